@@ -1,0 +1,9 @@
+"""Edge detection by biomimetic pattern recognition.
+
+Names load on first use, so that ``bpr-edge --help`` does not wait for NumPy and Numba.
+The public names are listed in ``__init__.pyi``.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,4 @@
+from .detection.detector import Detector as Detector
+from .detection.detector import detect as detect
+from .recognition.model import Model as Model
+from .recognition.training import train_patterns as train_patterns

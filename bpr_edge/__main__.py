@@ -1,0 +1,3 @@
+from bpr_edge.cli import main
+
+main(prog_name="bpr-edge")

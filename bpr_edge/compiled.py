@@ -1,0 +1,45 @@
+"""The one way in which hot loops are compiled and cached."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Serial and without the GIL: callers bring their own threads, which is safe under any server.
+_FLAGS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop that Python calls, and keep its machine code on disk."""
+    # Numba names its cache files after the function and watches only the function's own file.
+    function.__qualname__ += "_" + _fingerprint(function.__module__)
+    try:
+        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+    except RuntimeError:  # Numba found no writable folder.
+        return cast(Function, numba.njit(**_FLAGS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a part of a kernel. It is merged into its callers and cannot be called from Python."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """A digest of a module's source and of the package's modules that it takes names from."""
+    module = sys.modules[module_name]
+    origins = {
+        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) or ""
+        for value in vars(module).values()
+    }
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}{inspect.getsource(module)}".encode())
+    for origin in sorted(origins - {module_name}):
+        if origin.startswith("bpr_edge."):
+            digest.update(_fingerprint(origin).encode())
+    return digest.hexdigest()[:10]

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.datasets import DATA
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data() -> Path:
+    """The research data, which is not part of the repository."""
+    if not DATA.is_dir():
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing(f"no research data at {DATA}; set BPR_EDGE_DATA")
+    return DATA
