@@ -1,0 +1,71 @@
+"""The peers with one setting for every image. Run this to score them on the three sets.
+
+Edge Drawing is in OpenCV's contrib build, which cannot share an environment with the headless build.
+Benchmarks include it when they run in an environment of their own:
+
+    uv venv /tmp/contrib && uv pip install -p /tmp/contrib -e .
+    uv pip uninstall -p /tmp/contrib opencv-python-headless
+    uv pip install -p /tmp/contrib opencv-contrib-python-headless
+    /tmp/contrib/bin/python -m benchmarks.peers
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.feature import canny
+from skimage.filters import threshold_otsu
+
+from benchmarks.datasets import SETS, load, score
+
+HAS_EDGE_DRAWING = hasattr(cv2, "ximgproc")
+
+
+def plain_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return cv2.Canny(grey, 100, 200) > 0
+
+
+def blurred_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), 50, 150) > 0
+
+
+def otsu_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1) * 16  # Canny takes whole-number slopes.
+    dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
+    high = 1.5 * float(threshold_otsu(cv2.magnitude(dx, dy)))
+    return cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), high / 2, high, L2gradient=True) > 0
+
+
+def run_edge_drawing(grey: NDArray[np.uint8]) -> "cv2.ximgproc.EdgeDrawing":
+    """Parameter-free Edge Drawing, holding its edge image and its segments."""
+    drawing = cv2.ximgproc.createEdgeDrawing()
+    settings = cv2.ximgproc.EdgeDrawing.Params()
+    settings.PFmode = True
+    drawing.setParams(settings)
+    drawing.detectEdges(grey)
+    return drawing
+
+
+def edge_drawing(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return run_edge_drawing(grey).getEdgeImage() > 0
+
+
+PEERS = {
+    "skimage.feature.canny": canny,
+    "cv2.Canny(100, 200)": plain_canny,
+    "blur + cv2.Canny(50, 150)": blurred_canny,
+    "Canny at 1.5 × Otsu": otsu_canny,
+    **({"Edge Drawing": edge_drawing} if HAS_EDGE_DRAWING else {}),
+}
+
+
+def main() -> None:
+    print(f"{'F, grey input':28}", *(f"{name:>6}" for name in (*SETS, "mean")))
+    for name, peer in PEERS.items():
+        scores = [score(peer, load(dataset)) for dataset in SETS]
+        print(f"{name:28}", *(f"{f:6.3f}" for f in (*scores, np.mean(scores))))
+    if not HAS_EDGE_DRAWING:
+        print("Edge Drawing needs OpenCV's contrib build: see the top of benchmarks/peers.py.")
+
+
+if __name__ == "__main__":
+    main()

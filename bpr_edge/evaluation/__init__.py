@@ -1,0 +1,1 @@
+"""Scoring edge maps against truth, and comparing detectors."""
