@@ -1,0 +1,51 @@
+"""A trained model: a front end that describes pixels, and the network and cover that judge them."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .cover import Cover
+from .supervision import Network
+
+Setting = bool | int | float | str
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    """What turns pixels into vectors. Code, chosen by kind and version, gives the numbers their meaning."""
+
+    kind: str = "window"
+    version: int = 1
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    weights: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything that training produces. Pass it to ``Detector(model=...)``, or `save` it."""
+
+    cover: Cover
+    network: Network
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    description: str = ""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one file, under exactly this name."""
+        from .model_file import save_model
+
+        save_model(self, path)
+
+    @cached_property
+    def digest(self) -> str:
+        """A fingerprint of the content, the same before saving and after loading."""
+        from .model_file import to_arrays
+
+        digest = hashlib.sha256()
+        for name, array in sorted(to_arrays(self).items()):
+            digest.update(f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,179 @@
+"""The model file: a NumPy ``.npz`` of number arrays and a JSON header. It holds no pickle and no code."""
+
+import io
+import os
+import tokenize
+import zipfile
+import zlib
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bpr_edge.atomic import replacing
+
+from .art2 import Art2
+from .cover import Cover
+from .model import FrontEnd, Model, Setting
+from .rules import Rule
+from .supervision import Network
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 32 * 2**20
+MAX_ARRAYS = 1024
+BUILT_IN_FOLDER = Path(__file__).resolve().parents[1] / "models"
+
+_WEIGHTS = "front_end."
+# What the zip, deflate and .npy readers raise on damaged bytes.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    MemoryError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+)
+
+
+class ModelError(ValueError):
+    """A model cannot be used."""
+
+
+class _Stamp(BaseModel):
+    format: Literal["bpr-edge model"]
+    version: int
+
+
+class _Header(_Stamp):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    description: str
+    rule: Rule
+    art: dict[Literal["a", "b", "c", "d", "theta"], float]
+    front_end_kind: str
+    front_end_version: int
+    front_end_settings: dict[str, Setting]
+
+
+def built_in_names() -> list[str]:
+    """The models that ship with the package."""
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.npz"))
+
+
+def load_model(source: str | os.PathLike[str]) -> Model:
+    """Load a built-in model by name, or a model file by path."""
+    if source in built_in_names():
+        return _built_in(source)
+    if not Path(source).is_file():
+        names = ", ".join(built_in_names())
+        raise ModelError(f"model: {os.fspath(source)!r} is neither a built-in model ({names}) nor a file")
+    with Path(source).open("rb") as file:
+        return read_model(file, os.fspath(source))
+
+
+@cache
+def _built_in(name: str) -> Model:
+    return load_model(BUILT_IN_FOLDER / f"{name}.npz")
+
+
+def read_model(file: BinaryIO, name: str) -> Model:
+    """Read and check a model from an open file. `name` is used in errors."""
+    try:
+        return from_arrays(_read_arrays(file))
+    except KeyError as error:
+        cause = f"it has no {error.args[0]!r} array"
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"its header is wrong: {' '.join(map(str, fault['loc']))}: {fault['msg']}"
+    except (ValueError, *_DAMAGE) as error:
+        cause = str(error)
+    raise ModelError(f"{name}: not a usable bpr-edge model ({cause})")
+
+
+def model_bytes(model: Model) -> bytes:
+    """The content of a model's file."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **to_arrays(model))
+    return buffer.getvalue()
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model's file. A failure leaves an older file of that name whole."""
+    with replacing(path) as file:
+        file.write(model_bytes(model))
+
+
+def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
+    """The arrays of a model's file, by name."""
+    header = _Header.model_validate(
+        {
+            "format": "bpr-edge model",
+            "version": FORMAT_VERSION,
+            "description": model.description,
+            "rule": model.cover.rule,
+            "art": asdict(model.network.art),
+            "front_end_kind": model.front_end.kind,
+            "front_end_version": model.front_end.version,
+            "front_end_settings": dict(model.front_end.settings),
+        }
+    )
+    return {
+        "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
+        "cover.centres": model.cover.centres,
+        "cover.radii": model.cover.radii,
+        "cover.labels": model.cover.labels,
+        "network.weights": model.network.weights,
+        "network.labels": model.network.labels,
+        "network.vigilances": model.network.vigilances,
+        **{_WEIGHTS + name: array for name, array in model.front_end.weights.items()},
+    }
+
+
+def from_arrays(arrays: dict[str, NDArray[Any]]) -> Model:
+    """The inverse of `to_arrays`."""
+    text = arrays["header"].tobytes()
+    version = _Stamp.model_validate_json(text).version
+    if version != FORMAT_VERSION:
+        raise ValueError(f"it has format {version} and this release reads {FORMAT_VERSION}; upgrade bpr-edge")
+    header = _Header.model_validate_json(text)
+    weights = {name.removeprefix(_WEIGHTS): a for name, a in arrays.items() if name.startswith(_WEIGHTS)}
+    return Model(
+        Cover(arrays["cover.centres"], arrays["cover.radii"], arrays["cover.labels"], header.rule),
+        Network(
+            arrays["network.weights"],
+            arrays["network.labels"],
+            arrays["network.vigilances"],
+            header.rule,
+            Art2(**{str(name): value for name, value in header.art.items()}),
+        ),
+        FrontEnd(header.front_end_kind, header.front_end_version, header.front_end_settings, weights),
+        header.description,
+    )
+
+
+def _read_arrays(file: BinaryIO) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        if len(members) > MAX_ARRAYS or sum(member.file_size for member in members) > MAX_MODEL_BYTES:
+            raise ValueError(f"it holds over {MAX_ARRAYS} arrays or {MAX_MODEL_BYTES // 2**20} MB")
+        for member in members:
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{member.filename!r} is not compressed as NumPy does it")
+            # Reading a member to its end makes zipfile verify its checksum.
+            with archive.open(member) as stream:
+                content = io.BytesIO(stream.read(member.file_size + 1))
+            array = np.lib.format.read_array(content, allow_pickle=False)
+            if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+                raise ValueError(f"{member.filename!r} holds something other than finite numbers")
+            array.flags.writeable = False
+            arrays[member.filename.removesuffix(".npy")] = array
+    return arrays
