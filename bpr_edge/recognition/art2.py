@@ -80,8 +80,8 @@ class Art2:
         return np.sqrt(above) / (1 + np.sqrt(c**2 + 2 * c * sigma * cosine + sigma**2))
 
     def cosine_at(self, vigilance: Vector) -> Vector:
-        """The smallest cosine that passes each vigilance: the inverse of `match_at` from 0 to 1."""
-        low, high = np.zeros_like(vigilance), np.ones_like(vigilance)
+        """The smallest cosine that passes each vigilance: the inverse of `match_at`."""
+        low, high = -np.ones_like(vigilance), np.ones_like(vigilance)
         for _ in range(52):
             middle = (low + high) / 2
             passes = self.match_at(middle) >= vigilance

@@ -56,14 +56,12 @@ class Network:
 
     def match_at(self, distance: Vector) -> Vector:
         """The match of a sample at some distance from a template. A distance is read as a chord."""
-        return self.art.match_at(np.maximum(1 - distance**2 / 2, 0))
+        return self.art.match_at(1 - distance**2 / 2)
 
     def search(self, u: Vector) -> NDArray[np.intp]:
         """The nodes that the reset test lets through, in the order in which they are tried."""
         if self.rule == "cosine":
             activation, match = self.art.choice(u, self.weights), self.art.match(u, self.weights)
-            # ‖r‖ climbs again towards a template's opposite, which must not pass for a match.
-            match[activation <= 0] = 0
         else:
             activation = match = self.match_at(distances(self.rule, u[None], self.templates)[0])
         order = np.argsort(-activation, kind="stable")
