@@ -1,8 +1,8 @@
 """Options, declared once for Python, the command line and HTTP."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 MAX_SCALE = 64.0
 MAX_THREADS = 1024
@@ -46,4 +46,50 @@ class DetectOptions(Options):
 class ThreadOptions(Options):
     """How much of the machine to use. It never changes a result."""
 
-    threads: int | None = Field(None, ge=1, le=MAX_THREADS, description="Threads to use. Left out, all cores.")
+    threads: int | None = Field(
+        None, ge=1, le=MAX_THREADS, description="Threads to use. Left out, all cores."
+    )
+
+
+Polarity = Literal["auto", "light", "dark"]
+
+
+class TruthOptions(Options):
+    """How truth is read and matched."""
+
+    radius: float | None = Field(
+        None, ge=0, le=1e6, description="Matching radius in pixels. Left out, 0.75% of the image's diagonal."
+    )
+    truth_polarity: Polarity = Field(
+        "auto", description="Whether the edges in truth images are light or dark."
+    )
+
+
+class EvaluateOptions(TruthOptions):
+    """How edge maps are scored."""
+
+    thresholds: int = Field(30, ge=1, le=1000, description="How many evenly spaced thresholds to try.")
+    map_polarity: Polarity = Field("auto", description="Whether the edges in the maps are light or dark.")
+
+
+class CompareOptions(TruthOptions):
+    """The baselines of a comparison. Thresholds are Sobel gradient lengths on 8-bit grey, as in OpenCV."""
+
+    blur: float | None = Field(
+        None,
+        ge=0,
+        le=MAX_SCALE,
+        description="Gaussian σ before Sobel and Canny. Left out, the best for each.",
+    )
+    sobel_threshold: float | None = Field(
+        None, gt=0, le=1500, description="Left out, it follows the picture."
+    )
+    canny_low: float | None = Field(None, gt=0, le=1500, description="Left out, half of the high threshold.")
+    canny_high: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the picture.")
+
+    @field_validator("canny_high")
+    @classmethod
+    def _not_below_low(cls, high: float | None, others: ValidationInfo) -> float | None:
+        if high is not None and high < (others.data.get("canny_low") or 0):
+            raise ValueError("it must not be below canny_low")
+        return high
