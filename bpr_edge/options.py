@@ -93,3 +93,11 @@ class CompareOptions(TruthOptions):
         if high is not None and high < (others.data.get("canny_low") or 0):
             raise ValueError("it must not be below canny_low")
         return high
+
+
+class ReadOptions(Options):
+    """What may be read from local files."""
+
+    max_megapixels: float | None = Field(
+        None, gt=0, description="The largest page to read. Left out, as much as memory allows."
+    )

@@ -1,0 +1,88 @@
+"""JPEG. libjpeg fills what it cannot read with grey and only warns, so its warnings are errors here."""
+
+import re
+import struct
+from collections.abc import Iterator
+from io import BytesIO
+from typing import BinaryIO
+
+import simplejpeg
+
+from bpr_edge.files.exif import read_exif
+from bpr_edge.files.page import CutOffError, ImageError, Page, Pixels, tagged_dpi
+
+_JFIF, _EXIF, _START_OF_SCAN = 0xE0, 0xE1, 0xDA
+_FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
+_END_OF_IMAGE = b"\xff\xd9"
+# libjpeg's words for picture data that is lost. Its other warnings are about quirks of cameras' headers.
+_DATA_LOST = re.compile(
+    r"premature end of data|bad \w+ code|instead of RST|bytes before marker 0xd[0-7]|Inconsistent progression"
+)
+# Webcams pad the end of the picture data. Much more than this is left over only when decoding lost its way.
+_MOST_PADDING_BYTES = 64
+
+
+class Jpeg:
+    def __init__(self, stream: BinaryIO) -> None:
+        self.data = stream.read()
+        frame = exif = self.dpi = None
+        for marker, start, end in _segments(self.data):
+            if marker in _FRAME_HEADERS:
+                frame = struct.unpack_from(">BHHB", self.data, start)
+            elif marker == _JFIF and self.data.startswith(b"JFIF\0", start):
+                unit, across, down = struct.unpack_from(">BHH", self.data, start + 7)
+                self.dpi = tagged_dpi(across, down, unit + 1)
+            elif marker == _EXIF and exif is None and self.data.startswith(b"Exif\0", start):
+                exif = self.data[start + 6 : end]
+        self.scan_start = end
+        if frame is None:
+            raise ImageError("the JPEG file has no frame header")
+        bits, height, width, self.channels = frame
+        if bits != 8:
+            raise ImageError(f"{bits}-bit JPEG is not supported; convert it to 16-bit PNG or TIFF")
+        self.orientation, exif_dpi = read_exif(exif)
+        self.dpi = self.dpi or exif_dpi
+        self.sizes = [self.orientation.size(height, width)]
+
+    def page(self, index: int) -> Page:
+        return self.orientation.page(self._decode(), self.dpi)
+
+    def _decode(self) -> Pixels:
+        grey = self.channels == 1
+        try:
+            pixels = simplejpeg.decode_jpeg(self.data, "GRAY" if grey else "RGB", strict=True)
+        except ValueError as warning:
+            self._refuse_if_damaged(str(warning))
+            return self._decode_past_quirks()
+        return pixels[..., 0] if grey else pixels
+
+    def _refuse_if_damaged(self, warning: str) -> None:
+        end = self.data.find(_END_OF_IMAGE, self.scan_start)
+        if end < 0 or "Premature end of JPEG" in warning:
+            raise CutOffError
+        left_over = re.search(r"(\d+) extraneous bytes before marker 0xd9", warning)
+        unread = self.data[end - int(left_over[1]) : end].strip(b"\0\xff") if left_over else b""
+        if _DATA_LOST.search(warning) or len(unread) > _MOST_PADDING_BYTES:
+            raise ValueError(warning)
+
+    def _decode_past_quirks(self) -> Pixels:
+        """Pillow reads on after a harmless warning, and knows the rarer kinds of chroma subsampling."""
+        from PIL.JpegImagePlugin import JpegImageFile
+
+        from bpr_edge.files.decoders.pillow import shown_pixels
+
+        return shown_pixels(JpegImageFile(BytesIO(self.data)))
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker, start and end of each segment up to the picture data."""
+    end = 2
+    while found := _SEGMENT.search(data, end):
+        marker, end = found[1][0], found.start(2) + max(2, int.from_bytes(found[2]))
+        if end > len(data):
+            break
+        yield marker, found.end(), end
+        if marker == _START_OF_SCAN:
+            return
+    raise CutOffError

@@ -1,0 +1,66 @@
+"""The formats that Pillow reads rightly as they are: BMP and WebP, and the frames of animations.
+
+Plugins are called directly. `Image.open` would guess the format again and apply a size limit of its own.
+"""
+
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from bpr_edge.files.exif import read_exif
+from bpr_edge.files.page import CutOffError, Page, Pixels, stated_dpi
+from bpr_edge.files.tones import cmyk_to_rgb, flatten, look_up
+
+
+class PillowDecoder:
+    """A file whose frames all have the size of the first."""
+
+    def __init__(self, image: ImageFile.ImageFile) -> None:
+        self.image = image
+        self.orientation, exif_dpi = read_exif(image.info.get("exif"))
+        self.dpi = stated_dpi(*image.info["dpi"]) if "dpi" in image.info else exif_dpi
+        self.sizes = [self.orientation.size(image.height, image.width)] * self.count_frames()
+
+    def count_frames(self) -> int:
+        return int(getattr(self.image, "n_frames", 1))
+
+    def page(self, index: int) -> Page:
+        return self.orientation.page(self.frame(index), self.dpi)
+
+    def frame(self, index: int) -> Pixels:
+        self.image.seek(index)
+        return shown_pixels(self.image)
+
+
+class Bmp(PillowDecoder):
+    def __init__(self, stream: BinaryIO) -> None:
+        from PIL.BmpImagePlugin import BmpImageFile
+
+        super().__init__(BmpImageFile(stream))
+
+
+class WebP(PillowDecoder):
+    def __init__(self, stream: BinaryIO) -> None:
+        from PIL.WebPImagePlugin import WebPImageFile
+
+        declared = 8 + int.from_bytes(stream.read(8)[4:], "little")
+        if stream.seek(0, 2) < declared:
+            raise CutOffError
+        stream.seek(0)
+        super().__init__(WebPImageFile(stream))
+
+
+def shown_pixels(image: Image.Image) -> Pixels:
+    """Decode the current frame to grey or RGB."""
+    image.load()
+    if image.mode == "CMYK":
+        return cmyk_to_rgb(np.asarray(image))
+    if image.mode == "I;16":
+        return np.asarray(image)
+    if image.has_transparency_data:
+        return flatten(np.asarray(image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA")))
+    if image.mode == "P":
+        return look_up(np.asarray(image), np.array(image.getpalette(), np.uint8).reshape(-1, 3))
+    plain = "L" if image.mode in ("1", "L") else "RGB"
+    return np.asarray(image if image.mode == plain else image.convert(plain))

@@ -1,0 +1,152 @@
+"""Bands of raw samples from a TIFF page, decoding no more than the strips or tiles that they cross."""
+
+import math
+import zlib
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION
+
+from bpr_edge.files.page import CutOffError, ImageError, Pixels
+
+_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+# Many programs store a whole picture as one strip. Above this size a strip is read by rows where it can be.
+LARGE_STRIP_BYTES = 16 << 20
+_INFLATE_STEP_BYTES = 1 << 18
+_LARGEST_TILE_OVERHANG = 1 << 26  # Pixels. Tiles may be larger than a small picture, but not without end.
+
+
+class StoredSamples:
+    """`read(top, bottom)` gives (rows, width, samples), whatever the layout on disk."""
+
+    def __init__(self, directory: tifffile.TiffPage, stream: BinaryIO, shift: int = 0) -> None:
+        if directory.dtype is None or directory.dtype.kind not in "buif" or directory.imagedepth != 1:
+            raise ImageError("its kind of samples is not supported; save it as a grey or RGB picture")
+        if directory.compression not in tifffile.TIFF.DECOMPRESSORS:
+            name = getattr(directory.compression, "name", directory.compression)
+            raise ImageError(f"TIFF compression {name} is not supported; save it with LZW or Deflate")
+        self.directory, self.stream, self.shift = directory, stream, shift
+        self.planes, _, self.height, self.width, self.interleaved = directory.shaped
+        self.dtype = directory.dtype
+        self.segment_rows = directory.tilelength if directory.is_tiled else directory.rowsperstrip
+        self.segment_columns = directory.tilewidth if directory.is_tiled else self.width
+        self.down = math.ceil(self.height / self.segment_rows)
+        self.across = math.ceil(self.width / self.segment_columns)
+        if (
+            min(len(directory.dataoffsets), len(directory.databytecounts))
+            < self.planes * self.down * self.across
+        ):
+            raise ValueError("some of its strips or tiles are not listed")
+        if self.segment_rows * self.segment_columns > self.height * self.width + _LARGEST_TILE_OVERHANG:
+            raise ValueError("its tiles are far larger than its picture")
+        self.row_bytes = math.ceil(self.width * self.interleaved * np.max(directory.bitspersample) / 8)
+        self.by_rows = self._can_read_by_rows()
+        self.decoded: dict[int, Pixels] = {}
+        self.inflaters: dict[int, _Inflater] = {}
+
+    def read(self, top: int, bottom: int) -> Pixels:
+        band = np.empty((bottom - top, self.width, self.planes * self.interleaved), self.dtype)
+        levels = range(top // self.segment_rows, math.ceil(bottom / self.segment_rows))
+        earlier, self.decoded = self.decoded, {}
+        for level in levels:
+            start = level * self.segment_rows
+            first, last = max(top - start, 0), min(bottom - start, self.segment_rows)
+            target = band[start + first - top : start + last - top]
+            for plane, column in np.ndindex(self.planes, self.across):
+                index = (plane * self.down + level) * self.across + column
+                left, sample = column * self.segment_columns, plane * self.interleaved
+                part = target[:, left : left + self.segment_columns, sample : sample + self.interleaved]
+                if not self.directory.databytecounts[index]:
+                    part[...] = self._absent()
+                elif self.by_rows:
+                    part[...] = self._rows_of_strip(index, plane, first, last)
+                else:
+                    segment = earlier.pop(index) if index in earlier else self._decode(index)
+                    part[...] = segment[first:last, : part.shape[1]]
+                    # The next band overlaps this one a little, at its foot or, upside down, at its head.
+                    if level in (levels[0], *levels[-2:]) and bottom - top < self.height:
+                        self.decoded[index] = segment
+        return band
+
+    def _absent(self) -> float:
+        """GDAL leaves out the blocks that hold no data, and marks them with neither offset nor length."""
+        if len(self.directory.dataoffsets) == 1 and not self.directory.is_geotiff:
+            raise ValueError("it holds no picture data")
+        return self.directory.nodata
+
+    def _decode(self, index: int) -> Pixels:
+        directory = self.directory
+        self.stream.seek(directory.dataoffsets[index] + self.shift)
+        data = self.stream.read(directory.databytecounts[index])
+        segment = directory.decode(
+            data, index, jpegtables=directory.jpegtables, jpegheader=directory.jpegheader
+        )
+        return np.asarray(segment[0])[0]
+
+    def _can_read_by_rows(self) -> bool:
+        directory = self.directory
+        plain = directory.bitspersample in (1, 8 * self.dtype.itemsize) and directory.fillorder == 1
+        return (
+            plain
+            and not (directory.is_tiled or directory.is_subsampled)
+            and (directory.compression == COMPRESSION.NONE or directory.compression in _DEFLATE)
+            and self.segment_rows * self.row_bytes > LARGE_STRIP_BYTES
+        )
+
+    def _rows_of_strip(self, index: int, plane: int, first: int, last: int) -> Pixels:
+        directory = self.directory
+        offset, length = directory.dataoffsets[index] + self.shift, directory.databytecounts[index]
+        start, end = first * self.row_bytes, last * self.row_bytes
+        if directory.compression == COMPRESSION.NONE:
+            self.stream.seek(offset + start)
+            data = self.stream.read(max(0, min(end, length) - start))
+        else:
+            inflater = self.inflaters.get(plane)
+            if inflater is None or inflater.offset != offset or start < inflater.kept_from:
+                inflater = self.inflaters[plane] = _Inflater(self.stream, offset, length)
+            data = inflater.read(start, end)
+        if len(data) < end - start:
+            raise CutOffError
+        return self._unpack(data, last - first)
+
+    def _unpack(self, data: bytes, rows: int) -> Pixels:
+        directory, shape = self.directory, (rows, self.width, self.interleaved)
+        if directory.bitspersample == 1:
+            return imagecodecs.packints_decode(data, self.dtype, 1, runlen=math.prod(shape[1:])).reshape(
+                shape
+            )
+        # The floating-point predictor has a byte order of its own.
+        order = directory.parent.byteorder if directory.predictor < 3 else "="
+        samples = np.frombuffer(data, self.dtype.newbyteorder(order)).reshape(shape)
+        if directory.predictor == 1:
+            return samples
+        return tifffile.TIFF.UNPREDICTORS[directory.predictor](samples.astype(self.dtype), axis=-2)
+
+
+class _Inflater:
+    """Moves forward through one Deflate strip, keeping the last range so that the next may overlap it."""
+
+    def __init__(self, stream: BinaryIO, offset: int, length: int) -> None:
+        self.stream, self.offset, self.end, self.at = stream, offset, offset + length, offset
+        self.zlib = zlib.decompressobj()
+        self.kept, self.kept_from = bytearray(), 0
+
+    def read(self, start: int, end: int) -> bytes:
+        while True:
+            passed = min(start - self.kept_from, len(self.kept))
+            del self.kept[:passed]
+            self.kept_from += passed
+            if self.kept_from + len(self.kept) >= end or not self._inflate_more():
+                return bytes(memoryview(self.kept)[: end - start])
+
+    def _inflate_more(self) -> bool:
+        packed = self.zlib.unconsumed_tail
+        if not packed:
+            self.stream.seek(self.at)
+            packed = self.stream.read(min(_INFLATE_STEP_BYTES, self.end - self.at))
+            self.at += len(packed)
+        unpacked = self.zlib.decompress(packed, 4 * _INFLATE_STEP_BYTES)
+        self.kept += unpacked
+        return bool(unpacked) or (bool(packed) and not self.zlib.eof)

@@ -1,0 +1,25 @@
+"""How large a page may be when nobody says."""
+
+from functools import cache
+from pathlib import Path
+
+# The most that any output was seen to hold for a pixel of 8-bit colour, decoder's copies included, rounded up.
+BYTES_PER_PIXEL = 16
+# A streamed page holds only a few bits for each pixel.
+STREAMED_BYTES_PER_PIXEL = 0.5
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@cache
+def memory_bytes() -> int:
+    """The machine's memory, or the container's share of it."""
+    import psutil
+
+    total = int(psutil.virtual_memory().total)
+    share = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(total, int(share)) if share.isdigit() else total
+
+
+def default_megapixels(*, streamed: bool) -> float:
+    """The largest page that fits in memory."""
+    return memory_bytes() / (STREAMED_BYTES_PER_PIXEL if streamed else BYTES_PER_PIXEL) // 1e6

@@ -1,0 +1,86 @@
+"""One page of an image file, and what a decoder must offer to produce it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+Size = tuple[int, int]
+Dpi = tuple[float, float]
+# A TIFF tag as tifffile writes it: code, type, count, value.
+Tag = tuple[int, int, int, Any]
+
+CM_PER_INCH = 2.54
+_SMALLEST_DPI, _LARGEST_DPI = 1e-3, 1e8  # PNG holds no more than 2^32 pixels a metre.
+
+
+class ImageError(ValueError):
+    """A file cannot be read as an image."""
+
+
+class CutOffError(ImageError):
+    """A file ends before its picture does."""
+
+
+class TooLargeError(ImageError):
+    """A file's header declares more pixels than the limit allows."""
+
+
+class Rows(Protocol):
+    """A picture that hands out bands of rows. An array is one; so is a TIFF that is still on disk."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __getitem__(self, band: slice, /) -> Pixels: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A picture as a viewer shows it, with the only metadata that results inherit.
+
+    Attributes
+    ----------
+    rows
+        The picture, (H, W) or (H, W, 3). A huge TIFF page may still be on disk; see `pixels`.
+    dpi
+        Pixels per inch across and down, if the file states them.
+    placement
+        The GeoTIFF tags that put the picture on a map.
+    """
+
+    rows: Rows
+    dpi: Dpi | None = None
+    placement: tuple[Tag, ...] = field(default=(), repr=False)
+
+    @property
+    def pixels(self) -> Pixels:
+        """The whole picture as an array."""
+        return self.rows if isinstance(self.rows, np.ndarray) else self.rows[:]
+
+
+class Decoder(Protocol):
+    """An open file. Building one reads headers only, so sizes can be checked before any decoding."""
+
+    sizes: list[Size]
+
+    def page(self, index: int) -> Page: ...
+
+
+def stated_dpi(across: Any, down: Any, units_per_inch: float = 1.0) -> Dpi | None:
+    """A resolution per inch, or None where the file's numbers are missing or meaningless."""
+    try:
+        dpi = float(across) * units_per_inch, float(down) * units_per_inch
+    except (TypeError, ValueError):
+        return None
+    return dpi if all(_SMALLEST_DPI <= value <= _LARGEST_DPI for value in dpi) else None
+
+
+def tagged_dpi(across: Any, down: Any, unit: Any) -> Dpi | None:
+    """The resolution in TIFF or EXIF tags. Unit 1 gives only the pixels' shape."""
+    return stated_dpi(across, down, CM_PER_INCH if unit == 3 else 1.0) if unit in (None, 2, 3) else None
