@@ -1,5 +1,9 @@
 from .detection.detector import Detector as Detector
 from .detection.detector import detect as detect
+from .evaluation.comparison import compare as compare
+from .evaluation.evaluator import evaluate as evaluate
+from .evaluation.evaluator import evaluate_regions as evaluate_regions
+from .evaluation.truth import Truth as Truth
 from .files.reading import read_image as read_image
 from .recognition.model import Model as Model
 from .recognition.training import train_patterns as train_patterns

@@ -2,8 +2,15 @@
 
 import click
 
+from bpr_edge.cli.compare import compare
+from bpr_edge.cli.evaluate import evaluate
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bpr-edge")
 def main() -> None:
     """Find edges in images. Exit status: 0 done, 1 some input failed, 2 wrong usage."""
+
+
+main.add_command(compare)
+main.add_command(evaluate)

@@ -64,8 +64,10 @@ class Truth:
             mask[tuple(outline.T)] = True
         return masks
 
-    def check_size(self, shape: tuple[int, ...]) -> None:
+    def check_size(self, shape: tuple[int, ...], what: str = "map") -> None:
         """Raise a `ValueError` unless a map of this shape lies on the truth pixel for pixel."""
         if shape != self.shape:
             ours, theirs = (" × ".join(map(str, size[::-1])) for size in (shape, self.shape))
-            raise ValueError(f"the map is {ours} px but its truth is {theirs} px; they must be the same size")
+            raise ValueError(
+                f"the {what} is {ours} px but its truth is {theirs} px; they must be the same size"
+            )

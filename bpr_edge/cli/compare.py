@@ -1,0 +1,60 @@
+"""``bpr-edge compare``."""
+
+import json
+from pathlib import Path
+
+import click
+
+from bpr_edge.cli.flags import printable, with_options
+from bpr_edge.cli.tables import echo_table
+from bpr_edge.options import CompareOptions, DetectOptions, OptionError
+
+
+@click.command()
+@click.argument("images", metavar="INPUT", type=click.Path(path_type=Path))
+@click.option("--truth", type=click.Path(path_type=Path), help="Truth to score against: a file or a folder.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="A .png or .html file.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@with_options(detection=DetectOptions, baselines=CompareOptions)
+def compare(
+    images: Path,
+    truth: Path | None,
+    output: Path,
+    as_json: bool,
+    detection: DetectOptions,
+    baselines: CompareOptions,
+) -> None:
+    """Show bpr-edge beside Sobel and Canny on a file or a folder, with times and, given truth, scores."""
+    from bpr_edge.detection.detector import Detector
+    from bpr_edge.evaluation import comparison, report
+
+    report.report_format(output)
+    for given in filter(None, (images, truth)):
+        _refuse_to_mix(given, output)
+    found = comparison.compare(
+        images,
+        truth,
+        detector=Detector(**detection.model_dump()),
+        on_error=lambda error: click.echo(f"Error: {printable(str(error))}", err=True),
+        **baselines.model_dump(),
+    )
+    found.save(output)
+    if as_json:
+        click.echo(json.dumps(found.as_dict(), indent=2))
+    else:
+        echo_table(found.table())
+    if found.failures:
+        raise SystemExit(1)
+
+
+def _refuse_to_mix(given: Path, output: Path) -> None:
+    """A picture written among the input could replace one of them."""
+    if output.exists() and output.suffix.lower() == ".png":
+        if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
+            raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")

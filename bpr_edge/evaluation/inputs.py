@@ -1,0 +1,97 @@
+"""Maps and truth, read from files or taken from arrays."""
+
+import io
+import tokenize
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.evaluation.bsds import MAT_SIGNATURE, read_mat
+from bpr_edge.evaluation.levels import truth_levels
+from bpr_edge.evaluation.pairing import Item
+from bpr_edge.evaluation.truth import Truth
+from bpr_edge.files.reading import read_only_page
+from bpr_edge.options import TruthOptions
+
+NPY_SIGNATURE = b"\x93NUMPY"
+# A drawing has a ground: at least this share of it lies within a tenth of the background's level.
+MIN_GROUND_SHARE = 0.4
+# Truth whose marks are wider than the widest pen stroke, on average, is filled shapes and not their edges.
+MAX_STROKE_WIDTH = 16
+
+
+def read_pixels(item: Item) -> NDArray:
+    """The pixels of an image file, a ``.npy`` file or an array."""
+    source = item.source
+    with item.blamed():
+        if isinstance(source, np.ndarray):
+            return source
+        if isinstance(source, Truth) or _begins(source, MAT_SIGNATURE):
+            raise ValueError("this is truth, where a picture was expected; give the truth second")
+        if _begins(source, NPY_SIGNATURE):
+            return _read_npy(source)
+        return read_only_page(source, name=item.origin).pixels
+
+
+def read_truth(item: Item, options: TruthOptions) -> Truth:
+    """The edges in a BSDS ``.mat`` file, or in a drawing of light edges on dark or of dark on light."""
+    with item.blamed():
+        if (truth := _prepared(item)) is None:
+            truth = _traced(read_pixels(item), options)
+        return truth if options.radius is None else replace(truth, radius=options.radius)
+
+
+def read_labels(item: Item) -> NDArray[np.integer]:
+    """A label image: each level, or each colour, is one region."""
+    pixels = read_pixels(item)
+    with item.blamed():
+        if pixels.ndim == 3 and pixels.shape[2] == 3 and pixels.dtype in (np.uint8, np.uint16):
+            return pixels @ np.array([1 << 32, 1 << 16, 1])
+        if pixels.ndim != 2 or not pixels.size or pixels.dtype.kind not in "biuf" or np.any(pixels % 1):
+            raise ValueError("a label image holds one whole number for each pixel")
+        return pixels.astype(np.int64)
+
+
+def read_true_regions(item: Item) -> Truth:
+    """The regions in a BSDS ``.mat`` file or a label image."""
+    with item.blamed():
+        truth = _prepared(item) or Truth.of([], regions=[read_labels(item)])
+        if not truth.regions:
+            raise ValueError("it holds boundaries but no regions (Segmentation)")
+        return truth
+
+
+def _prepared(item: Item) -> Truth | None:
+    source = item.source
+    if isinstance(source, Path | bytes) and (
+        _begins(source, MAT_SIGNATURE) or item.origin.lower().endswith(".mat")
+    ):
+        return read_mat(source)
+    return source if isinstance(source, Truth) else None
+
+
+def _traced(pixels: NDArray, options: TruthOptions) -> Truth:
+    strength = truth_levels(pixels, options.truth_polarity).strength
+    if np.mean(strength < 0.1) < MIN_GROUND_SHARE:
+        raise ValueError("this is not a drawing of edges on a plain ground; give the truth second")
+    drawn = strength >= 0.5
+    truth = Truth.of([drawn])
+    if np.count_nonzero(drawn) > MAX_STROKE_WIDTH * len(truth.outlines[0]):
+        raise ValueError("this shows filled shapes, not edges; draw their outlines, or score it as regions")
+    return truth
+
+
+def _begins(source: Path | bytes, signature: bytes) -> bool:
+    if isinstance(source, bytes):
+        return source.startswith(signature)
+    with source.open("rb") as file:
+        return file.read(len(signature)) == signature
+
+
+def _read_npy(source: Path | bytes) -> NDArray:
+    try:
+        return np.load(io.BytesIO(source) if isinstance(source, bytes) else source, allow_pickle=False)
+    except (EOFError, MemoryError, SyntaxError, TypeError, tokenize.TokenError) as error:
+        raise ValueError("the .npy file is damaged; save it again") from error
