@@ -18,7 +18,7 @@ DATA = Path(os.environ.get("BPR_EDGE_DATA", Path(__file__).resolve().parents[2] 
 SETS = ("scans", "uded", "bsds")
 SCAN_RADIUS = 2.0
 
-# Each set's folders of images and of truth. "ink" is the scans again, with their strokes' centre lines as truth.
+# Each set's folders of images and of truth. "ink" is the scans with their strokes' centre lines.
 FOLDERS = {
     "scans": ("scans/images", "scans/truth"),
     "ink": ("scans/images", "scans/ink"),

@@ -75,12 +75,7 @@ class EvaluateOptions(TruthOptions):
 class CompareOptions(TruthOptions):
     """The baselines of a comparison. Thresholds are Sobel gradient lengths on 8-bit grey, as in OpenCV."""
 
-    blur: float | None = Field(
-        None,
-        ge=0,
-        le=MAX_SCALE,
-        description="Gaussian σ before Sobel and Canny. Left out, the best for each.",
-    )
+    blur: float = Field(1.0, ge=0, le=MAX_SCALE, description="Gaussian σ before Sobel and Canny, in pixels.")
     sobel_threshold: float | None = Field(
         None, gt=0, le=1500, description="Left out, it follows the picture."
     )

@@ -55,6 +55,7 @@ def compare(
 
 def _refuse_to_mix(given: Path, output: Path) -> None:
     """A picture written among the input could replace one of them."""
-    if output.exists() and output.suffix.lower() == ".png":
-        if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
-            raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")
+    if not output.exists() or output.suffix.lower() != ".png":
+        return
+    if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
+        raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")

@@ -61,9 +61,7 @@ def _echo_edges(scores: "Evaluation") -> None:
     echo_table([["Image", *point, "Pratt", "Hausdorff", "95%"], *rows])
     click.echo()
     echo_table([point, *([f"{share:.3f}" for share in row] for row in scores.curve)])
-    click.echo(
-        f"\nODS {scores.ods:.3f} at threshold {scores.threshold:.3f}, OIS {scores.ois:.3f}, AP {scores.ap:.3f}"
-    )
+    click.echo(f"\nODS {scores.ods:.3f} at {scores.threshold:.3f}, OIS {scores.ois:.3f}, AP {scores.ap:.3f}")
     click.echo(
         f"Pratt {scores.pratt:.3f}, Hausdorff {scores.hausdorff:.1f} px (95%: {scores.hausdorff95:.1f} px)"
     )

@@ -10,9 +10,8 @@ from skimage.filters import threshold_otsu
 
 from bpr_edge.options import CompareOptions
 
-# The settings with the best mean F over the three benchmark sets: see benchmarks/baselines.py.
-SOBEL_SIGMA, SOBEL_OTSUS = 1.4, 1.0
-CANNY_SIGMA, CANNY_OTSUS = 1.0, 1.5
+# Multiples of Otsu's level of the gradient with the best mean F at the default blur: benchmarks/baselines.py.
+SOBEL_OTSUS, CANNY_OTSUS = 1.0, 1.25
 CANNY_LOW_TO_HIGH = 0.5
 # A step of one level has a slope of 4. Less is rounding, which Otsu's rule would split like anything else.
 LEAST_THRESHOLD = 4.0
@@ -46,7 +45,7 @@ def as_grey(image: NDArray) -> NDArray[np.uint8]:
 
 def sobel(grey: NDArray[np.uint8], options: CompareOptions) -> Baseline:
     """The length of the Sobel gradient, over a threshold."""
-    sigma = SOBEL_SIGMA if options.blur is None else options.blur
+    sigma = options.blur
     level = options.sobel_threshold or _automatic(grey, sigma, SOBEL_OTSUS)
     return Baseline(
         "Sobel", f"blur {sigma:g}, threshold {level:.0f}", lambda factor: _slope(grey, sigma) > level * factor
@@ -55,7 +54,7 @@ def sobel(grey: NDArray[np.uint8], options: CompareOptions) -> Baseline:
 
 def canny(grey: NDArray[np.uint8], options: CompareOptions) -> Baseline:
     """``cv2.Canny`` with the true gradient length. Where one threshold is given, the other follows it."""
-    sigma = CANNY_SIGMA if options.blur is None else options.blur
+    sigma = options.blur
     high = (
         options.canny_high
         or (options.canny_low or 0) / CANNY_LOW_TO_HIGH

@@ -111,7 +111,7 @@ def _compare_one(
     grey = baselines.as_grey(image)
     for name, settings, detect in (baselines.sobel(grey, options), baselines.canny(grey, options)):
         trials.append(_try(name, settings, partial(detect, 1.0), partial(_sweep, detect), truth))
-    drawing = panels.edge_panel(truth.masks().any(axis=0)) if truth else None
+    drawing = panels.edge_panel(truth.masks().max(axis=0)) if truth else None
     results = tuple(trial.result for trial in trials)
     return Row(item.name, image.shape[1], image.shape[0], panels.image_panel(image), drawing, results), trials
 

@@ -28,7 +28,7 @@ def covered(labels: NDArray[np.integer], truth: Truth) -> NDArray[np.float64]:
         in_drawn, in_found = np.divmod(pairs, len(found_areas))
         best = np.zeros(len(drawn_areas))
         np.maximum.at(best, in_drawn, overlaps / (drawn_areas[in_drawn] + found_areas[in_found] - overlaps))
-        total += best @ drawn_areas
+        total += float(best @ drawn_areas)
     return np.array([total, labels.size * len(truth.regions)], float)
 
 

@@ -37,7 +37,8 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
     maps
         Binary or soft maps: a file, a folder, an array, or a list or dict of files and arrays.
     truth
-        BSDS ``.mat`` files or drawings of edges, given in the same way. A `Truth` holds several labellers' masks.
+        BSDS ``.mat`` files or drawings of edges, given in the same way.
+        A `Truth` holds several labellers' masks.
     threads
         How many images to score at once. Left out, one for each core.
     **options

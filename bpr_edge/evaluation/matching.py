@@ -37,12 +37,13 @@ def match(edges: NDArray[np.bool_], outlines: tuple[Indices, ...], radius: float
     >>> match(np.eye(4, dtype=bool), (np.array([[0, 1], [3, 0]], np.int32),), radius=1)
     (1, 1)
     """
+    height, width = edges.shape
     ranks = _ranks(np.ascontiguousarray(edges).ravel())
-    offsets, half_widths = _disc(min(radius, float(np.hypot(*edges.shape))))
+    offsets, half_widths = _disc(min(radius, float(np.hypot(height, width))))
     matched = np.zeros(ranks[-1], bool)
     pairs = 0
     for outline in outlines:
-        paired = _pair(ranks, *edges.shape, outline, offsets, half_widths) != FREE
+        paired = _pair(ranks, height, width, outline, offsets, half_widths) != FREE
         matched |= paired
         pairs += int(np.count_nonzero(paired))
     return int(np.count_nonzero(matched)), pairs
@@ -61,7 +62,7 @@ def _disc(radius: float) -> tuple[Indices, Indices]:
 
 @kernel
 def _ranks(edges: NDArray[np.bool_]) -> Indices:
-    """How many found pixels come before each place. Those of any span of a row are then a range of numbers."""
+    """How many found pixels come before each place. Those of a span of a row are then a range."""
     ranks = np.empty(len(edges) + 1, np.int32)
     ranks[0] = count = 0
     for at in range(len(edges)):

@@ -15,7 +15,7 @@ from bpr_edge.files.kinds import is_image, looks_like_image
 
 Source = str | os.PathLike[str] | bytes | np.ndarray | Truth
 Sources = Source | Sequence[Source] | Mapping[str, Source]
-"""A file, a folder, a file's content or an array; a list of these, paired in order; or a dict, paired by name."""
+"""A file, a folder, a file's content or an array; a list of these, paired in order; a dict, by name."""
 
 ARRAY_SUFFIXES = (".mat", ".npy")
 MAX_NAMES_SHOWN = 10
@@ -68,7 +68,8 @@ def pair(pictures: Sources, truths: Sources, role: str = "map") -> list[tuple[It
     if not (theirs_named and (ours_named or files)):
         if len(ours) != len(theirs):
             raise ValueError(
-                f"{len(ours)} {role}s ({_names(ours)}) cannot pair with {len(theirs)} truths ({_names(theirs)})"
+                f"{len(ours)} {role}s ({_names(ours)}) cannot pair with "
+                f"{len(theirs)} truths ({_names(theirs)})"
             )
         if len(ours) > 1 and (ours_named or theirs_named):
             raise ValueError("names pair with names and lists with lists; give both sides in the same way")

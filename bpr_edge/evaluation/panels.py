@@ -23,7 +23,7 @@ def edge_panel(edges: NDArray[np.bool_]) -> bytes:
 
 
 def shrunk_edges(edges: NDArray[np.bool_], side: int) -> Image.Image:
-    """An edge map no longer than a side. A line keeps its brightness, which plain averaging would take away."""
+    """An edge map no longer than a side. Lines keep the brightness that averaging would take away."""
     if max(edges.shape) <= side:
         return Image.fromarray(edges)
     share = _fitted(edges.astype(np.uint8) * np.uint8(255), side)

@@ -95,7 +95,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class RegionEvaluation:
-    """What `evaluate_regions` found: the covering of the whole set, from 0 to 1, and of each image by name."""
+    """What `evaluate_regions` found: the covering of the whole set, from 0 to 1, and of each image."""
 
     covering: float
     images: tuple[tuple[str, float], ...]
