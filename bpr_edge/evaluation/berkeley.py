@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bpr_edge.detection.skeleton import thin
 from bpr_edge.evaluation.matching import match
-from bpr_edge.evaluation.thinning import thin
 from bpr_edge.evaluation.truth import Truth
 
 Counts = NDArray[np.int64]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.evaluation.thinning import thin
+from bpr_edge.detection.skeleton import thin
 from bpr_edge.evaluation.truth import Truth
 
 PRATT_PENALTY = 1 / 9  # The customary weight on squared distance.

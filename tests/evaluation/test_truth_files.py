@@ -7,9 +7,9 @@ from PIL import Image
 from scipy.io import loadmat
 
 from bpr_edge import evaluate
+from bpr_edge.detection.skeleton import thin
 from bpr_edge.evaluation import matlab
 from bpr_edge.evaluation.bsds import read_mat
-from bpr_edge.evaluation.thinning import thin
 from tests.evaluation.drawings import mat_bytes, ring
 
 SMALL = np.eye(8, 9, dtype=bool)

@@ -1,4 +1,4 @@
-"""Thinning to one pixel's width, as the Berkeley protocol does before it matches.
+"""Thinning a binary map to its skeleton, one pixel wide.
 
 The rule is Guo and Hall's first (Communications of the ACM 32(3), 1989). The result equals that of
 ``skimage.morphology.thin``, but only pixels whose surroundings changed are looked at again.
@@ -32,18 +32,29 @@ def thin(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """
     framed = np.zeros((edges.shape[0] + 2, edges.shape[1] + 2), bool)
     framed[1:-1, 1:-1] = edges
-    _peel(framed.view(np.uint8).ravel(), framed.shape[1], np.flatnonzero(framed), _REMOVABLE)
+    peel(framed)
     return framed[1:-1, 1:-1]
 
 
+def peel(framed: NDArray[np.bool_], layers: int | None = None) -> None:
+    """Thin in place a contiguous map whose outermost pixels are blank.
+
+    With a limit on the layers taken off, a pixel's fate depends only on those within twice that distance.
+    """
+    passes = framed.size if layers is None else 2 * layers
+    _peel(framed.view(np.uint8).ravel(), framed.shape[1], np.flatnonzero(framed), _REMOVABLE, passes)
+
+
 @kernel
-def _peel(grid: NDArray[np.uint8], width: int, queue: NDArray[np.intp], removable: NDArray[np.bool_]) -> None:
+def _peel(
+    grid: NDArray[np.uint8], width: int, queue: NDArray[np.intp], removable: NDArray[np.bool_], passes: int
+) -> None:
     around = (1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1)
     # A pixel leaves the queue once it has survived both passes with nothing changing around it.
     passes_due = grid + grid
     doomed = np.empty_like(queue)
     waiting, turn = len(queue), 0
-    while waiting:
+    while waiting and passes:
         kept = removed = 0
         for at in queue[:waiting]:
             code = 0
@@ -65,4 +76,4 @@ def _peel(grid: NDArray[np.uint8], width: int, queue: NDArray[np.intp], removabl
                         queue[kept] = at + offset
                         kept += 1
                     passes_due[at + offset] = 2
-        waiting, turn = kept, 1 - turn
+        waiting, turn, passes = kept, 1 - turn, passes - 1
