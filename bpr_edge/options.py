@@ -1,6 +1,6 @@
 """Options, declared once for Python, the command line and HTTP."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -95,4 +95,33 @@ class ReadOptions(Options):
 
     max_megapixels: float | None = Field(
         None, gt=0, description="The largest page to read. Left out, as much as memory allows."
+    )
+
+
+# The rows of the two tables in bpr_edge/files/formats.py.
+FormatName = Literal["binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet"]
+Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
+
+
+class OutputOptions(Options):
+    """What is written for each image."""
+
+    format: Literal[FormatName, Extension] | None = Field(
+        None,
+        description=f"What to draw: {', '.join(get_args(FormatName))}. A file type will also do. "
+        "Left out, it follows the output's extension: binary for a picture.",
+    )
+    extension: Extension | None = Field(
+        None,
+        description=f"The file type, where the output's name gives none: {', '.join(get_args(Extension))}. "
+        "Left out, png for a picture, or tif if it has many pages or a place on a map.",
+    )
+
+
+class BatchOptions(ThreadOptions, ReadOptions):
+    """How files are worked through. None of it changes a result."""
+
+    overwrite: bool = Field(False, description="Replace files that bpr-edge did not write. Never an input.")
+    scheduler: str | None = Field(
+        None, min_length=1, description="A Dask scheduler's address, such as tcp://head:8786, to do the work."
     )
