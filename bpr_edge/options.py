@@ -98,6 +98,36 @@ class ReadOptions(Options):
     )
 
 
+DRAWING_TOLERANCE = 0.05  # In pixels: below the error of tracing, yet a straight line needs only its ends.
+
+
+class TraceOptions(Options):
+    """How edges become paths."""
+
+    min_length: float = Field(
+        5, ge=0, le=1e6, description="Leave out loose paths shorter than this, in pixels."
+    )
+    gap: float = Field(3, ge=0, le=64, description="Bridge gaps in a path up to this long, in pixels.")
+    simplify: float | None = Field(
+        None,
+        ge=0,
+        le=1e6,
+        description="Drop points while the path moves by no more than this, in pixels. "
+        f"Left out, {DRAWING_TOLERANCE} for SVG and DXF; elsewhere every point stays.",
+    )
+
+
+class GeometryOptions(TraceOptions):
+    """How paths and regions are written."""
+
+    pixel_size: float | None = Field(
+        None,
+        ge=1e-9,
+        le=1e9,
+        description="A pixel's side in millimetres. Left out, the file's resolution gives it.",
+    )
+
+
 # The rows of the two tables in bpr_edge/files/formats.py.
 FormatName = Literal["binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet"]
 Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
