@@ -1,3 +1,5 @@
+from .batch.detect_files import detect_files as detect_files
+from .batch.outcome import Progress as Progress
 from .detection.detector import Detector as Detector
 from .detection.detector import detect as detect
 from .evaluation.comparison import compare as compare

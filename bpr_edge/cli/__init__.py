@@ -3,6 +3,7 @@
 import click
 
 from bpr_edge.cli.compare import compare
+from bpr_edge.cli.detect import detect
 from bpr_edge.cli.evaluate import evaluate
 
 
@@ -13,4 +14,5 @@ def main() -> None:
 
 
 main.add_command(compare)
+main.add_command(detect)
 main.add_command(evaluate)

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-# The most that any output was seen to hold for a pixel of 8-bit colour, decoder's copies included, rounded up.
+# Room for a pixel of 16-bit colour, the decoder's copy of it, and a soft map.
 BYTES_PER_PIXEL = 16
 # A streamed page holds only a few bits for each pixel.
 STREAMED_BYTES_PER_PIXEL = 0.5

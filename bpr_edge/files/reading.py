@@ -66,6 +66,11 @@ class ImageFile:
         """The pixels of all pages together."""
         return sum(height * width for height, width in self.sizes)
 
+    @property
+    def is_placed(self) -> bool:
+        """Whether the file says where on a map it lies."""
+        return getattr(self._decoder, "is_placed", False)
+
     def page(self, index: int, *, streamed: bool = False) -> Page:
         """Read one page, counted from 0.
 

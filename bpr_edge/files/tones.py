@@ -34,7 +34,7 @@ def look_up(indices: Pixels, palette: Pixels) -> Pixels:
     if (palette[:, :3] == palette[:, :1]).all():
         palette = palette[:, 0]
     colours = np.empty(indices.shape + palette.shape[1:], palette.dtype)
-    for band in _bands(indices):
+    for band in bands(indices):
         palette.take(indices[band], axis=0, mode="clip", out=colours[band])
     return colours
 
@@ -43,7 +43,7 @@ def cmyk_to_rgb(inks: Pixels) -> Pixels:
     """Each ink takes its share of the light away. No colour profile is applied."""
     white = white_level(inks.dtype)
     rgb = np.empty((*inks.shape[:2], 3), inks.dtype)
-    for band in _bands(inks):
+    for band in bands(inks):
         light = white - _as_float(inks[band])
         rgb[band] = _rounded(light[..., :3] * (light[..., 3:4] / white), inks.dtype)
     return rgb
@@ -63,7 +63,7 @@ def vanishes_on_white(parts: Iterable[Pixels], premultiplied: bool) -> bool:
     on_white = on_black = 0.0
     for part in parts:
         white = white_level(part.dtype)
-        for band in _bands(part):
+        for band in bands(part):
             light, cover = _light_and_cover(part[band], premultiplied)
             on_white = max(on_white, np.fmax.reduce(cover - light / white, axis=None))
             on_black = max(on_black, np.fmax.reduce(light, axis=None) / white)
@@ -77,7 +77,7 @@ def composite(samples: Pixels, over_black: bool, premultiplied: bool) -> Pixels:
     white = white_level(samples.dtype)
     ground = 0 if over_black else white
     shown = np.empty((*samples.shape[:2], samples.shape[2] - 1), samples.dtype)
-    for band in _bands(samples):
+    for band in bands(samples):
         planes = np.moveaxis(samples[band], 2, 0)
         if planes[-1].min() < white:
             light, cover = _light_and_cover(samples[band], premultiplied)
@@ -102,6 +102,7 @@ def _rounded(values: Pixels, dtype: np.dtype[Any]) -> Pixels:
     return values if dtype.kind == "f" else np.minimum(np.rint(values), white_level(dtype)).astype(dtype)
 
 
-def _bands(samples: Pixels) -> Iterator[slice]:
+def bands(samples: Pixels) -> Iterator[slice]:
+    """Slices of a few rows each, so that working copies stay small."""
     rows = max(1, _BAND_SAMPLES // samples[0].size)
     return (slice(top, top + rows) for top in range(0, len(samples), rows))

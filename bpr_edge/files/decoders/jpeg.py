@@ -13,6 +13,8 @@ from bpr_edge.files.page import CutOffError, ImageError, Page, Pixels, tagged_dp
 
 _JFIF, _EXIF, _START_OF_SCAN = 0xE0, 0xE1, 0xDA
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_SEQUENTIAL_FRAMES, _ALL_COEFFICIENTS = (0xC0, 0xC1), b"\x00\x3f\x00"
+_METADATA = range(0xE1, 0xEE)  # The segments at either end of this range say how colour is stored.
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _END_OF_IMAGE = b"\xff\xd9"
 # libjpeg's words for picture data that is lost. Its other warnings are about quirks of cameras' headers.
@@ -49,13 +51,40 @@ class Jpeg:
         return self.orientation.page(self._decode(), self.dpi)
 
     def _decode(self) -> Pixels:
-        grey = self.channels == 1
         try:
-            pixels = simplejpeg.decode_jpeg(self.data, "GRAY" if grey else "RGB", strict=True)
+            return self._decode_strictly(self.data)
+        except ValueError:
+            # Only the first warning is reported, and one about the header would hide one about the picture.
+            tidied = self._with_tidy_header()
+        try:
+            return self._decode_strictly(tidied)
         except ValueError as warning:
             self._refuse_if_damaged(str(warning))
-            return self._decode_past_quirks()
+        # Pillow reads on after a harmless warning, and knows the rarer kinds of chroma subsampling.
+        from PIL.JpegImagePlugin import JpegImageFile
+
+        from bpr_edge.files.decoders.pillow import shown_pixels
+
+        return shown_pixels(JpegImageFile(BytesIO(tidied)))
+
+    def _decode_strictly(self, data: bytes) -> Pixels:
+        grey = self.channels == 1
+        pixels = simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB", strict=True)
         return pixels[..., 0] if grey else pixels
+
+    def _with_tidy_header(self) -> bytes:
+        """The file without stray bytes between segments, or the wrong constants that some cameras write."""
+        parts, sequential = [self.data[:2]], False
+        for marker, start, end in _segments(self.data):
+            segment = bytearray(self.data[start - 4 : end])
+            sequential |= marker in _SEQUENTIAL_FRAMES
+            if marker == _JFIF and segment.startswith(b"JFIF\0", 4):
+                segment[9] = 1
+            elif marker == _START_OF_SCAN and sequential:
+                segment[-3:] = _ALL_COEFFICIENTS
+            if marker not in _METADATA:
+                parts.append(bytes(segment))
+        return b"".join([*parts, self.data[self.scan_start :]])
 
     def _refuse_if_damaged(self, warning: str) -> None:
         end = self.data.find(_END_OF_IMAGE, self.scan_start)
@@ -65,14 +94,6 @@ class Jpeg:
         unread = self.data[end - int(left_over[1]) : end].strip(b"\0\xff") if left_over else b""
         if _DATA_LOST.search(warning) or len(unread) > _MOST_PADDING_BYTES:
             raise ValueError(warning)
-
-    def _decode_past_quirks(self) -> Pixels:
-        """Pillow reads on after a harmless warning, and knows the rarer kinds of chroma subsampling."""
-        from PIL.JpegImagePlugin import JpegImageFile
-
-        from bpr_edge.files.decoders.pillow import shown_pixels
-
-        return shown_pixels(JpegImageFile(BytesIO(self.data)))
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:

@@ -50,6 +50,8 @@ class Png:
 
         if self.bits == 16:
             return flatten(imagecodecs.apng_decode(self.data, index=index))
+        if index + self.hidden_frames < self._animation.tell():
+            del self._animation  # Pillow loses count of the frames when it rewinds.
         self._animation.seek(index + self.hidden_frames)
         return shown_pixels(self._animation)
 

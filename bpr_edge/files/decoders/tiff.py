@@ -40,6 +40,7 @@ class Tiff:
         if len(self.entries) == 1:
             self.entries = self._list_stack(self.entries[0])
         self.sizes = [entry.size for entry in self.entries]
+        self.is_placed = any(code in self.file.pages.first.tags for code in PLACEMENT_TAGS)
 
     def page(self, index: int) -> Page:
         entry = self.entries[index]

@@ -1,0 +1,99 @@
+"""Sharing the work among the workers of a Dask scheduler. They need this package and the same paths."""
+
+import itertools
+import os
+import pickle
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from pathlib import Path
+
+from bpr_edge.batch.inputs import Input
+from bpr_edge.batch.work import VERSION, Product, Recipe, Worker
+from bpr_edge.options import OptionError
+
+try:
+    import distributed
+except ImportError:
+    raise OptionError("scheduler: Dask is not installed; run: pip install 'bpr-edge[cluster]'") from None
+
+# A task costs the scheduler about as much as a small image costs a worker, so small files go in bundles.
+_BUNDLE_FILES, _BUNDLE_BYTES = 16, 4 << 20
+_QUEUED_PER_THREAD = 3
+_CONNECT_SECONDS = 10
+
+
+def run_on_cluster(
+    sources: Iterator[Input], recipe: Recipe, address: str, tell: Callable[[str], None]
+) -> Generator[Product, None, None]:
+    """Yield each input's product as it is finished. Dask redoes the tasks of a worker that dies."""
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OSError(f"no Dask scheduler answers at {address}; check the address ({error})") from None
+    try:
+        if not client.nthreads():
+            tell(f"waiting for a worker to join {address}")
+        yield from _gather(client, _bundles(sources), recipe)
+    except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
+        raise OSError(f"lost the scheduler at {address}; run the same command again to go on") from None
+    finally:
+        client.close()
+
+
+def _gather(client: distributed.Client, bundles: Iterator[list[Input]], recipe: Recipe) -> Iterator[Product]:
+    # A task, unlike scattered data, is made again when the only worker that held it dies.
+    shared = client.submit(pickle.loads, pickle.dumps(recipe), pure=False)
+    finished = distributed.as_completed(loop=client.loop)
+    running: dict[distributed.Future, list[Input]] = {}
+
+    def submit(bundle: list[Input]) -> None:
+        task = client.submit(_work, shared, pickle.dumps(bundle), Path.cwd(), pure=False)
+        running[task] = bundle
+        finished.add(task)
+
+    def top_up() -> None:
+        room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
+        for bundle in itertools.islice(bundles, max(0, room)):
+            submit(bundle)
+
+    top_up()
+    for task in finished:
+        bundle = running.pop(task)
+        try:
+            products = task.result()
+        except distributed.KilledWorker:
+            products = []
+            if len(bundle) == 1:
+                cause = "every worker that tried it died; give the workers more memory"
+                products = [Product(bundle[0], error=f"{bundle[0].path}: {cause}")]
+            else:  # Find the one that kills workers, so that the others are not lost with it.
+                for source in bundle:
+                    submit([source])
+        except ImportError as error:
+            raise OSError(f"a worker cannot run bpr-edge ({error}); install it on every machine") from None
+        top_up()
+        yield from products
+
+
+def _work(recipe: Recipe, bundle: bytes, folder: Path) -> list[Product]:
+    if not recipe.staging.is_dir():
+        raise OSError(f"a worker cannot see {recipe.staging.parent}; mount it at that path on every machine")
+    if recipe.version != VERSION:
+        raise OSError(f"a worker has bpr-edge {VERSION}; install {recipe.version} on every machine")
+    worker = Worker(recipe, 1, 1)
+    products = []
+    for source in pickle.loads(bundle):
+        product = worker(source._replace(path=os.fspath(folder / source.path)), source.path)
+        products.append(product._replace(source=source))
+    return products
+
+
+def _bundles(sources: Iterator[Input]) -> Iterator[list[Input]]:
+    bundle: list[Input] = []
+    for source in sources:
+        bundle.append(source)
+        if len(bundle) == _BUNDLE_FILES or sum(member.size for member in bundle) >= _BUNDLE_BYTES:
+            yield bundle
+            bundle = []
+    if bundle:
+        yield bundle

@@ -1,0 +1,97 @@
+"""Finding the files to work on, and where each belongs in the output."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from bpr_edge.atomic import PARTIAL_PREFIX
+from bpr_edge.batch.manifest import is_manifest
+from bpr_edge.files.kinds import HEAD_BYTES, looks_like_image
+from bpr_edge.files.stamp import is_stamped
+
+# A file's device and number. Every name and link of one file gives the same.
+Identity = tuple[int, int]
+
+
+class Input(NamedTuple):
+    """A file that was found. It is work unless it has a reason to be skipped, or an error."""
+
+    path: str
+    mirrored: str  # Its place under the output folder, with "/" between folders.
+    size: int = 0
+    modified_ns: int = 0
+    changed_ns: int = 0
+    identity: Identity = (0, 0)
+    skipped: str | None = None
+    error: str | None = None
+
+
+def identity(status: os.stat_result) -> Identity:
+    return status.st_dev, status.st_ino
+
+
+def find_inputs(given: Sequence[Path], output: Path) -> Iterator[Input]:
+    """Every file in and under the given paths. One folder is mirrored as the output; several, inside it."""
+    output_identity = identity(output.stat())
+    for path, label in _labelled(given):
+        if path.is_dir():
+            yield from _walk(str(path), f"{label}/" if len(given) > 1 and label else "", output_identity, ())
+        else:
+            # A shell's "*.png" takes in the results of the last run. Elsewhere, naming a result is asking.
+            beside_results = path.parent.is_dir() and identity(path.parent.stat()) == output_identity
+            yield examine(str(path), label, skip_results=beside_results, skip_strays=len(given) > 1)
+
+
+def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) -> Input:
+    """Look at a file's first and last bytes to learn whether it is work."""
+    name = mirrored.rpartition("/")[2]
+    try:
+        status = os.stat(path)  # noqa: PTH116
+        found = Input(
+            path, mirrored, status.st_size, status.st_mtime_ns, status.st_ctime_ns, identity(status)
+        )
+        if not stat.S_ISREG(status.st_mode):
+            return found._replace(skipped="not a regular file")
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            if skip_strays and not looks_like_image(name, stream.read(HEAD_BYTES)):
+                return found._replace(skipped="not an image")
+            if skip_results and is_stamped(stream):
+                return found._replace(skipped="an earlier result")
+    except OSError as error:
+        if skip_strays and os.path.islink(path) and not looks_like_image(name, b""):  # noqa: PTH114
+            return Input(path, mirrored, skipped="a broken link")
+        return Input(path, mirrored, error=f"{path}: {error.strerror}")
+    return found
+
+
+def _labelled(given: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    """Each path once, with its name. Paths that share a name keep the folders that tell them apart."""
+    paths = {PurePath(os.path.abspath(path)): path for path in given}  # noqa: PTH100
+    paths = {full: path for full, path in paths.items() if not any(above in paths for above in full.parents)}
+    names = Counter(full.name for full in paths)
+    parents = [full.parent for full in paths if names[full.name] > 1]
+    common = os.path.commonpath(parents) if parents else ""
+    for full, path in paths.items():
+        yield path, full.relative_to(common).as_posix() if names[full.name] > 1 else full.name
+
+
+def _walk(folder: str, prefix: str, output: Identity, above: tuple[Identity, ...]) -> Iterator[Input]:
+    """Links to folders are followed, except back up the way that led to them."""
+    try:
+        here = identity(os.stat(folder))  # noqa: PTH116
+        if here in above or (above and here == output):
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.startswith(PARTIAL_PREFIX) or is_manifest(entry.name):
+                    continue
+                mirrored = prefix + entry.name
+                if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+                    yield from _walk(entry.path, f"{mirrored}/", output, (*above, here))
+                else:
+                    yield examine(entry.path, mirrored, skip_results=True, skip_strays=True)
+    except OSError as error:
+        yield Input(folder, prefix or "./", error=f"{folder}: {error.strerror}")

@@ -1,0 +1,141 @@
+"""One run: decide what each input needs, and record what the workers made of it."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from bpr_edge.batch.catalogue import Catalogue
+from bpr_edge.batch.destination import Destination, is_unchanged
+from bpr_edge.batch.inputs import Input
+from bpr_edge.batch.manifest import Entry, Output
+from bpr_edge.batch.outcome import MOST_FAILURES_KEPT, Outcome, Progress, Status, Summary
+from bpr_edge.batch.work import DISK_FAULTS, Product, Recipe, describe
+from bpr_edge.files.formats import FILE_TYPES, FORMATS
+
+# From an input, an extension and a number of files to their places in the output.
+Namer = Callable[[Input, str, int], list[str]]
+
+
+class Run:
+    """Only this, in one thread, names results and writes the manifest, however many workers there are."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        destination: Destination,
+        recipe: Recipe,
+        progress: Progress,
+        namer: Namer | None = None,
+    ) -> None:
+        self.catalogue, self.destination, self.recipe, self.progress = (
+            catalogue,
+            destination,
+            recipe,
+            progress,
+        )
+        self.manifest, self.names_for = destination.manifest, namer or self._mirrored_names
+        # Results of another file type stand beside these, and have entries of their own.
+        self.extension = recipe.options.extension or FORMATS[str(recipe.options.format)].extensions[0]
+        self.summary = Summary(total=catalogue.count, manifest=self.manifest.path)
+
+    def pending(self) -> Iterator[Input]:
+        """The inputs that need work. The others are reported as they are passed."""
+        for source in self.catalogue:
+            earlier = self.manifest.get(source.mirrored, self.extension)
+            if source.error:
+                self._record_no_result(source, "failed", source.error)
+            elif source.skipped:
+                self._record_no_result(source, "skipped", source.skipped)
+            elif earlier and self._is_current(source, earlier):
+                self._record_current(source, earlier)
+            else:
+                yield source
+
+    def receive(self, product: Product) -> None:
+        source = product.source
+        if product.error:
+            self._record_no_result(source, "failed", product.error)
+            return
+        names = self.names_for(source, product.extension, len(product.parts))
+        earlier = self.manifest.get(source.mirrored, self.extension)
+        try:
+            outputs = self.destination.put(product, names)
+            self.catalogue.take(names)
+            for output in earlier.outputs if earlier else ():
+                if not self.catalogue.is_spoken_for(output.path) and not self._is_reserved(output.path):
+                    self.destination.remove_superseded(output)
+        except OSError as error:
+            if error.errno in DISK_FAULTS:
+                raise
+            self.destination.discard(product)
+            self._record_no_result(source, "failed", describe(error, source.path))
+        else:
+            self._record_done(source, product.checksum, outputs)
+            self._report(source, "done", names)
+
+    def _is_current(self, source: Input, earlier: Entry) -> bool:
+        names = [output.path for output in earlier.outputs]
+        extension = names[0].rpartition(".")[2].lower() if names else None
+        return (
+            earlier.status == "done"
+            and earlier.settings == self.recipe.settings
+            and extension in FILE_TYPES
+            and names == self.names_for(source, extension, len(names))
+            and all(map(self.destination.is_intact, earlier.outputs))
+            and is_unchanged(source, earlier)
+        )
+
+    def _mirrored_names(self, source: Input, extension: str, count: int) -> list[str]:
+        return self.catalogue.names_for(source, extension, count, self._is_reserved)
+
+    def _is_reserved(self, name: str) -> bool:
+        """Whether a place holds the result of a file that still exists but is not part of this run."""
+        author = self.manifest.author(name)
+        return (
+            author is not None
+            and not self.catalogue.has(author.input)
+            and any(output.path == name for output in author.outputs)
+            and os.path.exists(author.source or "")  # noqa: PTH110
+        )
+
+    def _record_done(self, source: Input, checksum: str | None, outputs: tuple[Output, ...]) -> None:
+        entry = Entry(
+            input=source.mirrored,
+            extension=self.extension,
+            status="done",
+            source=os.path.abspath(source.path),  # noqa: PTH100
+            size=source.size,
+            modified_ns=source.modified_ns,
+            changed_ns=source.changed_ns,
+            checksum=checksum,
+            settings=self.recipe.settings,
+            outputs=outputs,
+        )
+        self.manifest.add(entry)
+
+    def _record_current(self, source: Input, earlier: Entry) -> None:
+        names = [output.path for output in earlier.outputs]
+        self.catalogue.take(names)
+        if (source.modified_ns, source.changed_ns) != (earlier.modified_ns, earlier.changed_ns):
+            self._record_done(source, earlier.checksum, earlier.outputs)  # Saves reading it next time.
+        self._report(source, "current", names)
+
+    def _record_no_result(self, source: Input, status: Literal["failed", "skipped"], reason: str) -> None:
+        """An older result stays, and stays listed: it may be all that is left of a file that has gone bad."""
+        earlier = self.manifest.get(source.mirrored, self.extension)
+        outputs = earlier.outputs if earlier else ()
+        entry = Entry(
+            input=source.mirrored, extension=self.extension, status=status, reason=reason, outputs=outputs
+        )
+        if entry != earlier:
+            self.manifest.add(entry)
+        self._report(source, status, [], reason)
+
+    def _report(self, source: Input, status: Status, names: list[str], reason: str | None = None) -> None:
+        outcome = Outcome(
+            source.path, status, tuple(self.destination.folder / name for name in names), reason
+        )
+        setattr(self.summary, status, getattr(self.summary, status) + 1)
+        if status == "failed" and len(self.summary.failures) < MOST_FAILURES_KEPT:
+            self.summary.failures.append(outcome)
+        self.progress.finished(outcome)

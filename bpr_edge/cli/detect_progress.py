@@ -1,0 +1,68 @@
+"""What `bpr-edge detect` tells a person while it runs. All of it goes to standard error."""
+
+import sys
+import time
+from typing import Any
+
+import click
+
+from bpr_edge.batch.outcome import Outcome, Progress, Summary
+from bpr_edge.cli.flags import printable
+
+
+class TerminalProgress(Progress):
+    """Names each failure at once, shows a bar on a terminal, and sums up at the end."""
+
+    def __init__(self, output: str, *, quiet: bool) -> None:
+        self.output, self.quiet = output, quiet
+        self.summary: Summary | None = None
+        self.last: Outcome | None = None
+        self.bar: Any = None
+        self.start = time.monotonic()
+
+    def started(self, summary: Summary) -> None:
+        self.summary = summary
+        if summary.total > 1 and sys.stderr.isatty() and not self.quiet:
+            from tqdm import tqdm
+
+            self.bar = tqdm(total=summary.total, unit="file", leave=False, dynamic_ncols=True)
+
+    def finished(self, outcome: Outcome) -> None:
+        self.last = outcome
+        if outcome.status == "failed":
+            self._say(f"Error: {outcome.reason}")
+        if self.bar is not None:
+            self.bar.update()
+
+    def waiting(self, message: str) -> None:
+        self._say(message)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+            self.bar = None
+        if self.summary is None or self.quiet:
+            return
+        if self.summary.total == 1 and self.last and self.last.status == "done":
+            first, *others = self.last.outputs
+            numbered = f" to {others[-1].name} ({len(others) + 1} files)" if others else ""
+            self._say(f"Wrote {first}{numbered}")
+        elif self.summary.total > 1 or self.summary.current:
+            self._say(f"{_counts(self.summary)} in {time.monotonic() - self.start:.1f} s; see {self.output}")
+
+    def _say(self, line: str) -> None:
+        if self.bar is None:
+            click.echo(printable(line), err=True)
+        else:
+            self.bar.write(printable(line), file=sys.stderr)
+
+
+def _counts(summary: Summary) -> str:
+    left = summary.total - summary.done - summary.current - summary.skipped - summary.failed
+    others = {
+        "up to date": summary.current,
+        "skipped (not images, or earlier results)": summary.skipped,
+        "failed": summary.failed,
+        "left to do": left,
+    }
+    return ", ".join([f"{summary.done:,} done", *(f"{n:,} {what}" for what, n in others.items() if n)])

@@ -1,0 +1,103 @@
+"""The pictures that can be made of a page. Each function is one row of `formats.FORMATS`."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bpr_edge.files.page import Page, Pixels
+from bpr_edge.files.tones import bands, look_up
+from bpr_edge.options import OutputOptions
+
+if TYPE_CHECKING:
+    from bpr_edge.detection.detector import Detector
+
+OVERLAY_COLOUR = (255, 0, 96)  # Rare in photographs, and clear on both white and black.
+# Rejected is black and flat is grey. The steps go round the colour wheel as their bright side turns.
+PATTERN_COLOURS = (
+    (0, 0, 0),
+    (255, 48, 48),
+    (255, 176, 0),
+    (176, 240, 0),
+    (0, 208, 64),
+    (0, 224, 240),
+    (48, 112, 255),
+    (152, 72, 255),
+    (255, 64, 200),
+    (72, 72, 72),
+)
+
+
+class Bits(NamedTuple):
+    """A black and white picture, eight pixels to a byte. PNG and TIFF store it just so."""
+
+    packed: Pixels
+    width: int
+
+    def levels(self) -> Pixels:
+        return np.unpackbits(self.packed, axis=1, count=self.width) * np.uint8(255)
+
+
+# An array of 8- or 16-bit grey, 8-bit RGB or (for TIFF and .npy) any numbers; bits; or a document's bytes.
+Drawing = Pixels | Bits | bytes
+
+
+def binary(detector: "Detector", page: Page, options: OutputOptions) -> Bits:
+    return Bits(detector.detect_rows(page.rows), page.rows.shape[1])
+
+
+def inverted(detector: "Detector", page: Page, options: OutputOptions) -> Bits:
+    edges = binary(detector, page, options)
+    np.invert(edges.packed, out=edges.packed)
+    return edges
+
+
+def controlnet(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    return as_rgb(binary(detector, page, options).levels())
+
+
+def soft(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    strength = detector.strength(page.pixels)
+    return strength if options.extension == "npy" else _quantised(strength, np.uint8)
+
+
+def soft16(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    return _quantised(detector.strength(page.pixels), np.uint16)
+
+
+def overlay(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    picture = as_rgb(for_display(page.pixels))
+    picture.reshape(-1, 3)[np.flatnonzero(detector.detect(page.pixels))] = OVERLAY_COLOUR
+    return picture
+
+
+def patterns(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    labels = detector.patterns(page.pixels)
+    return labels if options.extension == "npy" else look_up(labels, np.array(PATTERN_COLOURS, np.uint8))
+
+
+def for_display(pixels: Pixels) -> Pixels:
+    """Eight bits a sample. Deeper data is stretched over its own range, and missing data is black."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    known = np.isfinite(pixels) if pixels.dtype.kind == "f" else np.True_
+    if not known.any():
+        return np.zeros(pixels.shape, np.uint8)
+    values = pixels if known.all() else pixels[known]
+    low, high = float(values.min()), float(values.max())
+    shown = np.empty(pixels.shape, np.uint8)
+    for band in bands(pixels):
+        share = (pixels[band].astype(np.float64) / 2 - low / 2) / (high / 2 - low / 2 or 1)
+        shown[band] = np.nan_to_num(share, posinf=1, neginf=0) * 255 + 0.5
+    return shown
+
+
+def as_rgb(pixels: Pixels) -> Pixels:
+    """A new array with three channels."""
+    return pixels.copy() if pixels.ndim == 3 else np.dstack([pixels] * 3)
+
+
+def _quantised(strength: Pixels, dtype: type[np.uint8 | np.uint16]) -> Pixels:
+    """Halves round up, so the upper half of the levels is exactly the binary map."""
+    strength *= np.iinfo(dtype).max
+    strength += 0.5
+    return strength.astype(dtype)

@@ -1,0 +1,91 @@
+"""What can be written. A format says what is drawn, and a file type how it is stored.
+
+To add a format, write its drawing function, give it a row here and add its name to `OutputOptions`.
+Files, folders, standard output and HTTP all go through these tables.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from bpr_edge.files import stamp
+from bpr_edge.options import OptionError, OutputOptions
+
+
+class Format(NamedTuple):
+    draw: str  # "module:function" in this package; (detector, page, options) -> drawing.Drawing.
+    extensions: tuple[str, ...]  # The file types that can hold it. The first is the default.
+    streams: bool = False  # It reads `page.rows` in bands and never asks for `page.pixels`.
+
+
+class FileType(NamedTuple):
+    write: str  # "module:function" in this package; (stream, sheets, pixel_count) -> None.
+    media_type: str
+    footer: (
+        Callable[[bytes], bytes] | None
+    )  # Ends a file around its stamp. None if there is no place for one.
+    many_pages: bool = False
+
+
+_PICTURES = ("png", "tif", "jpg", "webp", "bmp", "npy")
+
+FORMATS = {
+    "binary": Format("drawing:binary", _PICTURES, streams=True),
+    "inverted": Format("drawing:inverted", _PICTURES, streams=True),
+    "soft": Format("drawing:soft", _PICTURES),
+    "soft16": Format("drawing:soft16", ("png", "tif", "npy")),
+    "overlay": Format("drawing:overlay", _PICTURES),
+    "patterns": Format("drawing:patterns", _PICTURES),
+    "controlnet": Format("drawing:controlnet", _PICTURES),
+}
+
+FILE_TYPES = {
+    "png": FileType("encoders.png:write", "image/png", stamp.png_footer),
+    "tif": FileType("encoders.tiff:write", "image/tiff", stamp.bare_footer, many_pages=True),
+    "jpg": FileType("encoders.pillow:write_jpeg", "image/jpeg", stamp.jpeg_footer),
+    "webp": FileType("encoders.pillow:write_webp", "image/webp", stamp.bare_footer),
+    "bmp": FileType("encoders.pillow:write_bmp", "image/bmp", stamp.bare_footer),
+    "npy": FileType("encoders.plain:write_array", "application/octet-stream", None),
+}
+FILE_TYPES |= {"tiff": FILE_TYPES["tif"], "jpeg": FILE_TYPES["jpg"]}
+
+
+def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
+    """Options whose format is a row of `FORMATS`, and whose extension, if there is one, can hold it.
+
+    `named` is the extension of the output's own name. A file type given as the format, or a format left
+    out, means the first format that the file type can hold.
+
+    Examples
+    --------
+    >>> settled = settle(OutputOptions(format="npy"))
+    >>> settled.format, settled.extension
+    ('binary', 'npy')
+    """
+    name = options.format
+    asked = [named, options.extension, name if name in FILE_TYPES and name not in FORMATS else None]
+    extensions = [extension for extension in asked if extension]
+    if any(FILE_TYPES[other] is not FILE_TYPES[extensions[0]] for other in extensions):
+        raise OptionError(
+            f"the output cannot be both .{' and .'.join(dict.fromkeys(extensions))}; choose one"
+        )
+    extension = extensions[0] if extensions else None
+    if name not in FORMATS:
+        name = next(key for key, row in FORMATS.items() if _holds(extension, row))  # type: ignore[assignment]
+    row = FORMATS[str(name)]
+    if not _holds(extension, row):
+        raise OptionError(
+            f"format {name} cannot be written as .{extension}; use .{', .'.join(row.extensions)}"
+        )
+    return options.model_copy(update={"format": name, "extension": extension})
+
+
+def _holds(extension: str | None, row: Format) -> bool:
+    return extension is None or any(FILE_TYPES[own] is FILE_TYPES[extension] for own in row.extensions)
+
+
+@cache
+def function(name: str) -> Callable[..., Any]:
+    """The function that a row names. It is imported only now, since some need slow libraries."""
+    return pkgutil.resolve_name(f"bpr_edge.files.{name}")

@@ -1,0 +1,42 @@
+"""The page on which paths and regions lie, in pixels and in millimetres."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.files.page import Dpi
+
+MM_PER_INCH = 25.4
+# PNG stores whole pixels a metre, so its 300 DPI reads as 299.9994.
+DPI_ROUNDING = 0.013
+
+
+class Canvas(NamedTuple):
+    """A page's size in pixels and, if it is known, a pixel's width and height in millimetres."""
+
+    height: int
+    width: int
+    pixel_mm: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], dpi: Dpi | None, pixel_size: float | None) -> Self:
+        """A pixel size that the user gives counts for more than the file's resolution."""
+        if pixel_size:
+            return cls(shape[0], shape[1], (pixel_size, pixel_size))
+        if not dpi:
+            return cls(shape[0], shape[1], None)
+        across, down = (round(d) if d >= 1 and abs(d - round(d)) < DPI_ROUNDING else d for d in dpi)
+        return cls(shape[0], shape[1], (MM_PER_INCH / across, MM_PER_INCH / down))
+
+    def from_corner(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(row, column) as (x, y) from the page's top left corner, in millimetres if those are known."""
+        return (points[:, ::-1] + 0.5) * (self.pixel_mm or 1)
+
+    @property
+    def mm_decimals(self) -> int:
+        """Enough for a thousandth of a pixel."""
+        return max(int(np.ceil(3 - np.log10(min(self.pixel_mm or (1,))))), 0)
+
+    def header(self) -> dict[str, object]:
+        return {"width": self.width, "height": self.height, "pixel_mm": self.pixel_mm}

@@ -1,0 +1,37 @@
+"""Damaged images give a result or an error that names them: no crash, hang, traceback or stray output."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from tests.files.pictures import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
+
+
+def survive(paths, seeds):
+    command = [sys.executable, "-m", "tests.files.mutations", "0", str(seeds), *map(str, paths)]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    cases = run.stdout.splitlines()
+    assert run.returncode == 0, f"{cases[-1:]}\n{run.stderr}"
+    assert len(cases) == seeds * len(paths)
+    assert [line for line in run.stderr.splitlines() if "ompil" not in line] == []
+
+
+def test_drawn_files(tmp_path):
+    kinds = ["JPEG", "PNG", "GIF", "TIFF", "WEBP", "BMP", "PPM", "JPEG2000", "AVIF"]
+    files = [
+        *(pillow_bytes(coloured(), kind, dpi=(300, 300)) for kind in kinds),
+        *(pillow_bytes(shapes(0), kind, shapes(1)) for kind in ("GIF", "PNG", "TIFF", "WEBP")),
+        pillow_bytes(shapes() > 100, "TIFF", compression="group4"),
+        tiff_bytes(shapes().astype(np.float32), tile=(16, 16), compression="lzw", extratags=UTM_TAGS),
+        imagecodecs.png_encode(coloured().astype(np.uint16)),
+    ]
+    for number, content in enumerate(files):
+        (tmp_path / str(number)).write_bytes(content)
+    survive(sorted(tmp_path.iterdir()), seeds=100)
+
+
+def test_real_files(data):
+    survive(sorted(path for path in data.glob("formats/*/*") if path.stat().st_size < 20_000), seeds=6)
