@@ -1,6 +1,7 @@
 """The manifest: a line of JSON for each file's outcome, added as soon as it is known."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Self
@@ -21,12 +22,8 @@ _SCHEMA = """
 
 
 def _inside_output(path: str) -> str:
-    if (
-        {"", ".", ".."} & set(path.split("/"))
-        or "\0" in path
-        or Path(path).anchor
-        or ".." in Path(path).parts
-    ):
+    parts = os.fsencode(path).replace(os.sep.encode(), b"/").split(b"/")
+    if {b"", b".", b".."} & set(parts) or "\0" in path or os.path.splitdrive(path)[0]:
         raise ValueError("not a path inside the output folder")
     return path
 

@@ -94,7 +94,7 @@ def test_folder_without_images_is_an_error(tmp_path):
 
 
 def test_dash_is_standard_input_and_output(tmp_path):
-    content = pillow_bytes(shapes(), "BMP")
+    content = pillow_bytes(shapes(), "PNG")
     piped = subprocess.run([*COMMAND, "-", "-o", "-"], input=content, capture_output=True, check=True).stdout
     np.testing.assert_array_equal(read_image(piped) > 0, detect(shapes()))
     assert run("- -o out.png", content).exit_code == 0

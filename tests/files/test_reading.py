@@ -245,8 +245,10 @@ def test_streams_and_pipes_are_read():
 
 
 def test_decoders_print_nothing(tmp_path):
+    headers = [png_chunk(b"IHDR", struct.pack(">IIBB2xB", 1, 1, 8, 0, interlaced)) for interlaced in (0, 1)]
     (tmp_path / "a").write_bytes(pillow_bytes(shapes(), "PNG", icc_profile=b"not a profile"))
     (tmp_path / "b").write_bytes(tiff_bytes(shapes(), extratags=[(42113, "s", 0, "none", False)]))
+    (tmp_path / "c").write_bytes(pillow_bytes(shapes()[:1, :1], "PNG").replace(*headers))
     script = "import sys, bpr_edge; [bpr_edge.read_image(path) for path in sys.argv[1:]]"
     run = subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], capture_output=True, check=True)
     assert run.stderr == b""

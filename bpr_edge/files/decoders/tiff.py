@@ -1,6 +1,5 @@
 """TIFF: which directories are pages, and what each says of itself. Pixels stay on disk until asked for."""
 
-import logging
 from typing import BinaryIO, NamedTuple
 
 import tifffile
@@ -15,9 +14,6 @@ from bpr_edge.files.page import CutOffError, Dpi, ImageError, Page, Size, Tag, t
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 274, 282, 283, 296
 _DNG_VERSION, _CANON_RAW = 50706, b"CR\2"
 _OVERVIEW, _MASK = 1, 4
-
-# What tifffile logs is either harmless or raised here with the file's name; keep it off standard error.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class _Entry(NamedTuple):
