@@ -12,7 +12,7 @@ Dpi = tuple[float, float]
 # A TIFF tag as tifffile writes it: code, type, count, value.
 Tag = tuple[int, int, int, Any]
 
-CM_PER_INCH = 2.54
+_CM_PER_INCH = 2.54
 _SMALLEST_DPI, _LARGEST_DPI = 1e-3, 1e8  # PNG holds no more than 2^32 pixels a metre.
 
 
@@ -83,4 +83,4 @@ def stated_dpi(across: Any, down: Any, units_per_inch: float = 1.0) -> Dpi | Non
 
 def tagged_dpi(across: Any, down: Any, unit: Any) -> Dpi | None:
     """The resolution in TIFF or EXIF tags. Unit 1 gives only the pixels' shape."""
-    return stated_dpi(across, down, CM_PER_INCH if unit == 3 else 1.0) if unit in (None, 2, 3) else None
+    return stated_dpi(across, down, _CM_PER_INCH if unit == 3 else 1.0) if unit in (None, 2, 3) else None

@@ -6,11 +6,12 @@ It tells a result from anybody else's file wherever the result is moved, and sto
 import os
 import re
 import struct
-import zlib
 from collections.abc import Callable
 from typing import BinaryIO
 
 import xxhash
+
+from bpr_edge.files.png_chunks import png_chunk
 
 _PREFIX = b"bpr-edge result "
 _STAMP = re.compile(re.escape(_PREFIX) + rb"([0-9a-f]{16})")
@@ -57,7 +58,3 @@ def jpeg_footer(stamp: bytes) -> bytes:
 
 def png_footer(stamp: bytes) -> bytes:
     return png_chunk(b"tEXt", b"Software\0" + stamp) + png_chunk(b"IEND", b"")
-
-
-def png_chunk(name: bytes, body: bytes) -> bytes:
-    return b"".join([len(body).to_bytes(4), name, body, zlib.crc32(body, zlib.crc32(name)).to_bytes(4)])

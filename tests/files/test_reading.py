@@ -1,12 +1,15 @@
 """Reading files made here, whose right reading is known exactly."""
 
+import gc
 import os
 import struct
 import subprocess
 import sys
+import zlib
 from functools import cache
 from io import BytesIO
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -18,7 +21,7 @@ from PIL import Image, ImageFile, ImageOps
 from bpr_edge import read_image
 from bpr_edge.files.page import CutOffError, ImageError, TooLargeError
 from bpr_edge.files.reading import open_image, read_only_page
-from bpr_edge.files.stamp import png_chunk
+from bpr_edge.files.png_chunks import SIGNATURE, png_chunk
 from tests.files.pictures import coloured, pillow_bytes, shapes, tiff_bytes
 
 DEEP = np.random.default_rng(0).integers(0, 1 << 16, (20, 30, 3), dtype=np.uint16)
@@ -200,7 +203,7 @@ def test_a_quirk_does_not_hide_lost_data():
 def test_size_is_refused_from_the_header():
     header = png_chunk(b"IHDR", struct.pack(">IIBB3x", 2_000_000, 2_000_000, 8, 0))
     with pytest.raises(TooLargeError, match=r"2,000,000 × 2,000,000.*max_megapixels"):
-        read_image(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"") + png_chunk(b"IEND", b""))
+        read_image(SIGNATURE + header + png_chunk(b"IDAT", b"") + png_chunk(b"IEND", b""))
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF", "TIFF", "WEBP", "BMP", "PPM", "JPEG2000", "AVIF"])
@@ -252,3 +255,22 @@ def test_decoders_print_nothing(tmp_path):
     script = "import sys, bpr_edge; [bpr_edge.read_image(path) for path in sys.argv[1:]]"
     run = subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], capture_output=True, check=True)
     assert run.stderr == b""
+
+
+def test_undeclared_fourth_sample_of_rgb_is_alpha():
+    stored = np.dstack([np.zeros((48, 70, 3), np.uint8), shapes()])
+    np.testing.assert_array_equal(read_image(bytes(cv2.imencode(".tif", stored)[1]))[..., 0], 255 - shapes())
+
+
+def test_png_whose_pixels_stop_short_is_refused_and_leaves_no_harm():
+    """Some bindings of libpng drop a reference to None each time, and Python 3.11 aborts at the last."""
+    header = png_chunk(b"IHDR", struct.pack(">IIBB3x", 9, 9, 8, 0))
+    content = SIGNATURE + header + png_chunk(b"IDAT", zlib.compress(bytes(50))) + png_chunk(b"IEND", b"")
+    counts = []
+    for _ in range(2):
+        for _ in range(200):
+            with pytest.raises(ImageError, match="damaged"):
+                read_image(content)
+        gc.collect()
+        counts.append(sys.getrefcount(None))
+    assert counts[1] > counts[0] - 100

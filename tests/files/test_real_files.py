@@ -94,3 +94,9 @@ def test_white_lines_show_like_black_ink(data):
     white = read_image(data / "formats/generated/white_lines_on_transparent.png")
     assert np.median(white) == 0
     assert white.max() == 255
+
+
+def test_garbled_label_in_heic_is_an_error(data):
+    content = (data / "formats/generated/rotated_like_a_phone.HEIC").read_bytes()
+    with pytest.raises(ImageError, match="HEIC file is damaged"):
+        read_image(content.replace(b"Exif", b"\xffxif", 1))

@@ -1,5 +1,6 @@
 """JPEG. libjpeg fills what it cannot read with grey and only warns, so its warnings are errors here."""
 
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -18,11 +19,12 @@ _METADATA = range(0xE1, 0xEE)  # The segments at either end of this range say ho
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _END_OF_IMAGE = b"\xff\xd9"
 # libjpeg's words for picture data that is lost. Its other warnings are about quirks of cameras' headers.
-_DATA_LOST = re.compile(
-    r"premature end of data|bad \w+ code|instead of RST|bytes before marker 0xd[0-7]|Inconsistent progression"
-)
-# Webcams pad the end of the picture data. Much more than this is left over only when decoding lost its way.
+_DATA_LOST = re.compile(r"premature end of data|bad \w+ code|instead of RST|Inconsistent progression")
+_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")
+# Webcams pad their picture data. Much more than this is left over only when decoding lost its way.
 _MOST_PADDING_BYTES = 64
+_ARITHMETIC_FRAMES = range(0xC9, 0xD0)
+_MOST_PIXELS_PER_BYTE = 8 * 64  # Huffman coding spends at least a bit on each block of 64.
 
 
 class Jpeg:
@@ -32,6 +34,7 @@ class Jpeg:
         for marker, start, end in _segments(self.data):
             if marker in _FRAME_HEADERS:
                 frame = struct.unpack_from(">BHHB", self.data, start)
+                self.arithmetic = marker in _ARITHMETIC_FRAMES
             elif marker == _JFIF and self.data.startswith(b"JFIF\0", start):
                 unit, across, down = struct.unpack_from(">BHH", self.data, start + 7)
                 self.dpi = tagged_dpi(across, down, unit + 1)
@@ -48,6 +51,8 @@ class Jpeg:
         self.sizes = [self.orientation.size(height, width)]
 
     def page(self, index: int) -> Page:
+        if math.prod(self.sizes[0]) > len(self.data) * _MOST_PIXELS_PER_BYTE and not self.arithmetic:
+            raise CutOffError  # libjpeg would first fill gigabytes with grey.
         return self.orientation.page(self._decode(), self.dpi)
 
     def _decode(self) -> Pixels:
@@ -90,9 +95,10 @@ class Jpeg:
         end = self.data.find(_END_OF_IMAGE, self.scan_start)
         if end < 0 or "Premature end of JPEG" in warning:
             raise CutOffError
-        left_over = re.search(r"(\d+) extraneous bytes before marker 0xd9", warning)
-        unread = self.data[end - int(left_over[1]) : end].strip(b"\0\xff") if left_over else b""
-        if _DATA_LOST.search(warning) or len(unread) > _MOST_PADDING_BYTES:
+        unread = int(left_over[1]) if (left_over := _LEFT_OVER.search(warning)) else 0
+        if left_over and left_over[2] == "9":  # Zeros up to a block's size may come before the end marker.
+            unread = len(self.data[end - unread : end].strip(b"\0\xff"))
+        if _DATA_LOST.search(warning) or unread > _MOST_PADDING_BYTES:
             raise ValueError(warning)
 
 

@@ -1,5 +1,6 @@
 """TIFF: which directories are pages, and what each says of itself. Pixels stay on disk until asked for."""
 
+import math
 from typing import BinaryIO, NamedTuple
 
 import tifffile
@@ -56,7 +57,9 @@ class Tiff:
         for index in range(directories):
             directory = self._directory(index)
             segments = zip(directory.dataoffsets, directory.databytecounts, strict=False)
-            if any(start + length > self.file.filehandle.size for start, length in segments):
+            # Some programs overstate the length of an uncompressed strip.
+            longest = directory.nbytes if directory.compression == 1 and not directory.is_tiled else math.inf
+            if any(start + min(length, longest) > self.file.filehandle.size for start, length in segments):
                 raise CutOffError
             if not directory.subfiletype & _MASK:
                 size = _orientation(directory).size(int(directory.imagelength), int(directory.imagewidth))

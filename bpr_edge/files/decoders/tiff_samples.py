@@ -12,6 +12,12 @@ from tifffile import COMPRESSION
 from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
 _DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+# Not all that tifffile knows: its PNG codec, for one, corrupts the interpreter on a damaged strip.
+_COMPRESSION_NAMES = """
+    NONE CCITTRLE CCITTFAX3 CCITTFAX4 LZW PACKBITS ADOBE_DEFLATE DEFLATE ZSTD LZMA LERC WEBP
+    OJPEG JPEG ALT_JPEG JPEG2000 APERIO_JP2000_YCBC APERIO_JP2000_RGB JPEG_2000_LOSSY JPEGXL JPEGXL_DNG
+"""
+_COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
 # Many programs store a whole picture as one strip. Above this size a strip is read by rows where it can be.
 LARGE_STRIP_BYTES = 16 << 20
 _INFLATE_STEP_BYTES = 1 << 18
@@ -24,7 +30,7 @@ class StoredSamples:
     def __init__(self, directory: tifffile.TiffPage, stream: BinaryIO, shift: int = 0) -> None:
         if directory.dtype is None or directory.dtype.kind not in "buif" or directory.imagedepth != 1:
             raise ImageError("its kind of samples is not supported; save it as a grey or RGB picture")
-        if directory.compression not in tifffile.TIFF.DECOMPRESSORS:
+        if directory.compression not in _COMPRESSIONS:
             name = getattr(directory.compression, "name", directory.compression)
             raise ImageError(f"TIFF compression {name} is not supported; save it with LZW or Deflate")
         self.directory, self.stream, self.shift = directory, stream, shift
@@ -79,7 +85,7 @@ class StoredSamples:
     def _decode(self, index: int) -> Pixels:
         directory = self.directory
         self.stream.seek(directory.dataoffsets[index] + self.shift)
-        data = self.stream.read(directory.databytecounts[index])
+        data = self.stream.read(min(directory.databytecounts[index], directory.parent.filehandle.size))
         segment = directory.decode(
             data, index, jpegtables=directory.jpegtables, jpegheader=directory.jpegheader
         )

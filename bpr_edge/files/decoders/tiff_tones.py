@@ -34,6 +34,8 @@ class Tones:
         self.model = _colour_model(directory)
         self.colours = _COLOUR_SAMPLES[self.model]
         extras = list(directory.extrasamples)[: directory.samplesperpixel - self.colours]
+        if self.model == PHOTOMETRIC.RGB and directory.samplesperpixel == 4 and not extras:
+            extras = [EXTRASAMPLE.UNASSALPHA]  # OpenCV and older programs leave alpha undeclared.
         alphas = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
         self.alpha = next((self.colours + at for at, extra in enumerate(extras) if extra in alphas), None)
         self.premultiplied = self.alpha is not None and extras[self.alpha - self.colours] == alphas[0]
