@@ -48,6 +48,7 @@ def find_inputs(given: Sequence[Path], output: Path) -> Iterator[Input]:
 def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) -> Input:
     """Look at a file's first and last bytes to learn whether it is work."""
     name = mirrored.rpartition("/")[2]
+    found = Input(path, mirrored)
     try:
         status = os.stat(path)  # noqa: PTH116
         found = Input(
@@ -62,8 +63,8 @@ def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) 
                 return found._replace(skipped="an earlier result")
     except OSError as error:
         if skip_strays and os.path.islink(path) and not looks_like_image(name, b""):  # noqa: PTH114
-            return Input(path, mirrored, skipped="a broken link")
-        return Input(path, mirrored, error=f"{path}: {error.strerror}")
+            return found._replace(skipped="a broken link")
+        return found._replace(error=f"{path}: {error.strerror}")
     return found
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 import click
 
@@ -94,7 +94,7 @@ def _through_pipe(
 
     if output == "-" and sys.stdout.isatty():
         raise OptionError("standard output is a terminal; redirect it, or name a file")
-    with click.open_file(source, "rb") as stream:
+    with cast(BinaryIO, click.open_file(source, "rb")) as stream:
         name = "standard input" if source == "-" else source
         if not _is_pipe(output):
             from_pipe(stream, name, output, detector, written, batch)

@@ -63,7 +63,7 @@ def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
     >>> settled.format, settled.extension
     ('binary', 'npy')
     """
-    name = options.format
+    name: str | None = options.format
     asked = [named, options.extension, name if name in FILE_TYPES and name not in FORMATS else None]
     extensions = [extension for extension in asked if extension]
     if any(FILE_TYPES[other] is not FILE_TYPES[extensions[0]] for other in extensions):
@@ -72,7 +72,7 @@ def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
         )
     extension = extensions[0] if extensions else None
     if name not in FORMATS:
-        name = next(key for key, row in FORMATS.items() if _holds(extension, row))  # type: ignore[assignment]
+        name = next(key for key, row in FORMATS.items() if _holds(extension, row))
     row = FORMATS[str(name)]
     if not _holds(extension, row):
         raise OptionError(

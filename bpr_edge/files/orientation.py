@@ -31,7 +31,7 @@ class Orientation(NamedTuple):
     def page(self, stored: Pixels, dpi: Dpi | None) -> Page:
         """The upright page of a stored picture."""
         if not any(self):
-            return Page(np.require(stored, requirements="CW"), dpi)
+            return Page(np.require(stored, requirements=["C", "W"]), dpi)
         turned = self.flip(stored.swapaxes(0, 1) if self.transposed else stored)
         return Page(contiguous(turned), self.dpi(dpi))
 

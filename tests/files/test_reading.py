@@ -20,8 +20,8 @@ from PIL import Image, ImageFile, ImageOps
 
 from bpr_edge import read_image
 from bpr_edge.files.page import CutOffError, ImageError, TooLargeError
-from bpr_edge.files.reading import open_image, read_only_page
 from bpr_edge.files.png_chunks import SIGNATURE, png_chunk
+from bpr_edge.files.reading import open_image, read_only_page
 from tests.files.pictures import coloured, pillow_bytes, shapes, tiff_bytes
 
 DEEP = np.random.default_rng(0).integers(0, 1 << 16, (20, 30, 3), dtype=np.uint16)
@@ -274,3 +274,14 @@ def test_png_whose_pixels_stop_short_is_refused_and_leaves_no_harm():
         gc.collect()
         counts.append(sys.getrefcount(None))
     assert counts[1] > counts[0] - 100
+
+
+def test_tiles_may_be_absent_from_a_map_but_not_from_a_picture():
+    def with_a_gap(**settings):
+        tiles = iter([np.ones((16, 16), np.uint8), None])
+        return tiff_bytes(tiles, shape=(16, 32), dtype=np.uint8, tile=(16, 16), **settings)
+
+    pixels = read_image(with_a_gap(extratags=[(42113, "s", 0, "255", False)]))
+    assert np.isnan(pixels).all(axis=0).tolist() == [False] * 16 + [True] * 16
+    with pytest.raises(ImageError, match="never written"):
+        read_image(with_a_gap())

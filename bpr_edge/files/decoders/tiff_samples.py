@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION
 
+from bpr_edge.files.decoders.tiff_chain import GDAL_NODATA
 from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
 _DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
@@ -20,6 +21,7 @@ _COMPRESSION_NAMES = """
 _COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
 # Many programs store a whole picture as one strip. Above this size a strip is read by rows where it can be.
 LARGE_STRIP_BYTES = 16 << 20
+_OVERLAP_ROWS = 64  # The next band usually begins within this many rows of the last one's foot.
 _INFLATE_STEP_BYTES = 1 << 18
 _LARGEST_TILE_OVERHANG = 1 << 26  # Pixels. Tiles may be larger than a small picture, but not without end.
 
@@ -55,7 +57,8 @@ class StoredSamples:
     def read(self, top: int, bottom: int) -> Pixels:
         band = np.empty((bottom - top, self.width, self.planes * self.interleaved), self.dtype)
         levels = range(top // self.segment_rows, math.ceil(bottom / self.segment_rows))
-        earlier, self.decoded = self.decoded, {}
+        earlier = {index: kept for index, kept in self.decoded.items() if self._level(index) in levels}
+        self.decoded = {}
         for level in levels:
             start = level * self.segment_rows
             first, last = max(top - start, 0), min(bottom - start, self.segment_rows)
@@ -71,15 +74,20 @@ class StoredSamples:
                 else:
                     segment = earlier.pop(index) if index in earlier else self._decode(index)
                     part[...] = segment[first:last, : part.shape[1]]
-                    # The next band overlaps this one a little, at its foot or, upside down, at its head.
-                    if level in (levels[0], *levels[-2:]) and bottom - top < self.height:
+                    if start + self.segment_rows > bottom - _OVERLAP_ROWS and bottom - top < self.height:
                         self.decoded[index] = segment
         return band
 
+    def _level(self, index: int) -> int:
+        return index // self.across % self.down
+
     def _absent(self) -> float:
-        """GDAL leaves out the blocks that hold no data, and marks them with neither offset nor length."""
-        if len(self.directory.dataoffsets) == 1 and not self.directory.is_geotiff:
-            raise ValueError("it holds no picture data")
+        """Maps and slides may leave out empty blocks. In any other file, the writer never finished."""
+        directory = self.directory
+        if not (
+            directory.is_geotiff or directory.is_philips or directory.is_svs or GDAL_NODATA in directory.tags
+        ):
+            raise ValueError("some of its strips or tiles were never written")
         return self.directory.nodata
 
     def _decode(self, index: int) -> Pixels:

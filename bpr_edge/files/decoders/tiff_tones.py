@@ -12,7 +12,7 @@ from bpr_edge.files.decoders.tiff_chain import GDAL_NODATA
 from bpr_edge.files.decoders.tiff_samples import StoredSamples
 from bpr_edge.files.page import ImageError, Pixels
 
-_COLOUR_SAMPLES = {
+_COLOUR_SAMPLES: dict[int, int] = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
     PHOTOMETRIC.PALETTE: 1,
