@@ -45,9 +45,7 @@ def main(layouts: tuple[str, ...], side: int) -> None:
         with tempfile.TemporaryDirectory(dir=WORKSPACE) as scratch:
             seconds, megabytes = cost(*DETECT, source, "-o", f"{scratch}/edges.tif")
             differing = np.count_nonzero(tifffile.imread(f"{scratch}/edges.tif") != expected)
-        print(
-            f"{layout:18}{seconds:5.1f} s {megabytes:4.0f} MB  {differing} of {expected.sum():,} edge pixels differ"
-        )
+        print(f"{layout:18}{seconds:5.1f} s {megabytes:4.0f} MB  {differing} of {expected.sum():,} differ")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the benchmarks of the command share: pictures to feed it, and the time and memory of a whole process."""
+"""For benchmarks of the command: pictures to feed it, and the time and memory of a whole process."""
 
 import os
 import subprocess

@@ -82,5 +82,7 @@ def stated_dpi(across: Any, down: Any, units_per_inch: float = 1.0) -> Dpi | Non
 
 
 def tagged_dpi(across: Any, down: Any, unit: Any) -> Dpi | None:
-    """The resolution in TIFF or EXIF tags. Unit 1 gives only the pixels' shape."""
+    """The resolution in TIFF or EXIF tags. Unit 1 gives only the pixels' shape, and 1 by 1 is a blank."""
+    if across == down == 1:
+        return None
     return stated_dpi(across, down, _CM_PER_INCH if unit == 3 else 1.0) if unit in (None, 2, 3) else None

@@ -15,7 +15,7 @@ from typing import BinaryIO
 import numpy as np
 
 from bpr_edge.files.kinds import HEAD_BYTES, KINDS, Kind, kind_of
-from bpr_edge.files.limits import default_megapixels
+from bpr_edge.files.limits import check_count, default_megapixels
 from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, Rows, TooLargeError
 from bpr_edge.options import ReadOptions
 
@@ -54,6 +54,7 @@ class ImageFile:
             self.sizes = self._decoder.sizes
             if not self.sizes or min(map(min, self.sizes)) < 1:
                 raise ValueError("it holds no pixels")
+            check_count(len(self.sizes))
 
     def __len__(self) -> int:
         return len(self.sizes)

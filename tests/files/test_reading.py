@@ -285,3 +285,15 @@ def test_tiles_may_be_absent_from_a_map_but_not_from_a_picture():
     assert np.isnan(pixels).all(axis=0).tolist() == [False] * 16 + [True] * 16
     with pytest.raises(ImageError, match="never written"):
         read_image(with_a_gap())
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_slice_that_still_carries_its_stacks_description_is_one_page(compression):
+    for description in ("ImageJ=1.54f\nimages=50\nslices=50\n", '{"shape": [50, 48, 70]}'):
+        content = tiff_bytes(shapes(), description=description, compression=compression)
+        np.testing.assert_array_equal(all_pages(content), [shapes()])
+
+
+def test_endless_pages_are_refused():
+    with pytest.raises(TooLargeError, match="more than 100,000 pages"):
+        read_image(b"P5 1 1 255 x" * 100_001)

@@ -6,6 +6,7 @@ from typing import BinaryIO
 from PIL.GifImagePlugin import GifImageFile
 
 from bpr_edge.files.decoders.pillow import PillowDecoder
+from bpr_edge.files.limits import check_count
 from bpr_edge.files.page import CutOffError, Size
 
 _FRAME, _EXTENSION, _TRAILER = b",!;"
@@ -38,6 +39,7 @@ def _canvases(data: bytes) -> list[Size]:
             left, top, across, down, flags = struct.unpack_from("<4HB", data, at + 1)
             height, width = max(height, top + down), max(width, left + across)
             canvases.append((height, width))
+            check_count(len(canvases))
             at = _past_sub_blocks(data, at + 11 + _palette_bytes(flags))
         else:
             at = _past_sub_blocks(data, at + 2) if block == _EXTENSION else at + 1

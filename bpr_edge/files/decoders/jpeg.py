@@ -10,6 +10,7 @@ from typing import BinaryIO
 import simplejpeg
 
 from bpr_edge.files.exif import read_exif
+from bpr_edge.files.limits import MAX_PIECES, check_count
 from bpr_edge.files.page import CutOffError, ImageError, Page, Pixels, tagged_dpi
 
 _JFIF, _EXIF, _START_OF_SCAN = 0xE0, 0xE1, 0xDA
@@ -104,8 +105,9 @@ class Jpeg:
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """The marker, start and end of each segment up to the picture data."""
-    end = 2
+    end, count = 2, 0
     while found := _SEGMENT.search(data, end):
+        check_count(count := count + 1, "segments", MAX_PIECES)
         marker, end = found[1][0], found.start(2) + max(2, int.from_bytes(found[2]))
         if end > len(data):
             break

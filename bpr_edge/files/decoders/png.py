@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 from functools import cached_property
 from io import BytesIO
+from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO
 
 import cv2
@@ -15,6 +16,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 
 from bpr_edge.files.exif import read_exif
+from bpr_edge.files.limits import MAX_PIECES, check_count
 from bpr_edge.files.page import CutOffError, Page, Pixels, stated_dpi
 from bpr_edge.files.png_chunks import METRES_PER_INCH, SIGNATURE
 from bpr_edge.files.tones import flatten
@@ -30,7 +32,8 @@ _GREY, _GREY_AND_ALPHA = 0, 4
 class Png:
     def __init__(self, stream: BinaryIO) -> None:
         self.data = stream.read()
-        self.chunks = list(_chunks(self.data))
+        self.chunks = list(islice(_chunks(self.data), MAX_PIECES + 1))
+        check_count(len(self.chunks), "chunks", MAX_PIECES)
         self.bodies = bodies = {name: chunk[8:-4] for name, chunk in reversed(self.chunks)}
         width, height, self.bits, self.colour_type = struct.unpack_from(">IIBB", bodies[b"IHDR"])
         self.orientation, self.dpi = read_exif(bytes(bodies.get(b"eXIf", b"")))

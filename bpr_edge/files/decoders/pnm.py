@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from bpr_edge.files.limits import check_count
 from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import CutOffError, Page, Pixels
 from bpr_edge.files.tones import to_full_range
@@ -32,6 +33,7 @@ class Pnm:
         while header := _HEADER.match(data, at):
             picture, at = _locate(data, header)
             self.pictures.append(picture)
+            check_count(len(self.pictures))
         if not self.pictures or re.match(rb"\s*P[1-6Ff]", data[at : at + 8]):
             raise CutOffError
         self.sizes = [(picture.shape[0], picture.shape[1]) for picture in self.pictures]

@@ -9,6 +9,7 @@ from bpr_edge.files.decoders.tiff_chain import PLACEMENT_TAGS, count_directories
 from bpr_edge.files.decoders.tiff_samples import StoredSamples
 from bpr_edge.files.decoders.tiff_tones import Tones
 from bpr_edge.files.decoders.turned_rows import TurnedRows
+from bpr_edge.files.limits import check_count
 from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import CutOffError, Dpi, ImageError, Page, Size, Tag, tagged_dpi
 
@@ -29,8 +30,16 @@ class Tiff:
         header = stream.read(16)
         directories = count_directories(stream)
         stream.seek(0)
-        # These two microscope formats would have tifffile guess at directories in place of reading them.
-        self.file = tifffile.TiffFile(stream, name="image", is_lsm=False, is_scanimage=False)
+        # For these microscope formats tifffile would guess at directories, or look for other files.
+        self.file = tifffile.TiffFile(
+            stream,
+            name="image",
+            is_lsm=False,
+            is_scanimage=False,
+            is_ome=False,
+            is_mmstack=False,
+            is_ndtiff=False,
+        )
         self.entries = self._list_pages(directories)
         if header[8:11] == _CANON_RAW or self._is_raw_photo():
             raise ImageError("a camera's raw file is not supported; develop it to TIFF or JPEG first")
@@ -78,10 +87,16 @@ class Tiff:
             return [entry]
         described = (self.file.imagej_metadata or {}).get("images", 1)
         slices = max(described, self.file.series[0].size // first.size)
-        if slices > 1 and not first.is_contiguous:
+        if slices > 1 and first.is_stk and not first.is_contiguous:
             raise ImageError("its compressed stack of slices is not supported; save it as a plain TIFF")
-        if slices > 1 and first.dataoffsets[0] + slices * first.nbytes > self.file.filehandle.size:
+        room = (
+            (self.file.filehandle.size - first.dataoffsets[0]) // first.nbytes if first.is_contiguous else 0
+        )
+        if room < 2:  # A slice that was taken out of a stack may still carry the stack's description.
+            return [entry]
+        if room < slices:
             raise CutOffError
+        check_count(slices)
         return [entry._replace(shift=index * first.nbytes) for index in range(slices)]
 
     def _placement(self, directory: tifffile.TiffPage) -> tuple[Tag, ...]:

@@ -8,6 +8,7 @@ import os
 import struct
 from typing import BinaryIO
 
+from bpr_edge.files.limits import check_count
 from bpr_edge.files.page import CutOffError
 
 # Pixel scale, tie points, transformation, the three key tables, and rational polynomial coefficients.
@@ -36,6 +37,7 @@ def count_directories(stream: BinaryIO) -> int:
     seen, link_at = set(), link.size
     while (start := link.unpack(read(link_at, link.size))[0]) and start not in seen:
         seen.add(start)
+        check_count(len(seen))
         (count,) = counter.unpack(read(start, counter.size))
         entries = read(start + counter.size, count * entry.size)
         for code, kind, values, offset in entry.iter_unpack(entries):

@@ -82,7 +82,7 @@ class StoredSamples:
         return index // self.across % self.down
 
     def _absent(self) -> float:
-        """Maps and slides may leave out empty blocks. In any other file, the writer never finished."""
+        """Maps and slides may leave out empty blocks. Any other such file was never finished."""
         directory = self.directory
         if not (
             directory.is_geotiff or directory.is_philips or directory.is_svs or GDAL_NODATA in directory.tags
