@@ -15,14 +15,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FLAGS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **flags: bool) -> Function:
     """Compile a loop that Python calls, and keep its machine code on disk."""
     # Numba names its cache files after the function and watches only the function's own file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
     try:
-        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+        return cast(Function, numba.njit(cache=True, **_FLAGS, **flags)(function))
     except RuntimeError:  # Numba found no writable folder.
-        return cast(Function, numba.njit(**_FLAGS)(function))
+        return cast(Function, numba.njit(**_FLAGS, **flags)(function))
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A `kernel` that makes no array of its own, and so need not count references on every row."""
+    return kernel(function, _nrt=False)
 
 
 def step(function: Function) -> Function:

@@ -63,6 +63,7 @@ class _Header(_Stamp):
     front_end_settings: dict[str, Setting]
 
 
+@cache
 def built_in_names() -> list[str]:
     """The models that ship with the package."""
     return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.npz"))

@@ -1,0 +1,69 @@
+"""An edge map at one bit a pixel, so that 64 pixels are handled at once and huge maps fit in memory.
+
+Column 0 is a word's lowest bit. Empty rows and an empty word on each side spare the kernels any border test.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import step
+
+from .lanes import WORD
+
+Bitmap = NDArray[np.uint64]
+
+MARGIN = 4
+ONE = np.uint64(1)
+_LAST = np.uint64(WORD - 1)
+_REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))
+
+
+def empty_bitmap(height: int, width: int) -> Bitmap:
+    return np.zeros((height + 2 * MARGIN, -(-width // WORD) + 2), np.uint64)
+
+
+def to_array(bitmap: Bitmap, width: int) -> NDArray[np.bool_]:
+    return np.unpackbits(_inside(bitmap), axis=1, count=width, bitorder="little").view(np.bool_)
+
+
+def to_packed(bitmap: Bitmap, width: int) -> NDArray[np.uint8]:
+    """As ``np.packbits(to_array(...), axis=1)``, without the array."""
+    return _REVERSED_BITS[_inside(bitmap)[:, : -(-width // 8)]]
+
+
+def _inside(bitmap: Bitmap) -> NDArray[np.uint8]:
+    return bitmap.view(np.uint8)[MARGIN:-MARGIN, 8:-8]
+
+
+@step
+def from_west(bitmap: Bitmap, row: int, word: int) -> np.uint64:
+    """For each pixel of a word, its western neighbour. `row` and `word` count the margins."""
+    at = np.uintp(row)
+    return (bitmap[at, np.uintp(word)] << ONE) | (bitmap[at, np.uintp(word - 1)] >> _LAST)
+
+
+@step
+def from_east(bitmap: Bitmap, row: int, word: int) -> np.uint64:
+    at = np.uintp(row)
+    return (bitmap[at, np.uintp(word)] >> ONE) | (bitmap[at, np.uintp(word + 1)] << _LAST)
+
+
+@step
+def neighbours(bitmap: Bitmap, row: int, word: int) -> tuple:
+    """The eight neighbours of each pixel of a word, clockwise from the east."""
+    return (
+        from_east(bitmap, row, word),
+        from_east(bitmap, row + 1, word),
+        bitmap[np.uintp(row + 1), np.uintp(word)],
+        from_west(bitmap, row + 1, word),
+        from_west(bitmap, row, word),
+        from_west(bitmap, row - 1, word),
+        bitmap[np.uintp(row - 1), np.uintp(word)],
+        from_east(bitmap, row - 1, word),
+    )
+
+
+@step
+def place(row: int, column: int) -> tuple:
+    """A pixel's index in the bitmap, and its bit in that word."""
+    return (np.uintp(row + MARGIN), np.uintp((column >> 6) + 1)), ONE << np.uint64(column & (WORD - 1))

@@ -1,0 +1,137 @@
+"""Finding the chains of one band: the groups of ridge pixels that touch, corners included."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel, step
+
+from .bitmap import ONE, Bitmap, from_east, from_west
+from .lanes import WORD, bytes_between, count_bits, lowest_bit
+
+_UNROLLED = 8
+
+
+class Chains(NamedTuple):
+    """The ridge pixels of a band in reading order, and what each chain adds up to."""
+
+    row_starts: NDArray[np.intp]
+    columns: NDArray[np.uint32]
+    labels: NDArray[np.uint32]  # `roots[label]` is the pixel's chain.
+    roots: NDArray[np.uint32]
+    sums: NDArray[np.int64]  # Integers, so that the order in which bands finish cannot change a pixel.
+
+
+@kernel
+def find_chains(ridges: NDArray[np.uint8], lowest: int, highest: int, cost: int) -> tuple:
+    """Chain the ridges from `lowest` to `highest`, and sum their values less `cost`. Returns `Chains`' fields."""
+    bits, pixel_count, label_count, join_count = _pack(ridges, lowest, highest)
+    row_starts, columns = _list_pixels(bits, pixel_count)
+    labels = np.empty(pixel_count, np.uint32)
+    sums = np.zeros(label_count + 1, np.int64)
+    joins = np.empty((join_count + 1, 2), np.uint32)
+    join_count = _label(ridges, cost, row_starts, columns, labels, sums, joins)
+    return row_starts, columns, labels, join_chains(joins[:join_count], sums), sums
+
+
+@step
+def _pack(ridges: NDArray[np.uint8], lowest: int, highest: int) -> tuple[Bitmap, int, int, int]:
+    """The pixels as bits, and how many there are, how many start a chain and how many may join two."""
+    rows, words = ridges.shape[0], ridges.shape[1] // WORD
+    bits = np.zeros((rows + 1, words + 2), np.uint64)
+    flat = ridges.reshape(-1)
+    pixels = starts = joins = 0
+    for row in range(rows):
+        for word in range(words):
+            bits[row + 1, word + 1] = bytes_between(flat, (row * words + word) * WORD, lowest, highest)
+    for row in range(1, rows + 1):
+        for word in range(1, words + 1):
+            own, north, north_east = bits[row, word], bits[row - 1, word], from_east(bits, row - 1, word)
+            western = from_west(bits, row, word) | from_west(bits, row - 1, word)
+            pixels += count_bits(own)
+            starts += count_bits(own & ~(western | north | north_east))
+            joins += count_bits(own & north_east & (western | north))
+    return bits, pixels, starts, joins
+
+
+@step
+def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    row_starts = np.zeros(len(bits), np.intp)
+    columns = np.empty(count + _UNROLLED, np.uint32)
+    listed = 0
+    for row in range(1, len(bits)):
+        for word in range(1, bits.shape[1] - 1):
+            left, at = bits[row, word], listed
+            listed += count_bits(left)
+            # Several at a time, even past the last: a loop that ends at each word's own count is mispredicted.
+            while True:
+                for offset in range(_UNROLLED):
+                    columns[np.uintp(at + offset)] = (word - 1) * WORD + lowest_bit(left)
+                    left &= left - ONE
+                at += _UNROLLED
+                if not left:
+                    break
+        row_starts[row] = listed
+    return row_starts, columns
+
+
+@step
+def _label(
+    ridges: NDArray[np.uint8],
+    cost: int,
+    row_starts: NDArray[np.intp],
+    columns: NDArray[np.uint32],
+    labels: NDArray[np.uint32],
+    sums: NDArray[np.int64],
+    joins: NDArray[np.uint32],
+) -> int:
+    """Give each pixel an earlier neighbour's label or a new one, and note labels that meet. No branches."""
+    seen = np.zeros((2, ridges.shape[1] + 2), np.uint32)
+    zero, two = np.uint64(0), np.uint64(2)
+    unused, join_count = ONE, zero
+    for row in range(len(ridges)):
+        above, here = np.uintp(row & 1), np.uintp(~row & 1)
+        if row_starts[row] > row_starts[max(row - 2, 0)]:
+            for column in range(seen.shape[1]):
+                seen[here, column] = 0
+        next_column = label = zero
+        for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
+            column = np.uint64(columns[pixel])
+            # West, north-west and north touch one another, so any of their labels will do.
+            northern = np.uint64(max(seen[above, column], seen[above, column + ONE]))
+            western = max(label * np.uint64(column == next_column), northern)
+            eastern = np.uint64(seen[above, column + two])
+            joins[join_count, 0], joins[join_count, 1] = western, eastern
+            join_count += np.uint64((western != zero) & (eastern != zero) & (western != eastern))
+            label = max(western, eastern)
+            is_new = np.uint64(label == zero)
+            label += unused * is_new
+            unused += is_new
+            labels[pixel] = seen[here, column + ONE] = label
+            sums[label] += np.int64(ridges[row, column]) - cost
+            next_column = column + ONE
+    return np.intp(join_count)
+
+
+@step
+def join_chains(joins: NDArray[np.uint32], sums: NDArray[np.int64]) -> NDArray[np.uint32]:
+    """Each label's root, given pairs that belong together. The roots' sums become their chains'."""
+    roots = np.empty(len(sums), np.uint32)
+    for label in range(len(sums)):
+        roots[label] = label
+    for join in range(len(joins)):
+        first, second = _root(roots, joins[join, 0]), _root(roots, joins[join, 1])
+        roots[max(first, second)] = min(first, second)
+    for label in range(len(sums)):
+        roots[label] = root = roots[roots[label]]
+        sums[root] += sums[label] * (root != label)
+    return roots
+
+
+@step
+def _root(roots: NDArray[np.uint32], label: np.uint32) -> np.uint32:
+    while roots[label] != label:
+        roots[label] = roots[roots[label]]
+        label = roots[label]
+    return label

@@ -1,0 +1,114 @@
+"""The detector: a model and its options, applied to arrays."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bpr_edge.options import DetectOptions, OptionError, ThreadOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.model_file import load_model
+
+from .bands import PIXELS_PER_THREAD, available_cores
+from .bitmap import to_packed
+from .front_ends import make_ready
+from .picture import Picture, RowSource
+from .scanner import Scanner
+
+_DEFAULT = DetectOptions.model_construct()
+
+
+class Detector:
+    """Finds edges. It never changes, so threads may share one.
+
+    Images are arrays of shape (height, width) or (height, width, 3), RGB, of any real type. NaN is missing data.
+
+    Parameters
+    ----------
+    model : a built-in model's name, the path of a model file, or a trained model.
+    sensitivity : from 0 to 1; higher finds more edges.
+    scale : the size of detail to ignore, in pixels. ``None`` follows each picture's noise and blur.
+    threads : ``None`` uses all cores. The count never changes a result.
+
+    Examples
+    --------
+    >>> image = np.zeros((32, 32))
+    >>> image[:, 16:] = 1
+    >>> np.flatnonzero(Detector().detect(image)[10])
+    array([15])
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model = _DEFAULT.model,
+        sensitivity: float = _DEFAULT.sensitivity,
+        scale: float | None = _DEFAULT.scale,
+        threads: int | None = None,
+    ) -> None:
+        if not isinstance(model, str | os.PathLike | Model):
+            raise OptionError(f"model: pass a name, a path or a trained model, not a {type(model).__name__}")
+        name = "(trained)" if isinstance(model, Model) else os.fspath(model)
+        self.options = DetectOptions.checked(model=name, sensitivity=sensitivity, scale=scale)
+        self.threads = ThreadOptions.checked(threads=threads).threads
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self._front_end = make_ready(self.model)
+
+    def detect(self, image: ArrayLike) -> NDArray[np.bool_]:
+        """The edges, one pixel wide, as a boolean map of the image's height and width."""
+        return self.scanner(image).edges()
+
+    def strength(self, image: ArrayLike) -> NDArray[np.float32]:
+        """The thinned soft map, from 0 to 1. `detect` gives the pixels at 0.5 or more."""
+        return self.scanner(image).strength()
+
+    def patterns(self, image: ArrayLike) -> NDArray[np.uint8]:
+        """The pattern at each pixel: 0 rejected, 1 to 8 the steps, 9 flat.
+
+        A step's brighter side lies towards ``(label - 1) * 45°``, clockwise from the right.
+        """
+        return self.scanner(image).patterns()
+
+    def detect_rows(self, source: RowSource) -> NDArray[np.uint8]:
+        """`detect` for an image too large for memory, as ``np.packbits(edges, axis=1)``.
+
+        `source` has a ``shape`` and a ``dtype``, and gives rows when sliced. It is read several times
+        over, in bands that overlap a little, by one thread at a time.
+        """
+        picture = Picture(source)
+        return to_packed(self._scanner(picture).bitmap(), picture.width)
+
+    def scanner(self, image: ArrayLike) -> Scanner:
+        """The image with its levels chosen, for asking several things about it at the cost of one survey."""
+        return self._scanner(Picture.of(image))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file, for ``Detector(model=path)``. The options are not part of it."""
+        self.model.save(path)
+
+    def _scanner(self, picture: Picture) -> Scanner:
+        useful = picture.height * picture.width // PIXELS_PER_THREAD
+        threads = min(self.threads or available_cores(), useful) if useful > 1 else 1
+        return self._front_end.scanner(picture, self.options, threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_front_end"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _front_end=make_ready(state["model"]))
+
+    def __repr__(self) -> str:
+        return f"Detector({self.options.__repr_str__(', ')}, threads={self.threads})"
+
+
+def detect(image: ArrayLike, **options: Any) -> NDArray[np.bool_]:
+    """Find an image's edges. Short for ``Detector(**options).detect(image)``.
+
+    Examples
+    --------
+    >>> rows, columns = np.indices((64, 64))
+    >>> edges = detect(np.hypot(rows - 32, columns - 32) < 20)
+    >>> edges.shape, bool(edges.any())
+    ((64, 64), True)
+    """
+    return Detector(**options).detect(image)

@@ -1,0 +1,34 @@
+"""The kinds of front end that a model file may name."""
+
+import pkgutil
+from functools import lru_cache
+from typing import Protocol
+
+from bpr_edge.options import DetectOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.model_file import ModelError
+
+from .picture import Picture
+from .scanner import Scanner
+
+# By kind and version. Each is imported when first used, and built from a `Model`, which it checks.
+FRONT_ENDS = {
+    ("window", 1): "bpr_edge.detection.window:WindowFrontEnd",
+}
+
+
+class ReadyFrontEnd(Protocol):
+    """A model made ready to run. It is shared between threads, so it keeps nothing about any picture."""
+
+    def scanner(self, picture: Picture, options: DetectOptions, threads: int) -> Scanner: ...
+
+
+@lru_cache(maxsize=16)
+def make_ready(model: Model) -> ReadyFrontEnd:
+    """Check a model against its front end, and do once what every picture would need."""
+    kind, version = model.front_end.kind, model.front_end.version
+    if (kind, version) not in FRONT_ENDS:
+        raise ModelError(
+            f"model: this release has no front end {kind!r} of version {version}; upgrade bpr-edge"
+        )
+    return pkgutil.resolve_name(FRONT_ENDS[kind, version])(model)

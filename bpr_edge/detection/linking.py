@@ -1,0 +1,112 @@
+"""Linking: a chain of ridge pixels is kept or dropped whole, by the sum of its votes.
+
+Bands are linked apart. A chain that touches a band's first or last row is kept for the time being; when all
+bands are in, such parts are joined across the seams, and the chains that fall short are erased.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel
+
+from .bitmap import MARGIN, ONE, Bitmap, place
+from .chains import find_chains, join_chains
+
+# A ridge map is uint8: 0 where there is no ridge, and this value for a ridge that is just at its threshold.
+THRESHOLD = 24
+
+# The columns of a table of seam pixels. A part's sum stands beside only one of its pixels.
+_ROW, _COLUMN, _PART, _SUM = range(4)
+
+
+class Tier(NamedTuple):
+    """Ridges from `lowest` to `highest` chain together. A chain stays if Σ(value - `cost`) reaches `quorum`."""
+
+    lowest: int
+    highest: int
+    cost: int
+    quorum: int
+
+
+def link_band(ridges: NDArray[np.uint8], top: int, tier: Tier, bitmap: Bitmap) -> NDArray[np.int64]:
+    """Draw a band's chains, and return its seam pixels. Rows of `ridges` are padded to whole words."""
+    return _draw_chains(*find_chains(ridges, tier.lowest, tier.highest, tier.cost), tier.quorum, top, bitmap)
+
+
+def link_seams(seams: list[NDArray[np.int64]], tier: Tier, bitmap: Bitmap) -> None:
+    """Settle the chains that touch a seam, given each band's seam pixels from the top down."""
+    _settle_seams(seams[0] if len(seams) == 1 else np.concatenate(seams), tier.quorum, bitmap)
+
+
+@kernel
+def _draw_chains(
+    row_starts: NDArray[np.intp],
+    columns: NDArray[np.uint32],
+    labels: NDArray[np.uint32],
+    roots: NDArray[np.uint32],
+    sums: NDArray[np.int64],
+    quorum: int,
+    top: int,
+    bitmap: Bitmap,
+) -> NDArray[np.int64]:
+    rows = len(row_starts) - 1
+    first_seam = np.full(len(sums), -1, np.int32)
+    seam = np.empty((row_starts[1] + row_starts[rows] - row_starts[rows - 1], 4), np.int64)
+    count = 0
+    for row in range(0, rows, max(rows - 1, 1)):
+        for pixel in range(row_starts[row], row_starts[row + 1]):
+            root = roots[labels[pixel]]
+            is_first = first_seam[root] < 0
+            if is_first:
+                first_seam[root] = count
+            # A part is named by the way back to its first seam pixel, which survives stacking the tables.
+            seam[count, _ROW], seam[count, _COLUMN] = top + row, columns[pixel]
+            seam[count, _PART], seam[count, _SUM] = count - first_seam[root], sums[root] * is_first
+            count += 1
+    kept = np.empty(len(sums), np.uint8)
+    for label in range(len(sums)):
+        kept[label] = (sums[roots[label]] >= quorum) | (first_seam[roots[label]] >= 0)
+    for row in range(rows):
+        # Built up in a register, and stored whole each time, so that no pixel waits for the one before.
+        word, last = np.uint64(0), np.uint64(0)
+        for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
+            column = np.uint64(columns[pixel])
+            at = (column >> np.uint64(6)) + ONE
+            word = (word if at == last else np.uint64(0)) | np.uint64(kept[labels[pixel]]) << (
+                column & np.uint64(63)
+            )
+            bitmap[np.uintp(top + row + MARGIN), at], last = word, at
+    return seam[:count]
+
+
+@kernel
+def _settle_seams(seam: NDArray[np.int64], quorum: int, bitmap: Bitmap) -> None:
+    joins = np.empty((4 * len(seam), 2), np.uint32)
+    sums = np.empty(len(seam), np.int64)
+    count = above = 0
+    for pixel in range(len(seam)):
+        row, column, sums[pixel] = seam[pixel, _ROW], seam[pixel, _COLUMN], seam[pixel, _SUM]
+        joins[count, 0], joins[count, 1] = pixel, pixel - seam[pixel, _PART]
+        count += 1
+        while (seam[above, _ROW], seam[above, _COLUMN]) < (row - 1, column - 1):
+            above += 1
+        for other in range(above, min(above + 3, pixel)):
+            if seam[other, _ROW] == row - 1 and seam[other, _COLUMN] <= column + 1:
+                joins[count, 0], joins[count, 1] = pixel, other
+                count += 1
+    roots = join_chains(joins[:count], sums)
+    to_erase = [
+        (seam[at, _ROW], seam[at, _COLUMN])
+        for at in range(len(seam))
+        if roots[at] == at and sums[at] < quorum
+    ]
+    while to_erase:
+        row, column = to_erase.pop()
+        for near_row in range(row - 1, row + 2):
+            for near_column in range(column - 1, column + 2):
+                at, bit = place(near_row, near_column)
+                if bitmap[at] & bit:
+                    bitmap[at] ^= bit
+                    to_erase.append((near_row, near_column))

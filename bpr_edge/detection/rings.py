@@ -1,0 +1,69 @@
+"""Ring buffers of rows, laid out in one flat block of memory so that a kernel needs only offsets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import step
+
+from .lanes import LANES
+
+Memory = NDArray[np.float32]
+
+
+class Ring(NamedTuple):
+    """The latest rows of some planes. Each row has a margin on both sides."""
+
+    start: int
+    rows: int
+    stride: int
+
+
+class Layout:
+    """Hands out rings, and knows how much memory they take together."""
+
+    def __init__(self, width: int, margin: int) -> None:
+        self._margin = round_up(margin, LANES)
+        # An odd number of cache lines, or the rows of a ring would compete for the same few.
+        self._stride = (round_up(width, LANES) + 2 * self._margin) | LANES
+        self.size = LANES
+
+    def ring(self, rows: int, planes: int = 1) -> Ring:
+        ring = Ring(self.size - LANES + self._margin, rows, self._stride)
+        self.size += rows * planes * self._stride
+        return ring
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+@step
+def first_aligned(memory: Memory) -> int:
+    """The first element that starts a cache line. `Layout.size` allows for those before it."""
+    return -(np.intp(memory.ctypes.data) // memory.itemsize) % LANES
+
+
+@step
+def row_at(ring: Ring, row: int, plane: int) -> int:
+    """Where column 0 of a row lies."""
+    return ring.start + (plane * ring.rows + row % ring.rows) * ring.stride
+
+
+@step
+def reflected(index: int, length: int) -> int:
+    """Beyond its border a picture is mirrored, so that the border is no edge."""
+    if 0 <= index < length:
+        return index
+    if not -length <= index < 2 * length:
+        index %= 2 * length
+    return -1 - index if index < 0 else min(index, 2 * length - 1 - index)
+
+
+@step
+def mirror_margins(memory: Memory, at: int, width: int, margin: int) -> None:
+    """Each column copies its twin across the nearer border, which for a narrow row may be a margin's."""
+    for beyond in range(margin):
+        memory[np.uintp(at - 1 - beyond)] = memory[np.uintp(at + beyond)]
+        memory[np.uintp(at + width + beyond)] = memory[np.uintp(at + width - 1 - beyond)]

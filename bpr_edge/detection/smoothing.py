@@ -1,0 +1,197 @@
+"""Denoising, one row at a time: pixels become planes, lose their specks and are smoothed."""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import step
+
+from .lanes import LANES, load, multiply_add, store, where
+from .picture import Picture
+from .rings import Layout, Memory, Ring, mirror_margins, reflected, row_at
+from .specks import despeckle_row
+
+# Rec. 601 brightness. The two colour differences are scaled to carry as much noise as it does.
+_RED, _BLUE = np.float32(0.299), np.float32(0.114)
+_RED_DIFFERENCE, _BLUE_DIFFERENCE = np.float32(0.72), np.float32(0.62)
+# Where less of the smoothing kernel than this falls on data, the result is missing too.
+_LEAST_DATA = 0.25
+
+
+class Denoising(NamedTuple):
+    """How a picture is cleaned, and how far apart a window's samples then lie."""
+
+    sigma: float = 0.0
+    spacing: int = 1
+    speck_rank: int = 0
+
+    @property
+    def radius(self) -> int:
+        """Always even, since taps are applied two pairs at a time."""
+        return 2 * max(math.ceil(1.5 * self.sigma - 0.55), 1) if self.sigma else 0
+
+    @property
+    def reach(self) -> int:
+        """The rows on each side that a smoothed row depends on."""
+        return self.radius + bool(self.speck_rank)
+
+
+class Smoother(NamedTuple):
+    """A plan for making the smoothed rows of one picture. Without a stage, its ring is the one before."""
+
+    height: int
+    width: int
+    planes: int
+    radius: int
+    reach: int
+    speck_rank: int
+    has_missing: bool
+    margin: int
+    raw: Ring
+    clean: Ring
+    line: Ring
+    smooth: Ring
+
+
+class Band(NamedTuple):
+    """The pixels that some rows depend on, and what to make of them."""
+
+    pixels: NDArray[Any]
+    first_row: int
+    taps: NDArray[np.float32]
+
+
+def plan_smoothing(
+    shape: tuple[int, int, int], has_missing: bool, denoising: Denoising, kept_rows: int, margin: int
+) -> tuple[Smoother, Layout]:
+    """Plan to keep the latest `kept_rows` smoothed rows, each with `margin` mirrored columns."""
+    height, width, planes = shape
+    radius, rank = denoising.radius, denoising.speck_rank
+    margin = max(margin, radius)
+    layout = Layout(width, margin)
+    smooth = layout.ring(kept_rows, planes + has_missing)
+    clean = layout.ring(2 * radius + 1, planes + has_missing) if radius else smooth
+    raw = layout.ring(3, planes) if rank else clean
+    rings = raw, clean, layout.ring(1), smooth
+    return Smoother(height, width, planes, radius, denoising.reach, rank, has_missing, margin, *rings), layout
+
+
+def read_band(picture: Picture, denoising: Denoising, top: int, bottom: int) -> Band:
+    """What smoothed rows `top` to `bottom` need. They may lie beyond the picture."""
+    top, bottom = top - denoising.reach, bottom + denoising.reach
+    first = max(min(top, 2 * picture.height - bottom), 0)
+    return Band(picture.rows(first, max(bottom, -top)), first, _taps(denoising))
+
+
+@lru_cache(maxsize=32)
+def _taps(denoising: Denoising) -> NDArray[np.float32]:
+    """A Gaussian from its middle outwards."""
+    bell = np.exp(-0.5 * (np.arange(denoising.radius + 1) / max(denoising.sigma, 0.1)) ** 2)
+    return (bell / (2 * bell.sum() - bell[0])).astype(np.float32)
+
+
+@step
+def smooth_row(memory: Memory, plan: Smoother, band: Band, row: int, first_wanted: int) -> None:
+    """Make a smoothed row. Call it for each row in turn, from ``2 * plan.reach`` before the first wanted."""
+    _read_row(
+        memory, plan, band.pixels[reflected(row + plan.reach, plan.height) - band.first_row], row + plan.reach
+    )
+    newest = row + plan.radius
+    if plan.speck_rank:
+        for plane in range(plan.planes):
+            above, below = row_at(plan.raw, newest - 1, plane), row_at(plan.raw, newest + 1, plane)
+            out = row_at(plan.clean, newest, plane)
+            despeckle_row(
+                memory, above, row_at(plan.raw, newest, plane), below, out, plan.width, plan.speck_rank
+            )
+            mirror_margins(memory, out, plan.width, plan.margin)
+    if not plan.radius:
+        return
+    if plan.has_missing:
+        _mark_data(memory, plan, newest)
+    if row >= first_wanted:
+        for plane in range(plan.planes + plan.has_missing):
+            _blur(memory, plan, band.taps, row, plane)
+        for plane in range(plan.planes):
+            if plan.has_missing:
+                _divide_by_data(memory, plan, row, plane)
+            mirror_margins(memory, row_at(plan.smooth, row, plane), plan.width, plan.margin)
+
+
+@step
+def _read_row(memory: Memory, plan: Smoother, pixels: NDArray[Any], row: int) -> None:
+    brightness = memory[row_at(plan.raw, row, 0) :]
+    if plan.planes == 1:
+        for x in range(plan.width):
+            brightness[x] = pixels[x]
+    else:
+        redness, blueness = memory[row_at(plan.raw, row, 1) :], memory[row_at(plan.raw, row, 2) :]
+        for x in range(plan.width):
+            # Differences from green, so that grey in three channels gives exactly what it gives in one.
+            green = np.float32(pixels[3 * x + 1])
+            red, blue = np.float32(pixels[3 * x]) - green, np.float32(pixels[3 * x + 2]) - green
+            tint = _RED * red + _BLUE * blue
+            brightness[x] = green + tint
+            redness[x] = _RED_DIFFERENCE * (red - tint)
+            blueness[x] = _BLUE_DIFFERENCE * (blue - tint)
+    if plan.speck_rank or not plan.radius:
+        for plane in range(plan.planes):
+            mirror_margins(memory, row_at(plan.raw, row, plane), plan.width, plan.margin)
+
+
+@step
+def _blur(memory: Memory, plan: Smoother, taps: NDArray[np.float32], row: int, plane: int) -> None:
+    """Down the columns into a line, then along the line."""
+    ring, line, out = plan.clean, plan.line.start, row_at(plan.smooth, row, plane)
+    so_far, weight = row_at(ring, row, plane), taps[0]
+    for near in range(1, plan.radius, 2):
+        inner = row_at(ring, row - near, plane), row_at(ring, row + near, plane)
+        outer = row_at(ring, row - near - 1, plane), row_at(ring, row + near + 1, plane)
+        _add_taps(memory, line, plan.width, so_far, inner, outer, (weight, taps[near], taps[near + 1]))
+        so_far, weight = line, np.float32(1)
+    mirror_margins(memory, line, plan.width, plan.radius)
+    so_far, weight = line, taps[0]
+    for near in range(1, plan.radius, 2):
+        inner, outer = (line - near, line + near), (line - near - 1, line + near + 1)
+        _add_taps(memory, out, plan.width, so_far, inner, outer, (weight, taps[near], taps[near + 1]))
+        so_far, weight = out, np.float32(1)
+
+
+@step
+def _add_taps(
+    memory: Memory,
+    out: int,
+    width: int,
+    so_far: int,
+    inner: tuple[int, int],
+    outer: tuple[int, int],
+    weights: tuple[Any, Any, Any],
+) -> None:
+    # Each pair is added before it is weighed, so that a mirrored picture rounds in the same way.
+    for x in range(0, width, LANES):
+        value = load(memory, so_far + x) * weights[0]
+        value = multiply_add(load(memory, inner[0] + x) + load(memory, inner[1] + x), weights[1], value)
+        value = multiply_add(load(memory, outer[0] + x) + load(memory, outer[1] + x), weights[2], value)
+        store(memory, out + x, value)
+
+
+@step
+def _mark_data(memory: Memory, plan: Smoother, row: int) -> None:
+    """Zero what is missing, and note in one more plane where there is data. That is smoothed too."""
+    for plane in range(plan.planes):
+        at, marks = row_at(plan.clean, row, plane), row_at(plan.clean, row, plan.planes)
+        for x in range(0, plan.width, LANES):
+            value = load(memory, at + x)
+            store(memory, marks + x, where(value == value, 1, 0))
+            store(memory, at + x, where(value == value, value, 0))
+
+
+@step
+def _divide_by_data(memory: Memory, plan: Smoother, row: int, plane: int) -> None:
+    at, marks = row_at(plan.smooth, row, plane), row_at(plan.smooth, row, plan.planes)
+    for x in range(0, plan.width, LANES):
+        data = load(memory, marks + x)
+        store(memory, at + x, where(data > _LEAST_DATA, load(memory, at + x) / data, np.nan))

@@ -1,0 +1,116 @@
+"""What a survey says about the picture as a whole: its noise, blur, contrast and kind."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel, step
+
+from . import survey
+from .survey import Cells
+
+# Of white noise with standard deviation 1: the mean twist, the bend energy, and the energy.
+_NOISE_TWIST, _NOISE_BEND, _NOISE_ENERGY = 6 * math.sqrt(2 / math.pi), 20.0, 6.55
+# Noise twists every pixel of a cell (mean² / mean square is .64); the corners of clean shapes twist only a few.
+_DENSE_TWIST = 0.5
+# The calmest part of a picture shows its noise. A larger share would take in texture.
+_CALM_SHARE = 0.25
+# No cell counts for more than this many typical ones, so a highlight or a hot spot cannot set the thresholds.
+_TRUSTED = 24.0
+# Histograms are indexed by the leading bits of a float32: 32 bins an octave, from 2^-24 to 2^12.
+_BIN_SHIFT, _FIRST_BIN, _BINS = 18, (127 - 24) * 32, 36 * 32
+TINY = 1e-12
+
+
+class Summary(NamedTuple):
+    """All but the ratios are in the picture's own levels."""
+
+    span: float  # From the darkest pixel to the brightest.
+    noise: float  # A standard deviation.
+    grain: float  # The activity of calm cells.
+    activity: float  # The mean over all cells.
+    contrast: float  # The activity at a typical strong edge.
+    blur: float  # About the σ of the strong edges' profile, in samples.
+    specks: float  # The share of all energy that lone pixels hold.
+    speck_density: float  # Their energy for each pixel, as a share of the span's.
+    polarity: float  # 1 if all marks are darker than their ground, or all brighter; 0 if as many are of each.
+    detail: float  # The share of all variation that lies within cells rather than between them.
+
+
+def summarise(cells: Cells) -> Summary:
+    return Summary(*_summarise(cells.reshape(len(cells), -1), np.zeros((3, _BINS), np.float32)))
+
+
+@kernel
+def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
+    data = specks = all_energy = busy_data = 0.0
+    highest, lowest = -np.inf, np.inf
+    for cell in range(cells.shape[1]):
+        weight, activity, twist = (
+            cells[survey.DATA, cell],
+            cells[survey.ACTIVITY, cell],
+            cells[survey.TWIST, cell],
+        )
+        dense = min(twist * twist / (_DENSE_TWIST * cells[survey.TWIST_ENERGY, cell] + TINY), 1.0) ** 2
+        histograms[0, _bin(dense * twist / _NOISE_TWIST)] += weight
+        histograms[1, _bin(dense * (activity - cells[survey.RAMP, cell]))] += weight
+        histograms[2, _bin(activity)] += weight * (activity > 0)
+        data += weight
+        busy_data += weight * (activity > 0)
+        specks += weight * cells[survey.SPECK_ENERGY, cell]
+        all_energy += weight * cells[survey.ENERGY, cell]
+        highest, lowest = max(highest, cells[survey.HIGHEST, cell]), min(lowest, cells[survey.LOWEST, cell])
+    span = max(highest - lowest, 0.0)
+    noise, grain = _quantile(histograms[0], _CALM_SHARE * data), _quantile(histograms[1], _CALM_SHARE * data)
+    limit = _TRUSTED * _quantile(histograms[2], 0.75 * busy_data)
+
+    activity_sum = energy_sum = peaks = bends = slopes = skew = skew_size = variance = ramps = 0.0
+    for cell in range(cells.shape[1]):
+        activity, energy = cells[survey.ACTIVITY, cell], cells[survey.ENERGY, cell]
+        trust = min(limit / (activity + TINY), 1.0)
+        weight = cells[survey.DATA, cell] * trust * trust
+        signal = max(energy - _NOISE_ENERGY * noise * noise, 0.0)
+        activity_sum += cells[survey.DATA, cell] * trust * activity
+        energy_sum += weight * energy
+        peaks += weight * energy * trust * energy / (activity + TINY)
+        emphasis = weight * trust * trust * signal
+        bends += emphasis * (cells[survey.BEND_ENERGY, cell] - _NOISE_BEND * noise * noise)
+        slopes += emphasis * signal
+        lean = (
+            weight * cells[survey.SKEW, cell] / (math.sqrt(cells[survey.VARIANCE, cell]) + 0.01 * span + TINY)
+        )
+        skew += lean
+        skew_size += abs(lean)
+        variance += weight * cells[survey.VARIANCE, cell]
+        ramps += weight * cells[survey.RAMP, cell] ** 2
+    return (
+        span,
+        noise,
+        grain,
+        activity_sum / (data + TINY),
+        peaks / (energy_sum + TINY),
+        # A step blurred by σ has about 1 / (12 σ²) as much bend energy as energy.
+        math.sqrt(slopes / (12 * max(bends, slopes / 1000) + TINY)),
+        4 * specks / (all_energy + TINY),
+        specks / (data * span * span + TINY),
+        abs(skew) / (skew_size + TINY),
+        1 - 16 * ramps / (variance + TINY),
+    )
+
+
+@step
+def _bin(value: float) -> int:
+    return min(max((np.float32(value).view(np.int32) >> _BIN_SHIFT) - _FIRST_BIN, 0), _BINS - 1)
+
+
+@step
+def _quantile(histogram: NDArray[np.float32], rank: float) -> float:
+    """The value with `rank` weight below it. The first bin stands for zero."""
+    for index in range(_BINS):
+        if histogram[index] > rank:
+            bits = np.int32((_FIRST_BIN + index + rank / histogram[index]) * 2**_BIN_SHIFT)
+            return np.float64(bits.view(np.float32)) if index else 0.0
+        rank -= histogram[index]
+    return 0.0

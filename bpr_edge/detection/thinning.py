@@ -1,0 +1,50 @@
+"""Thinning: of the pixels across an edge, keep the one where it is highest."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import borrowing_kernel, step
+
+from .lanes import LANES, WORD, Lanes, Mask, larger, load, store, where
+from .rings import Memory, round_up
+
+# The way across an edge, in steps of 45° from +column towards +row: a step's label less one, modulo four.
+ACROSS_COLUMNS, FALLING, ACROSS_ROWS, RISING = range(4)
+
+
+@step
+def is_crest(memory: Memory, above: int, middle: int, below: int, direction: Lanes) -> Mask:
+    """Whether each pixel is at least as high as its two neighbours across the edge.
+
+    Both ties pass, so no side is favoured; heights should carry their own tie-break. A slanting edge
+    must crest along a row or a column too, or it would come out as a staircase two pixels thick.
+    """
+    own = load(memory, middle)
+    in_row = (own >= load(memory, middle - 1)) & (own >= load(memory, middle + 1))
+    in_column = (own >= load(memory, above)) & (own >= load(memory, below))
+    falling = larger(load(memory, above - 1), load(memory, below + 1))
+    rising = larger(load(memory, above + 1), load(memory, below - 1))
+    slanting = ((direction == FALLING) & (own >= falling)) | ((direction == RISING) & (own >= rising))
+    return (in_row & (slanting | (direction == ACROSS_COLUMNS))) | (
+        in_column & (slanting | (direction == ACROSS_ROWS))
+    )
+
+
+def crests(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """`is_crest` for whole arrays. Past their first and last rows and columns they are mirrored."""
+    rows, columns = heights.shape
+    stride = round_up(columns + 2, WORD)
+    padded = np.zeros((2, rows + 3, stride), np.float32)
+    padded[0, : rows + 2, : columns + 2] = np.pad(heights, 1, mode="edge")
+    padded[1, 1 : rows + 1, 1 : columns + 1] = directions
+    found = np.empty((rows, stride), np.uint8)
+    _crests(padded[0].ravel(), padded[1].ravel(), stride, found.ravel())
+    return found[:, :columns].view(np.bool_)
+
+
+@borrowing_kernel
+def _crests(heights: Memory, directions: Memory, stride: int, found: NDArray[np.uint8]) -> None:
+    for at in range(0, len(found), LANES):
+        middle = at + stride + 1
+        crest = is_crest(heights, middle - stride, middle, middle + stride, load(directions, middle))
+        store(found, at, where(crest, 1, 0))
