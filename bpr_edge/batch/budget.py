@@ -1,11 +1,11 @@
 """A cap on the pixels that one process works on at once, so that large files do not add up."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from bpr_edge.detection.bands import available_cores
 from bpr_edge.files.limits import BYTES_PER_PIXEL, memory_bytes
 
 _PIXELS_PER_CORE = 50_000_000  # Lets every core have a photograph from an ordinary camera.
@@ -22,7 +22,7 @@ class PixelBudget:
     @cached_property
     def total(self) -> int:
         by_memory = int(memory_bytes() * _SHARE_OF_MEMORY / BYTES_PER_PIXEL)
-        return min(by_memory, _PIXELS_PER_CORE * (os.cpu_count() or 1))
+        return min(by_memory, _PIXELS_PER_CORE * available_cores())
 
     @contextmanager
     def holding(self, pixels: int) -> Iterator[bool]:

@@ -17,6 +17,7 @@ from bpr_edge.batch.outcome import Progress, Summary
 from bpr_edge.batch.run import Namer, Run
 from bpr_edge.batch.target import check_exists, file_extension
 from bpr_edge.batch.work import DISK_FAULTS, Recipe
+from bpr_edge.detection.bands import available_cores
 from bpr_edge.detection.detector import Detector
 from bpr_edge.files.formats import FILE_TYPES, settle
 from bpr_edge.options import BatchOptions, DetectOptions, OptionError, OutputOptions
@@ -123,7 +124,8 @@ def _carry_out(run: Run, batch: BatchOptions) -> Summary:
 
         products = run_on_cluster(run.pending(), run.recipe, batch.scheduler, run.progress.waiting)
     else:
-        products = run_locally(run.pending(), run.recipe, batch.threads or run.recipe.detector.threads)
+        threads = batch.threads or run.recipe.detector.threads or available_cores()
+        products = run_locally(run.pending(), run.recipe, threads)
     try:
         with closing(products):
             for product in products:
