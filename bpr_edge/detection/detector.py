@@ -1,12 +1,12 @@
 """The detector: a model and its options, applied to arrays."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bpr_edge.options import DetectOptions, OptionError, ThreadOptions
+from bpr_edge.options import DetectOptions, OptionError, ThreadOptions, TraceOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import load_model
 
@@ -15,6 +15,9 @@ from .bitmap import to_packed
 from .front_ends import make_ready
 from .picture import Picture, RowSource
 from .scanner import Scanner
+
+if TYPE_CHECKING:
+    from .paths.path import Path
 
 _DEFAULT = DetectOptions.model_construct()
 
@@ -68,6 +71,33 @@ class Detector:
         A step's brighter side lies towards ``(label - 1) * 45°``, clockwise from the right.
         """
         return self.scanner(image).patterns()
+
+    def trace(self, image: ArrayLike, **options: Any) -> list["Path"]:
+        """The edges as sub-pixel paths, each drawn once. Options: ``min_length``, ``gap`` and ``simplify``.
+
+        Examples
+        --------
+        >>> rows, columns = np.indices((64, 64))
+        >>> [path.closed for path in Detector().trace(np.hypot(rows - 32, columns - 32) < 20)]
+        [True]
+        """
+        from .paths.tracing import trace
+
+        checked = TraceOptions.checked(**options)
+        return list(trace(self.scanner(image), checked))
+
+    def segment(self, image: ArrayLike) -> NDArray[np.int32]:
+        """The regions that the edges close off, numbered from 1. A higher sensitivity gives finer ones.
+
+        Examples
+        --------
+        >>> rows, columns = np.indices((64, 64))
+        >>> np.unique(Detector().segment(np.hypot(rows - 32, columns - 32) < 20)).tolist()
+        [1, 2]
+        """
+        from .regions.segmenting import segment
+
+        return segment(self.scanner(image), self.options.sensitivity)
 
     def detect_rows(self, source: RowSource) -> NDArray[np.uint8]:
         """`detect` for an image too large for memory, as ``np.packbits(edges, axis=1)``.

@@ -1,0 +1,129 @@
+"""Mending an edge map before it is walked: pinholes are filled, gaps bridged and short spurs cut."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel, step
+from bpr_edge.detection.paths.links import DEGREE, Grid, follow, links
+from bpr_edge.detection.skeleton import peel
+
+# An end's heading is taken over this many steps. A stub with fewer than the least has none to trust.
+HEADING_STEPS, LEAST_HEADING_STEPS = 5, 2
+HEADINGS = 32
+# A bridge may turn this far from the heading: enough for a broken corner, too little for a parallel line.
+WIDEST_TURN = np.radians(65)
+
+
+def mend(edges: NDArray[np.bool_], gap: float, min_length: float) -> tuple[Grid, NDArray[np.intp]]:
+    """The mended map as a framed grid, (H + 2, W + 2), and the flat places of its pixels."""
+    framed = np.pad(edges, 1)
+    grid, width = framed.view(np.uint8).ravel(), framed.shape[1]
+    _fill_pinholes(grid, width, np.flatnonzero(framed))
+    peel(framed)
+    ends = _ends(grid, width, np.flatnonzero(framed))
+    if gap:
+        _bridge(grid, width, ends, _targets(gap))
+    _cut_spurs(grid, width, ends, min_length)
+    return framed.view(np.uint8), np.flatnonzero(framed)
+
+
+@lru_cache(maxsize=8)
+def _targets(gap: float) -> NDArray[np.intp]:
+    """For each heading, the (row, column) offsets to which a bridge may lead, best first; then zeros."""
+    reach = int(gap) + 1
+    offsets = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
+    lengths = np.hypot(*offsets.T)
+    headings = np.arange(HEADINGS)[:, None] * 2 * np.pi / HEADINGS
+    cosines = np.cos(np.arctan2(*offsets.T) - headings)
+    allowed = (np.abs(offsets).max(axis=1) > 1) & (lengths <= gap + 1) & (cosines >= np.cos(WIDEST_TURN))
+    order = np.argsort(np.where(allowed, lengths * (2 - cosines), np.inf), axis=1, kind="stable")
+    return np.ascontiguousarray(offsets[order] * np.take_along_axis(allowed, order, axis=1)[..., None])
+
+
+@kernel
+def _fill_pinholes(grid: Grid, width: int, pixels: NDArray[np.intp]) -> None:
+    """Thinning keeps holes, and a hole of one pixel would split its line into a loop and two tails."""
+    for above in pixels:
+        hole = above + width
+        if grid[hole - 1] & grid[hole + 1] and grid[hole + width]:
+            grid[hole] = 1
+
+
+@kernel
+def _ends(grid: Grid, width: int, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
+    count = 0
+    for at in pixels:
+        pixels[count] = at
+        count += DEGREE[links(grid, width, at)] == 1
+    return pixels[:count]
+
+
+@kernel
+def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.intp]) -> None:
+    """Draw a line from each free end to the best edge pixel ahead of it, or else straight on to the border."""
+    height = len(grid) // width
+    for end in ends:
+        code = links(grid, width, end)
+        at, steps = end, 0
+        while DEGREE[code] == 1 and steps < HEADING_STEPS:
+            at, back = follow(code, width, at)
+            code = links(grid, width, at) & ~back
+            steps += 1
+        row, column = divmod(end, width)
+        if steps < LEAST_HEADING_STEPS or row in (1, height - 2) or column in (1, width - 2):
+            continue
+        down, right = row - at // width, column - at % width
+        heading = round(np.arctan2(down, right) * (HEADINGS / (2 * np.pi))) % HEADINGS
+        for target in range(targets.shape[1]):
+            rows, columns = targets[heading, target, 0], targets[heading, target, 1]
+            if rows == 0 and columns == 0:
+                break
+            to_row, to_column = row + rows, column + columns
+            if not (0 <= to_row < height and 0 <= to_column < width):
+                continue
+            on_frame = to_row in (0, height - 1) or to_column in (0, width - 1)
+            ahead = 4 * abs(rows * right - columns * down) <= rows * down + columns * right
+            if grid[to_row * width + to_column] or (on_frame and ahead):
+                _draw_between(grid, width, row, column, rows, columns)
+                break
+
+
+@step
+def _draw_between(grid: Grid, width: int, row: int, column: int, rows: int, columns: int) -> None:
+    steps = max(abs(rows), abs(columns))
+    for k in range(1, steps):
+        # The frame must stay blank.
+        to_row = min(max(row + round(rows * k / steps), 1), len(grid) // width - 2)
+        grid[to_row * width + min(max(column + round(columns * k / steps), 1), width - 2)] = 1
+
+
+@kernel
+def _cut_spurs(grid: Grid, width: int, ends: NDArray[np.intp], min_length: float) -> None:
+    """Erase each short branch that has a free end. Shorter ones go first, so a fork keeps its longer prong."""
+    lengths = np.empty(len(ends))
+    for number, end in enumerate(ends):
+        lengths[number] = _branch(grid, width, end, min_length, False)
+    for longest in range(1, int(min_length) + 2):
+        for number, end in enumerate(ends):
+            due = longest - 1 <= lengths[number] < min(longest, min_length)
+            if due and _branch(grid, width, end, min_length, False) < min_length:
+                _branch(grid, width, end, min_length, True)
+
+
+@step
+def _branch(grid: Grid, width: int, end: int, enough: float, erase: bool) -> float:
+    """The length from a free end to the next fork or end, or `enough` if it is no less."""
+    code = links(grid, width, end)
+    if not grid[end] or DEGREE[code] != 1:
+        return enough
+    at, length = end, 0.0
+    while DEGREE[code] == 1 and length < enough:
+        length += 1 if code & 0b01010101 else np.sqrt(2)
+        last = at
+        at, back = follow(code, width, at)
+        code = links(grid, width, at) & ~back
+        if erase:
+            grid[last] = 0
+    return length

@@ -1,0 +1,46 @@
+"""The stages of tracing, in order."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.paths.fairing import fair, normals_of
+from bpr_edge.detection.paths.mending import mend
+from bpr_edge.detection.paths.path import Curves
+from bpr_edge.detection.paths.simplifying import simplify
+from bpr_edge.detection.paths.subpixel import place_on_edges
+from bpr_edge.detection.paths.walking import NO_JUNCTION, Chains, walk
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.smoothing import Denoising
+from bpr_edge.detection.window import WindowScanner
+from bpr_edge.options import TraceOptions
+
+
+def trace(scanner: Scanner, options: TraceOptions) -> Curves:
+    """The edges that a scanner finds, as curves."""
+    strength = scanner.strength()
+    chains = walk(*mend(strength >= 0.5, options.gap, options.min_length), options.min_length)
+    denoising = scanner.levels.denoising if isinstance(scanner, WindowScanner) else Denoising(scanner.scale)
+    points, slopes, blur = place_on_edges(scanner.picture, chains.pixels, denoising, scanner.threads)
+    ends, meeting_points = _junctions(chains, points)
+    points[ends] = meeting_points
+    points, corners = fair(points, chains.starts, chains.closed, blur)
+    np.clip(points, 0, np.subtract(strength.shape, 1.0), out=points)
+    points[ends] = meeting_points
+    normals = normals_of(points, chains.starts, chains.closed, slopes)
+    curves = Curves(points, normals, strength[tuple(chains.pixels.T)], chains.starts, chains.closed)
+    # A free loop begins at a corner if it has one, so that simplifying leaves a square four points.
+    for loop in np.flatnonzero(chains.closed & (corners > 0) & (chains.junctions[:, 0] == NO_JUNCTION)):
+        for values in (curves.points, curves.normals, curves.strength):
+            own = values[chains.starts[loop] : chains.starts[loop + 1]]
+            own[:] = np.concatenate([own[corners[loop] :], own[: corners[loop]]])
+    return simplify(curves, options.simplify) if options.simplify else curves
+
+
+def _junctions(chains: Chains, points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The indices of the points that lie at a junction, and for each the middle of its junction."""
+    firsts = chains.starts[:-1]
+    ends = np.stack([firsts, np.where(chains.closed, firsts, chains.starts[1:] - 1)], axis=1)
+    met = chains.junctions != NO_JUNCTION
+    ends, junctions = ends[met], chains.junctions[met]
+    sums = np.stack([np.bincount(junctions, points[ends, axis])[junctions] for axis in (0, 1)], axis=1)
+    return ends, sums / np.bincount(junctions)[junctions, None]

@@ -1,0 +1,141 @@
+"""Regions and the borders between them, as sums that merging only has to add up."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel
+from bpr_edge.detection.regions.cells import Labels
+
+Sums = NDArray[np.float64]
+LENGTH, STRENGTH, DRAWN = range(3)
+AREA = 0
+
+
+class Graph(NamedTuple):
+    """Regions numbered from 0.
+
+    Attributes
+    ----------
+    regions
+        For each, its AREA and then the sum of each channel.
+    pairs
+        The two regions at each border, the lower number first.
+    borders
+        For each, its LENGTH, its summed edge STRENGTH, and the length of it that the detector has DRAWN.
+    """
+
+    regions: Sums
+    pairs: Labels
+    borders: Sums
+
+    @classmethod
+    def of(
+        cls, cells: Labels, count: int, strength: NDArray[np.float32], colours: NDArray[np.float32]
+    ) -> Self:
+        pairs, borders = _border_pieces(cells, strength)
+        return cls(
+            _region_sums(cells, count, colours),
+            *_gathered(pairs, borders, np.arange(count, dtype=np.int32), count),
+        )
+
+    def merged(self, borders: NDArray[np.intp]) -> tuple[Self, Labels]:
+        """Merge across some borders, tried in order. Also gives each old region's new number.
+
+        The smaller region joins the larger. One that has just grown waits, because its borders have changed.
+        """
+        renumbered, regions = _merge(self.regions, self.pairs, borders)
+        return type(self)(regions, *_gathered(self.pairs, self.borders, renumbered, len(regions))), renumbered
+
+
+@kernel
+def _region_sums(cells: Labels, count: int, colours: NDArray[np.float32]) -> Sums:
+    sums = np.zeros((count, 1 + len(colours)))
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            cell = cells[row, column]
+            sums[cell, AREA] += 1
+            for channel in range(len(colours)):
+                sums[cell, 1 + channel] += colours[channel, row, column]
+    return sums
+
+
+@kernel
+def _border_pieces(cells: Labels, strength: NDArray[np.float32]) -> tuple[Labels, Sums]:
+    """One piece of border for each two pixels that lie side by side in different cells."""
+    height, width = cells.shape
+    total = 0
+    for row in range(height):
+        for column in range(width):
+            total += cells[row, column] != cells[max(row - 1, 0), column]
+            total += cells[row, column] != cells[row, max(column - 1, 0)]
+    pairs, borders = np.empty((total, 2), np.int32), np.empty((total, 3))
+    count = 0
+    for row in range(height):
+        for column in range(width):
+            for y, x in ((max(row - 1, 0), column), (row, max(column - 1, 0))):
+                if cells[row, column] != cells[y, x]:
+                    here, there = strength[row, column], strength[y, x]
+                    # Between two pixels of one edge, the border crosses the edge and does not follow it.
+                    length = 0.01 if min(here, there) > 0 else 1.0
+                    pairs[count, 0], pairs[count, 1] = cells[row, column], cells[y, x]
+                    borders[count, LENGTH] = length
+                    borders[count, STRENGTH] = length * max(here, there)
+                    borders[count, DRAWN] = length * (max(here, there) >= 0.5)
+                    count += 1
+    return pairs, borders
+
+
+@kernel
+def _gathered(pairs: Labels, borders: Sums, renumbered: Labels, count: int) -> tuple[Labels, Sums]:
+    """Renumber the regions, drop the borders that are now inside one, and add up those between the same two."""
+    # For each region, a linked list of its borders with regions of a higher number.
+    heads, following = np.full(count, -1, np.int32), np.empty(len(pairs), np.int32)
+    for border in range(len(pairs)):
+        one, other = renumbered[pairs[border, 0]], renumbered[pairs[border, 1]]
+        if one != other:
+            following[border] = heads[min(one, other)]
+            heads[min(one, other)] = border
+    new_pairs, new_borders = np.empty_like(pairs), np.empty_like(borders)
+    place_of = np.full(count, -1, np.int32)
+    total = 0
+    for low in range(count):
+        first_own, border = total, heads[low]
+        while border >= 0:
+            high = max(renumbered[pairs[border, 0]], renumbered[pairs[border, 1]])
+            fresh = place_of[high] < first_own
+            if fresh:
+                place_of[high] = total
+                new_pairs[total, 0], new_pairs[total, 1] = low, high
+                total += 1
+            for part in range(3):
+                new_borders[place_of[high], part] = borders[border, part] + (
+                    0 if fresh else new_borders[place_of[high], part]
+                )
+            border = following[border]
+    return new_pairs[:total], new_borders[:total]
+
+
+@kernel
+def _merge(regions: Sums, pairs: Labels, borders: NDArray[np.intp]) -> tuple[Labels, Sums]:
+    joins = np.full(len(regions), -1, np.int32)
+    grown = np.zeros(len(regions), np.bool_)
+    for border in borders:
+        small, large = pairs[border, 0], pairs[border, 1]
+        if regions[small, AREA] > regions[large, AREA]:
+            small, large = large, small
+        if joins[small] < 0 and joins[large] < 0 and not grown[small]:
+            joins[small], grown[large] = large, True
+    renumbered = np.empty(len(regions), np.int32)
+    count = 0
+    for region in range(len(regions)):
+        renumbered[region] = count
+        count += joins[region] < 0
+    sums = np.zeros((count, regions.shape[1]))
+    for region in range(len(regions)):
+        if joins[region] >= 0:
+            renumbered[region] = renumbered[joins[region]]
+        for part in range(regions.shape[1]):
+            sums[renumbered[region], part] += regions[region, part]
+    return renumbered, sums
