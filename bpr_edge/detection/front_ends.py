@@ -14,6 +14,8 @@ from .scanner import Scanner
 # By kind and version. Each is imported when first used, and built from a `Model`, which it checks.
 FRONT_ENDS = {
     ("window", 1): "bpr_edge.detection.window:WindowFrontEnd",
+    ("photo", 1): "bpr_edge.detection.learned.front_end:PhotoFrontEnd",
+    ("scan", 1): "bpr_edge.detection.learned.front_end:ScanFrontEnd",
 }
 
 

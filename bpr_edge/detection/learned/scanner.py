@@ -1,0 +1,93 @@
+"""One picture under a learned model: thinning proposes pixels, and the cover decides which are edges."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.linking import THRESHOLD, Tier
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.scanner import Scanner, agree
+from bpr_edge.detection.thinning import crests
+from bpr_edge.recognition.patterns import FLAT
+
+from .description import Description
+from .layout import ZERO
+from .relief import RELIEF_REACH, Relief
+from .vote import Ballot
+
+# The ninth pattern. Evidence nearby under this byte, a chance of about 1%, is flat without asking the cover.
+FLAT_GATE = 56
+# Over the whole range of sensitivity, the odds that an edge must reach change by e to this power.
+_SENSITIVITY_SPAN = 6.0
+_SOFT_RIDGES = (np.arange(256) / (np.arange(256) + THRESHOLD)).astype(np.float32)
+
+
+class Cut(NamedTuple):
+    """The strength that an edge needs at the default sensitivity, and the summed excess that a chain needs."""
+
+    threshold: float
+    quorum: float
+
+
+class LearnedScanner(Scanner):
+    """Works at the size of the description, which may be smaller than the caller's picture."""
+
+    def __init__(
+        self, description: Description, relief: Relief, ballot: Ballot, cut: Cut, sensitivity: float
+    ) -> None:
+        picture = description.exposure.picture
+        if description.exposure.reduction > 1:  # Linking asks a picture for its size alone.
+            picture = Picture(np.broadcast_to(np.uint8(0), (description.height, description.width)))
+        super().__init__(picture, description.threads)
+        self.description, self.relief, self.ballot = description, relief, ballot
+        self.tiers = (Tier(THRESHOLD, 255, THRESHOLD, round(cut.quorum * THRESHOLD)),)
+        odds = cut.threshold / (1 - cut.threshold) * math.exp(_SENSITIVITY_SPAN * (0.5 - sensitivity))
+        self._ridge_per_odds = np.float32(THRESHOLD / odds)
+
+    def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        above = min(top, RELIEF_REACH)
+        descriptors = self.description.rows(top - above, bottom + RELIEF_REACH)
+        own = slice(above, above + bottom - top)
+        at = np.flatnonzero(candidates(descriptors, self.relief)[own])
+        strengths, _ = self.ballot.judge(_taken(descriptors[:, own], at))
+        ridges = np.zeros((bottom - top, self.picture.width), np.uint8)
+        ridges.ravel()[at] = np.minimum(self._ridge_per_odds * strengths / (1.0001 - strengths), 255)
+        return ridges
+
+    def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        descriptors = self.description.rows(top, bottom)
+        at = np.flatnonzero(descriptors[3] >= FLAT_GATE)
+        patterns = np.full(descriptors.shape[1:], FLAT, np.uint8)
+        patterns.ravel()[at] = self.ballot.judge(_taken(descriptors, at))[1]
+        return patterns
+
+    def strength(self) -> NDArray[np.float32]:
+        """Ridges under the threshold are part of it, for benchmarks and for regions."""
+        ridges = self.ridges()
+        return soft_map(ridges, self.edges(ridges))
+
+    def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
+        """(N, 4), from -1 to 1: evidence here, the way to the brighter side (column, row), evidence nearby."""
+        return self.description.at(rows, columns).T / np.float32(ZERO) - 1
+
+
+def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
+    """The pixels that are put to the cover: crests that are not flat."""
+    return crests(*relief(descriptors)) & (descriptors[3] >= FLAT_GATE)
+
+
+def soft_map(ridges: NDArray[np.uint8], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Ridges from 0 to 1, with exactly the edges at 0.5 or more. Dropped ones lie just under that."""
+    at = np.flatnonzero(ridges > 0)
+    values = ridges.ravel()[at]
+    strength = np.zeros(ridges.shape, np.float32)
+    strength.ravel()[at] = _SOFT_RIDGES[
+        np.where(edges.ravel()[at], values, np.minimum(values, THRESHOLD - 1))
+    ]
+    return agree(strength, edges)
+
+
+def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:
+    return np.stack([plane.ravel()[at] for plane in descriptors])
