@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from bpr_edge import Detector, read_image
 from bpr_edge.files import reading
-from bpr_edge.files.decoders import tiff_samples, turned_rows
+from bpr_edge.files.decoders import inflater, tiff_samples, turned_rows
 from bpr_edge.files.page import ImageError
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
@@ -26,7 +26,8 @@ def _everything_is_large():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "SMALL_PAGE_PIXELS", 0)
         patch.setattr(tiff_samples, "LARGE_STRIP_BYTES", 200)
-        patch.setattr(tiff_samples, "_INFLATE_STEP_BYTES", 50)
+        patch.setattr(inflater, "_BLOCK_BYTES", 150)
+        patch.setattr(inflater, "_READ_BYTES", 20)
         patch.setattr(turned_rows, "_BLOCK_BYTES", 700)
         yield
 

@@ -1,7 +1,6 @@
 """Bands of raw samples from a TIFF page, decoding no more than the strips or tiles that they cross."""
 
 import math
-import zlib
 from typing import BinaryIO
 
 import imagecodecs
@@ -9,6 +8,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION
 
+from bpr_edge.files.decoders.inflater import Inflater
 from bpr_edge.files.decoders.tiff_chain import GDAL_NODATA
 from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
@@ -22,7 +22,6 @@ _COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
 # Many programs store a whole picture as one strip. Above this size a strip is read by rows where it can be.
 LARGE_STRIP_BYTES = 16 << 20
 _OVERLAP_ROWS = 64  # The next band usually begins within this many rows of the last one's foot.
-_INFLATE_STEP_BYTES = 1 << 18
 _LARGEST_TILE_OVERHANG = 1 << 26  # Pixels. Tiles may be larger than a small picture, but not without end.
 
 
@@ -52,7 +51,7 @@ class StoredSamples:
         self.row_bytes = math.ceil(self.width * self.interleaved * np.max(directory.bitspersample) / 8)
         self.by_rows = self._can_read_by_rows()
         self.decoded: dict[int, Pixels] = {}
-        self.inflaters: dict[int, _Inflater] = {}
+        self.inflaters: dict[int, Inflater] = {}
 
     def read(self, top: int, bottom: int) -> Pixels:
         band = np.empty((bottom - top, self.width, self.planes * self.interleaved), self.dtype)
@@ -117,10 +116,9 @@ class StoredSamples:
             self.stream.seek(offset + start)
             data = self.stream.read(max(0, min(end, length) - start))
         else:
-            inflater = self.inflaters.get(plane)
-            if inflater is None or inflater.offset != offset or start < inflater.kept_from:
-                inflater = self.inflaters[plane] = _Inflater(self.stream, offset, length)
-            data = inflater.read(start, end)
+            if plane not in self.inflaters or self.inflaters[plane].offset != offset:
+                self.inflaters[plane] = Inflater(self.stream, offset, length)
+            data = self.inflaters[plane].read(start, end)
         if len(data) < end - start:
             raise CutOffError
         return self._unpack(data, last - first)
@@ -137,30 +135,3 @@ class StoredSamples:
         if directory.predictor == 1:
             return samples
         return tifffile.TIFF.UNPREDICTORS[directory.predictor](samples.astype(self.dtype), axis=-2)
-
-
-class _Inflater:
-    """Moves forward through one Deflate strip, keeping the last range so that the next may overlap it."""
-
-    def __init__(self, stream: BinaryIO, offset: int, length: int) -> None:
-        self.stream, self.offset, self.end, self.at = stream, offset, offset + length, offset
-        self.zlib = zlib.decompressobj()
-        self.kept, self.kept_from = bytearray(), 0
-
-    def read(self, start: int, end: int) -> bytes:
-        while True:
-            passed = min(start - self.kept_from, len(self.kept))
-            del self.kept[:passed]
-            self.kept_from += passed
-            if self.kept_from + len(self.kept) >= end or not self._inflate_more():
-                return bytes(memoryview(self.kept)[: end - start])
-
-    def _inflate_more(self) -> bool:
-        packed = self.zlib.unconsumed_tail
-        if not packed:
-            self.stream.seek(self.at)
-            packed = self.stream.read(min(_INFLATE_STEP_BYTES, self.end - self.at))
-            self.at += len(packed)
-        unpacked = self.zlib.decompress(packed, 4 * _INFLATE_STEP_BYTES)
-        self.kept += unpacked
-        return bool(unpacked) or (bool(packed) and not self.zlib.eof)
