@@ -1,10 +1,10 @@
 """What reading and writing PNG have in common."""
 
-import zlib
+from isal.isal_zlib import crc32
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 METRES_PER_INCH = 0.0254
 
 
 def png_chunk(name: bytes, body: bytes) -> bytes:
-    return b"".join([len(body).to_bytes(4), name, body, zlib.crc32(body, zlib.crc32(name)).to_bytes(4)])
+    return b"".join([len(body).to_bytes(4), name, body, crc32(body, crc32(name)).to_bytes(4)])

@@ -297,3 +297,10 @@ def test_slice_that_still_carries_its_stacks_description_is_one_page(compression
 def test_endless_pages_are_refused():
     with pytest.raises(TooLargeError, match="more than 100,000 pages"):
         read_image(b"P5 1 1 255 x" * 100_001)
+
+
+@pytest.mark.parametrize("level", [0, 1, 9])
+@pytest.mark.parametrize("picture", [coloured(0, 700, 900), np.tile(DEEP, (9, 9, 1))], ids=["plain", "noisy"])
+def test_png_of_many_chunks(picture, level):
+    content = cv2.imencode(".png", picture[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, level])[1]
+    np.testing.assert_array_equal(read_image(bytes(content)), picture, strict=True)
