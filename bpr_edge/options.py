@@ -155,3 +155,48 @@ class BatchOptions(ThreadOptions, ReadOptions):
     scheduler: str | None = Field(
         None, min_length=1, description="A Dask scheduler's address, such as tcp://head:8786, to do the work."
     )
+
+
+class PageOptions(Options):
+    """Which page of an upload to use."""
+
+    page: int | None = Field(None, ge=0, description="One page of a file that has several, counted from 0.")
+
+
+class ReportOptions(Options):
+    """The form in which the server gives a comparison."""
+
+    format: Literal["png", "html", "json"] = Field("png", description="A picture, a web page or the figures.")
+    pictures: bool = Field(False, description="Put each method's edges in the JSON, as a PNG in base64.")
+
+
+class ServerOptions(Options):
+    """Where the server listens, and how it stops."""
+
+    host: str = Field("127.0.0.1", min_length=1, description="The address to listen on; 0.0.0.0 for all.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on; 0 for any that is free.")
+    grace_seconds: float = Field(30, ge=0, description="How long requests have to finish after SIGTERM.")
+
+
+class ServiceOptions(Options):
+    """What the service offers, to whom, and how much of it."""
+
+    models: str | None = Field(
+        None, description="More models to offer, with commas between: FILE, NAME=FILE or a folder."
+    )
+    token: str | None = Field(
+        None, pattern="^[!-~]+$", repr=False, description="A bearer token that requests must carry."
+    )
+    cors: str | None = Field(
+        None, description="Origins whose pages may call the service, with commas between; * for all."
+    )
+    max_megabytes: float = Field(100, gt=0, le=1e6, description="The largest request.")
+    max_megapixels: float = Field(120, gt=0, le=1e6, description="The most pixels in a file, over all pages.")
+    max_memory: float | None = Field(
+        None, gt=0, le=1e9, description="Megabytes for requests together. Left out, half of the machine's."
+    )
+    workers: int | None = Field(
+        None, ge=1, le=MAX_THREADS, description="Requests at work at once. Left out, one for each core."
+    )
+    queue: int = Field(32, ge=0, le=256, description="Requests that may wait. The next is answered 503.")
+    queue_seconds: float = Field(30, gt=0, le=3600, description="How long a request may wait.")

@@ -5,6 +5,7 @@ import click
 from bpr_edge.cli.compare import compare
 from bpr_edge.cli.detect import detect
 from bpr_edge.cli.evaluate import evaluate
+from bpr_edge.cli.serve import serve
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -16,3 +17,4 @@ def main() -> None:
 main.add_command(compare)
 main.add_command(detect)
 main.add_command(evaluate)
+main.add_command(serve)

@@ -1,0 +1,31 @@
+"""``bpr-edge serve``."""
+
+import logging
+
+import click
+
+from bpr_edge.cli.flags import with_options
+from bpr_edge.options import ServerOptions, ServiceOptions
+
+
+@click.command()
+@with_options(server=ServerOptions, service=ServiceOptions)
+def serve(server: ServerOptions, service: ServiceOptions) -> None:
+    """Run the HTTP service, with its page at / and its API at /docs.
+
+    Each flag can also be an environment variable: BPR_EDGE_MAX_MEGAPIXELS for --max-megapixels.
+    """
+    from bpr_edge.web.server import check_address, run
+    from bpr_edge.web.settings import from_environment
+
+    server = from_environment(ServerOptions, **server.model_dump(exclude_unset=True))
+    check_address(server)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    log = logging.getLogger("bpr_edge.web")
+    log.setLevel(logging.INFO)
+    log.info("starting; the first start after an install also compiles the kernels")
+
+    from bpr_edge.web.app import create_app
+
+    app = create_app(**service.model_dump(exclude_unset=True))
+    run(app, server, app.extensions["bpr_edge"].capacity)

@@ -1,0 +1,130 @@
+"""The Flask application: routes, access and headers."""
+
+import hmac
+from contextlib import ExitStack
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from flask import Flask, Response, request
+from flask_cors import CORS
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
+
+from bpr_edge.options import ServiceOptions
+
+from .admission import Admission
+from .call import Call
+from .endpoints import ENDPOINTS, Endpoint
+from .models import Models
+from .monitoring import monitor
+from .openapi import describe
+from .pages import pages
+from .parsing import read_fields
+from .refusals import EARLY_REFUSAL, as_json
+from .server import Capacity
+from .settings import MEGA, from_environment, listed
+from .warming import warm
+
+EXPOSED_HEADERS = ["Content-Disposition", "Retry-After", "Server-Timing", "X-Pages", "X-Warnings"]
+# Reports and Swagger UI have inline styles. No inline script runs, so an upload's name cannot become one.
+CONTENT_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; "
+    "base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def create_app(**settings: Any) -> Flask:
+    """Build the service, with its models loaded and its kernels warm.
+
+    Parameters
+    ----------
+    **settings
+        The fields of `ServiceOptions`. Those left out come from ``BPR_EDGE_*`` environment variables.
+
+    Examples
+    --------
+    >>> create_app().test_client().post("/detect", data=b"P2 2 1 255 0 9 ").mimetype
+    'image/png'
+    """
+    service = Service(from_environment(ServiceOptions, **settings))
+    warm(service.models)
+
+    app = Flask(__name__)
+    app.extensions["bpr_edge"] = service
+    # Werkzeug refuses a body of unknown length on reaching its limit, not on passing it.
+    app.config["MAX_CONTENT_LENGTH"] = service.max_bytes + 1
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    monitor(app, service.admission)
+    app.before_request(service.guard)
+    app.after_request(_add_safety_headers)
+    app.register_error_handler(Exception, as_json)
+    app.register_error_handler(RequestEntityTooLarge, lambda _: as_json(service.too_many_bytes()))
+    if origins := listed(service.options.cors):
+        CORS(app, origins=[origin.rstrip("/") for origin in origins], expose_headers=EXPOSED_HEADERS)
+
+    for path, endpoint in ENDPOINTS.items():
+        app.add_url_rule(path, path, partial(service.answer, endpoint), methods=["POST"])
+    health = {"status": "ok", "version": version("bpr-edge")}
+    app.add_url_rule("/health", "health", lambda: health)
+    app.add_url_rule("/models", "models", service.list_models)
+    app.add_url_rule("/openapi.json", "openapi", lambda: describe(service.options))
+    app.register_blueprint(pages)
+    return app
+
+
+class Service:
+    """What all requests share."""
+
+    def __init__(self, options: ServiceOptions) -> None:
+        self.options = options
+        self.max_bytes = int(options.max_megabytes * MEGA)
+        self.models = Models(options.models)
+        self.admission = Admission(options)
+        arriving_bytes = max(self.admission.upload_budget, self.max_bytes)
+        self.capacity = Capacity(self.admission.places, self.max_bytes, arriving_bytes)
+
+    def guard(self) -> None:
+        if refusal := request.environ.pop(EARLY_REFUSAL, None):
+            raise refusal
+        # A browser sends no token when it asks whether another origin may call.
+        guarded = request.endpoint in (*ENDPOINTS, "models", "metrics") and request.method != "OPTIONS"
+        if self.options.token and guarded:
+            scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+            matches = hmac.compare_digest(token.strip().encode(), self.options.token.encode())
+            if scheme.lower() != "bearer" or not matches:
+                raise Unauthorized(
+                    "the token is missing or wrong; send the header 'Authorization: Bearer TOKEN'",
+                    www_authenticate=WWWAuthenticate("bearer"),
+                )
+
+    def answer(self, endpoint: Endpoint) -> Response:
+        length = request.content_length
+        if length and length > self.max_bytes:
+            raise RequestEntityTooLarge
+        with self.admission.place(self.max_bytes if length is None else length), ExitStack() as cleanup:
+            fields = read_fields(request, endpoint.groups, endpoint.files, cleanup)
+            call = Call(fields, self.models, self.options.max_megapixels, cleanup)
+            need = call.memory(endpoint.bytes_per_pixel(call))
+            reply = self.admission.run(partial(endpoint.answer, call), need)
+        headers = {
+            "Content-Disposition": f"inline; filename={endpoint.answer.__name__}.{reply.extension}",
+            "Cache-Control": "no-store",
+        }
+        return Response(reply.data, headers={**headers, **reply.headers}, mimetype=reply.media_type)
+
+    def list_models(self) -> dict[str, Any]:
+        named = self.models.items()
+        return {"models": [{"name": name, "description": model.description} for name, model in named]}
+
+    def too_many_bytes(self) -> RequestEntityTooLarge:
+        return RequestEntityTooLarge(
+            f"too large: the request is over this server's limit of {self.options.max_megabytes:g} MB; "
+            "send a smaller file or raise --max-megabytes"
+        )
+
+
+def _add_safety_headers(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = CONTENT_POLICY
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

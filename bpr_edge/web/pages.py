@@ -1,0 +1,49 @@
+"""What a browser loads: the page, its samples and the API's documentation. Nothing comes from elsewhere."""
+
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from flask import Blueprint, Response, render_template, send_from_directory
+from werkzeug.exceptions import NotFound
+
+from bpr_edge.options import MAX_SCALE, DetectOptions
+
+SAMPLES = {
+    "stained-scan.jpg": "Stained scan",
+    "coffee.jpg": "Photograph",
+    "pencil-sketch.jpg": "Pencil sketch",
+    "micrograph.jpg": "Cells",
+    "disc.png": "Disc",
+}
+
+pages = Blueprint("pages", __name__)
+
+
+@pages.get("/")
+def index() -> str:
+    return render_template("index.html", samples=SAMPLES, defaults=DetectOptions(), max_scale=MAX_SCALE)
+
+
+@pages.get("/samples/<name>")
+def sample(name: str) -> Response:
+    if name not in SAMPLES:
+        raise NotFound(f"there is no such sample; use {', '.join(SAMPLES)}")
+    return send_from_directory(_samples_folder(), name)
+
+
+@pages.get("/docs")
+def docs() -> str:
+    return render_template("docs.html")
+
+
+@pages.get("/docs/<path:name>")
+def swagger(name: str) -> Response:
+    return send_from_directory(str(files("flask_openapi3_swagger") / "templates" / "swagger"), name)
+
+
+@cache
+def _samples_folder() -> Path:
+    """A wheel carries the samples beside this file, and a clone has them at its top."""
+    here = Path(__file__).resolve().parent
+    return here / "samples" if (here / "samples").is_dir() else here.parents[1] / "samples"
