@@ -16,7 +16,7 @@ from bpr_edge.batch.inputs import Input
 from bpr_edge.detection.detector import Detector
 from bpr_edge.files.reading import ImageFile
 from bpr_edge.files.stamp import checksum
-from bpr_edge.files.writing import Result
+from bpr_edge.files.writing import Result, with_threads
 from bpr_edge.options import OutputOptions
 
 VERSION = version("bpr-edge")
@@ -65,9 +65,6 @@ class Recipe:
             **self.options.model_dump(mode="json", exclude_defaults=True),
         }
 
-    def with_threads(self, threads: int) -> Detector:
-        return Detector(**{**dict(self.detector.options), "model": self.detector.model}, threads=threads)
-
 
 class Worker:
     """Turns inputs into products. Threads may share one.
@@ -77,7 +74,8 @@ class Worker:
 
     def __init__(self, recipe: Recipe, threads: int, threads_alone: int) -> None:
         self.recipe = recipe
-        self.detector, self.detector_alone = recipe.with_threads(threads), recipe.with_threads(threads_alone)
+        self.detector = with_threads(recipe.detector, threads)
+        self.detector_alone = with_threads(recipe.detector, threads_alone)
         self.stop = threading.Event()
 
     def __call__(self, source: Input, name: str | None = None) -> Product:

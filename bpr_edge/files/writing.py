@@ -1,9 +1,13 @@
 """From the pages of an open image file to a result, in any format."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
+import numpy as np
+
+from bpr_edge.detection.bands import available_cores
 from bpr_edge.files.encoders import Sheet
 from bpr_edge.files.formats import FILE_TYPES, FORMATS, function, settle
 from bpr_edge.files.page import ImageError
@@ -13,6 +17,9 @@ from bpr_edge.options import OutputOptions
 
 if TYPE_CHECKING:
     from bpr_edge.detection.detector import Detector
+
+# A file is decoded by one thread at a time, so more than these would only hold more bands in memory.
+_STREAMING_THREADS = 4
 
 
 class Rendered(NamedTuple):
@@ -71,7 +78,15 @@ class Result:
 
     def _draw(self, index: int, detector: "Detector") -> Sheet:
         page = self.file.page(index, streamed=self.format.streams)
+        if not isinstance(page.rows, np.ndarray):
+            detector = with_threads(detector, min(detector.threads or available_cores(), _STREAMING_THREADS))
         return Sheet(function(self.format.draw)(detector, page, self.options), page.dpi, page.placement)
+
+
+def with_threads(detector: "Detector", threads: int) -> "Detector":
+    other = copy.copy(detector)
+    other.threads = threads
+    return other
 
 
 def render(

@@ -1,5 +1,6 @@
 """Bands of raw samples from a TIFF page, decoding no more than the strips or tiles that they cross."""
 
+import itertools
 import math
 from typing import BinaryIO
 
@@ -50,35 +51,50 @@ class StoredSamples:
             raise ValueError("its tiles are far larger than its picture")
         self.row_bytes = math.ceil(self.width * self.interleaved * np.max(directory.bitspersample) / 8)
         self.by_rows = self._can_read_by_rows()
-        self.decoded: dict[int, Pixels] = {}
+        self.kept: dict[int, Pixels] = {}
         self.inflaters: dict[int, Inflater] = {}
 
     def read(self, top: int, bottom: int) -> Pixels:
-        band = np.empty((bottom - top, self.width, self.planes * self.interleaved), self.dtype)
-        levels = range(top // self.segment_rows, math.ceil(bottom / self.segment_rows))
-        earlier = {index: kept for index, kept in self.decoded.items() if self._level(index) in levels}
-        self.decoded = {}
-        for level in levels:
+        band = self._empty(bottom - top)
+        for level in range(top // self.segment_rows, math.ceil(bottom / self.segment_rows)):
             start = level * self.segment_rows
             first, last = max(top - start, 0), min(bottom - start, self.segment_rows)
             target = band[start + first - top : start + last - top]
-            for plane, column in np.ndindex(self.planes, self.across):
-                index = (plane * self.down + level) * self.across + column
-                left, sample = column * self.segment_columns, plane * self.interleaved
-                part = target[:, left : left + self.segment_columns, sample : sample + self.interleaved]
-                if not self.directory.databytecounts[index]:
-                    part[...] = self._absent()
-                elif self.by_rows:
-                    part[...] = self._rows_of_strip(index, plane, first, last)
-                else:
-                    segment = earlier.pop(index) if index in earlier else self._decode(index)
-                    part[...] = segment[first:last, : part.shape[1]]
-                    if start + self.segment_rows > bottom - _OVERLAP_ROWS and bottom - top < self.height:
-                        self.decoded[index] = segment
+            if self.by_rows or bottom - top == self.height:
+                self._fill(target, level, first)
+            else:
+                target[...] = self._level(level)[first:last]
         return band
 
-    def _level(self, index: int) -> int:
-        return index // self.across % self.down
+    def _empty(self, rows: int) -> Pixels:
+        return np.empty((rows, self.width, self.planes * self.interleaved), self.dtype)
+
+    def _level(self, level: int) -> Pixels:
+        """A strip or a row of tiles. The latest are kept: bands overlap, and come a little out of order."""
+        if level not in self.kept:
+            if self.planes == self.across == self.down == 1:
+                self.kept[level] = self._decode(0)[:, : self.width]
+            else:
+                # Using the oldest array again keeps each thread's allocator from hoarding one of its own.
+                full = len(self.kept) >= 2 + _OVERLAP_ROWS // self.segment_rows
+                rows = self.kept.pop(next(iter(self.kept))) if full else self._empty(self.segment_rows)
+                self._fill(rows[: self.height - level * self.segment_rows], level, 0)
+                self.kept[level] = rows
+        return self.kept[level]
+
+    def _fill(self, target: Pixels, level: int, first: int) -> None:
+        """Decode the rows of one level, from its row `first` on."""
+        last = first + len(target)
+        for plane, column in itertools.product(range(self.planes), range(self.across)):
+            index = (plane * self.down + level) * self.across + column
+            left, sample = column * self.segment_columns, plane * self.interleaved
+            part = target[:, left : left + self.segment_columns, sample : sample + self.interleaved]
+            if not self.directory.databytecounts[index]:
+                part[...] = self._absent()
+            elif self.by_rows:
+                part[...] = self._rows_of_strip(index, plane, first, last)
+            else:
+                part[...] = self._decode(index)[first:last, : part.shape[1]]
 
     def _absent(self) -> float:
         """Maps and slides may leave out empty blocks. Any other such file was never finished."""
