@@ -14,6 +14,7 @@ from .scanner import Scanner
 # By kind and version. Each is imported when first used, and built from a `Model`, which it checks.
 FRONT_ENDS = {
     ("window", 1): "bpr_edge.detection.window:WindowFrontEnd",
+    ("lines", 1): "bpr_edge.detection.lines.scanning:LineFrontEnd",
     ("photo", 1): "bpr_edge.detection.learned.front_end:PhotoFrontEnd",
     ("scan", 1): "bpr_edge.detection.learned.front_end:ScanFrontEnd",
 }
@@ -28,6 +29,8 @@ class ReadyFrontEnd(Protocol):
 @lru_cache(maxsize=16)
 def make_ready(model: Model) -> ReadyFrontEnd:
     """Check a model against its front end, and do once what every picture would need."""
+    if model.lessons:
+        return pkgutil.resolve_name("bpr_edge.detection.teaching.scanner:TaughtFrontEnd")(model)
     kind, version = model.front_end.kind, model.front_end.version
     if (kind, version) not in FRONT_ENDS:
         raise ModelError(
