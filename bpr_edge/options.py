@@ -170,6 +170,14 @@ class ReportOptions(Options):
     pictures: bool = Field(False, description="Put each method's edges in the JSON, as a PNG in base64.")
 
 
+class MaskOptions(Options):
+    """How the server reads the masks of a lesson."""
+
+    mask_polarity: Literal["light", "dark"] | None = Field(
+        None, description="The marks' tone. Left out, light, and a mask that is mostly light is refused."
+    )
+
+
 class ServerOptions(Options):
     """Where the server listens, and how it stops."""
 
