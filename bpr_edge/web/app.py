@@ -12,6 +12,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
 from bpr_edge.options import ServiceOptions
+from bpr_edge.recognition.model_file import built_in_names
 
 from .admission import Admission
 from .call import Call
@@ -114,8 +115,12 @@ class Service:
         return Response(reply.data, headers={**headers, **reply.headers}, mimetype=reply.media_type)
 
     def list_models(self) -> dict[str, Any]:
-        named = self.models.items()
-        return {"models": [{"name": name, "description": model.description} for name, model in named]}
+        return {
+            "models": [
+                {"name": name, "description": model.description, "built_in": name in built_in_names()}
+                for name, model in self.models.items()
+            ]
+        }
 
     def too_many_bytes(self) -> RequestEntityTooLarge:
         return RequestEntityTooLarge(

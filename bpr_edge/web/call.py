@@ -1,13 +1,15 @@
 """One request, checked as far as that can be done without decoding a pixel."""
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from werkzeug.exceptions import UnsupportedMediaType
 
 from bpr_edge.detection.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
+from bpr_edge.evaluation.matlab import MAX_UNPACKED_BYTES
 from bpr_edge.files.kinds import HEAD_BYTES, kind_of
 from bpr_edge.files.page import ImageError, Page, TooLargeError
 from bpr_edge.files.reading import ImageFile, open_image
@@ -23,6 +25,8 @@ Group = TypeVar("Group", bound=Options)
 MODEL_FIELD, TRUTH_FIELD = "model", "truth"
 # Kernels round rows up and keep a few dozen of them, which is most of the cost of a very thin image.
 PADDING = 64
+DEFLATE_RATIO = 1032  # The most that it can compress.
+MOST_UNPACKED = {MODEL_FIELD: MAX_MODEL_BYTES, TRUTH_FIELD: MAX_UNPACKED_BYTES}
 
 
 class Call:
@@ -57,7 +61,8 @@ class Call:
     def detector(self, threads: int) -> Detector:
         options, upload = self[DetectOptions], self.uploads.get(MODEL_FIELD)
         model = read_model(upload.stream, upload.name) if upload else self._model
-        detector = Detector(**options.model_dump() | {"model": model}, threads=threads)
+        settings: dict[str, Any] = options.model_dump() | {"model": model}
+        detector = Detector(**settings, threads=threads)
         # Reports give the model's name, and never the path that the server loaded it from.
         detector.options = options.model_copy(update={"model": upload.name}) if upload else options
         return detector
@@ -76,7 +81,18 @@ class Call:
             file.pixel_count + max(PADDING * (height + width + PADDING) for height, width in file.sizes)
             for file in self.images.values()
         )
-        return pixels * bytes_per_pixel + 2 * MAX_MODEL_BYTES * (len(self.uploads) - len(self.images))
+        unpacked = sum(
+            min(_length(upload) * DEFLATE_RATIO, MOST_UNPACKED[field])
+            for field, upload in self.uploads.items()
+            if field not in self.images
+        )
+        return pixels * bytes_per_pixel + 2 * unpacked
+
+
+def _length(upload: Upload) -> int:
+    length = upload.stream.seek(0, os.SEEK_END)
+    upload.stream.seek(0)
+    return length
 
 
 def _head(upload: Upload) -> bytes:

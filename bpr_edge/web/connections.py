@@ -36,6 +36,7 @@ class _RefusalTask(WSGITask):
 class Connection(HTTPChannel):
     error_task_class = _RefusalTask
     refused = False
+    request: Any
 
     @property
     def is_answering(self) -> bool:

@@ -60,7 +60,9 @@ def _operation(endpoint: Endpoint) -> Schema:
     summary, _, description = (inspect.getdoc(endpoint.answer) or "").partition("\n\n")
     parameters = {own["name"]: own for group in endpoint.groups for own in _parameters(group)}
     if model := parameters.get(MODEL_FIELD):
-        model["description"] = "A name from `GET /models`. To use a model file, upload it in the form."
+        # A default in the schema would be sent, and clash with an uploaded model.
+        default = model["schema"].pop("default")
+        model["description"] = f"A name from `GET /models`. Left out, the uploaded model, or else {default}."
     files = {field: _FILE | {"description": text} for field, text in endpoint.files.items()}
     form = {"type": "object", "required": [IMAGE_FIELD], "properties": files}
     refused = {JSON: {"schema": {"$ref": "#/components/schemas/Refusal"}}}

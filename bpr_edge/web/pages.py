@@ -1,5 +1,6 @@
 """What a browser loads: the page, its samples and the API's documentation. Nothing comes from elsewhere."""
 
+import mimetypes
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from flask import Blueprint, Response, render_template, send_from_directory
 from werkzeug.exceptions import NotFound
 
-from bpr_edge.options import MAX_SCALE, DetectOptions
+from bpr_edge.options import DetectOptions
 
 SAMPLES = {
     "stained-scan.jpg": "Stained scan",
@@ -17,12 +18,15 @@ SAMPLES = {
     "disc.png": "Disc",
 }
 
+# The Windows registry may call scripts plain text, which browsers will not run.
+mimetypes.add_type("text/javascript", ".js")
+
 pages = Blueprint("pages", __name__)
 
 
 @pages.get("/")
 def index() -> str:
-    return render_template("index.html", samples=SAMPLES, defaults=DetectOptions(), max_scale=MAX_SCALE)
+    return render_template("index.html", samples=SAMPLES, defaults=DetectOptions())
 
 
 @pages.get("/samples/<name>")
