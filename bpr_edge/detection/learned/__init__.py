@@ -1,1 +1,1 @@
-"""The front end of `photo` and `scan`: a learned filter bank describes each pixel, and the cover judges it."""
+"""The front end of `photo` and `scan`: a filter bank describes each pixel, and the cover judges it."""

@@ -18,7 +18,7 @@ _SLABS_KEPT = 2
 
 
 class Description:
-    """Serves rows of descriptors to any number of threads. Tiles overlap by the bank's reach: no seam shows."""
+    """Serves rows of descriptors to any thread. Tiles overlap by the bank's reach: no seam shows."""
 
     def __init__(self, bank: FilterBank, exposure: Exposure, threads: int) -> None:
         self.bank, self.exposure, self.threads = bank, exposure, threads

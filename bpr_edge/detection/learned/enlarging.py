@@ -13,7 +13,7 @@ from .scanner import LearnedScanner, soft_map
 
 
 class EnlargedScanner(Scanner):
-    """Thinning an enlarged soft map would cost more and leave gaps, so the small edges are enlarged instead."""
+    """Thinning an enlarged soft map would cost more and leave gaps, so the small edges are enlarged."""
 
     def __init__(self, picture: Picture, small: LearnedScanner) -> None:
         super().__init__(picture, small.threads)
@@ -67,7 +67,7 @@ def _draw(
     top: int,
     out: NDArray[np.uint8],
 ) -> None:
-    """Join each ridge to its neighbours. `small` and `heights` have a margin of one and start at `first_row`."""
+    """Join each ridge to its neighbours. `small` and `heights` start at `first_row`, with a margin of one."""
     for row in range(1, len(small) - 1):
         for column in range(1, small.shape[1] - 1):
             if not small[row, column]:

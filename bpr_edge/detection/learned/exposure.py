@@ -15,8 +15,9 @@ _SAMPLE_PIXELS = 2**14
 _CLIPPED_SHARE = 0.001
 # Stretching fewer 8-bit levels than this would turn banding and grain into edges.
 _NARROWEST_LEVELS = 64
-# Wider than most strokes, in pixels.
-_STROKE_REACH = 6
+# The paper's level at a pixel is the median of those at these distances along its row.
+_GROUND_OFFSETS = 19 * np.arange(-8, 9)
+_POLARITY_PIXELS = 2**12
 # A page is a negative when its bright marks outweigh its dark ones by this factor.
 _NEGATIVE_FACTOR = 2.0
 # Missing pixels take the mean of a window of this side. Holes too wide for that have no edges around them.
@@ -34,12 +35,12 @@ class Exposure:
         self.picture, self.reduction = picture, reduction
         self.height, self.width = -(-picture.height // reduction), -(-picture.width // reduction)
         self.channels = 1 if paper else 3
-        sample, darkest, brightest = _survey(picture, grey=paper)
+        sample, runs, darkest, brightest = _survey(picture, grey=paper)
         self.is_blank = not darkest < brightest
-        self.is_negative = paper and _has_bright_marks(sample)
+        self.is_negative = paper and _has_bright_marks(runs)
         self._black, self._white, self._usual = (0.0, 1.0, 0.0)
         if not self.is_blank:
-            values = np.sort(sample[1], axis=None)
+            values = np.sort(sample)
             values = values[: np.searchsorted(values, np.inf)]
             self._choose_range(values if values.size else np.array([darkest, brightest]), darkest, brightest)
 
@@ -93,39 +94,39 @@ class Exposure:
         self._black, self._white, self._usual = black, white, float(ranked[len(ranked) // 2])
 
 
-def _survey(picture: Picture, grey: bool) -> tuple[NDArray[np.float32], float, float]:
-    """A grid of values, between those a stroke's width to their left and right; and the extremes of all."""
+def _survey(picture: Picture, grey: bool) -> tuple[NDArray[np.float32], NDArray[np.float32], float, float]:
+    """A grid of values; for a page, runs of values along its rows; and the extremes of all."""
     height, width = picture.height, picture.width
     pitch = math.isqrt(height * width // _SAMPLE_PIXELS) | 1
     columns = np.arange((width - 1) % pitch // 2, width, pitch)
-    columns = np.clip(columns + _STROKE_REACH * np.arange(-1, 2)[:, None], 0, width - 1)
-    samples, darkest, brightest = [], np.inf, -np.inf
+    along = np.clip(columns[:: _SAMPLE_PIXELS // _POLARITY_PIXELS, None] + _GROUND_OFFSETS, 0, width - 1)
+    samples, runs, darkest, brightest = [], [], np.inf, -np.inf
     for top, bottom in cut(height, max(BAND_PIXELS // width, 1)):
         rows = picture.rows(top, bottom)
         darkest = np.fmin(darkest, float(np.fmin.reduce(rows, axis=None)))
         brightest = np.fmax(brightest, float(np.fmax.reduce(rows, axis=None)))
-        chosen = rows[((height - 1) % pitch // 2 - top) % pitch :: pitch].reshape(-1, width, picture.channels)
-        samples.append(chosen.take(columns, axis=1))
-    sample = np.concatenate(samples).astype(np.float32)
-    if grey and picture.channels == 3:
-        sample = _grey(_frozen(sample.reshape(len(sample), -1))).reshape(*sample.shape[:3], 1)
-    return sample.swapaxes(0, 1), float(darkest), float(brightest)
+        chosen = rows[((height - 1) % pitch // 2 - top) % pitch :: pitch]
+        if grey and picture.channels == 3:
+            chosen = _grey(_frozen(np.ascontiguousarray(chosen)))
+        chosen = chosen.reshape(-1, width, 1 if grey else picture.channels)
+        samples.append(chosen.take(columns, axis=1).ravel())
+        runs.append(chosen.take(along if grey else along[:0], axis=1).reshape(-1, len(_GROUND_OFFSETS)))
+    sample = np.concatenate(samples, dtype=np.float32)
+    return sample, np.concatenate(runs, dtype=np.float32), float(darkest), float(brightest)
 
 
-def _has_bright_marks(sample: NDArray[np.float32]) -> bool:
-    """A stroke differs from both its sides in the same way; the border of a page or of a stain does not."""
-    left, middle, right = sample
-    brighter, darker = (
-        np.fmax(middle - np.maximum(left, right), 0),
-        np.fmax(np.minimum(left, right) - middle, 0),
-    )
-    return bool(np.sum(brighter * brighter * brighter) > _NEGATIVE_FACTOR * np.sum(darker * darker * darker))
+def _has_bright_marks(runs: NDArray[np.float32]) -> bool:
+    """A stroke stands out from the median around it; the border of a page or of a stain does not."""
+    middle = runs.shape[1] // 2
+    excess = runs[:, middle] - np.sort(runs)[:, middle]
+    cubes = excess * excess * excess
+    return bool(np.fmax(cubes, 0).sum() > _NEGATIVE_FACTOR * np.fmax(-cubes, 0).sum())
 
 
 def _filled(values: NDArray[np.float32], usual: float) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     from scipy import ndimage
 
-    def window_sums(plane: NDArray[np.float32]) -> NDArray[np.float32]:
+    def window_sums(plane: Any) -> NDArray[np.float32]:
         box = np.ones(_FILL_SIDE)
         return ndimage.correlate1d(ndimage.correlate1d(plane, box, axis=0), box, axis=1)
 

@@ -99,13 +99,15 @@ class Layout(NamedTuple):
             raise ValueError(
                 f"the filter bank {'lacks' if odd[0] in wanted else 'has no use for'} {odd[0]!r}"
             )
-        limits = {np.int8: (-MAX_WEIGHT, MAX_WEIGHT), np.int32: (-(2**30), 2**30), np.float32: (1e-12, 128)}
+        limits: dict[type, tuple[float, float]] = {
+            np.int8: (-MAX_WEIGHT, MAX_WEIGHT),
+            np.int32: (-(2**30), 2**30),
+            np.float32: (1e-12, 128),
+        }
         for name, (dtype, shape) in wanted.items():
             array, (low, high) = weights[name], limits[dtype]
             if array.dtype != dtype or array.shape != shape:
-                raise ValueError(
-                    f"the filter bank's {name!r} must be {dtype.__name__} {shape}, not {array.dtype} {array.shape}"
-                )
+                raise ValueError(f"the filter bank's {name!r} must be {dtype.__name__} of shape {shape}")
             if not low <= array.min() <= array.max() <= high:
                 raise ValueError(f"the filter bank's {name!r} must lie between {low} and {high}")
 

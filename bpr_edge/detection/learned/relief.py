@@ -17,7 +17,7 @@ RELIEF_REACH = 4
 
 
 def outline_relief(descriptors: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """An outline is a ridge of evidence. Neither side need be brighter, so its curvature gives the direction."""
+    """An outline is a ridge of evidence. Neither side need be brighter, so curvature gives its direction."""
     return _ridge(np.pad(descriptors[0], RELIEF_REACH, mode="edge"))
 
 

@@ -25,7 +25,7 @@ _SOFT_RIDGES = (np.arange(256) / (np.arange(256) + THRESHOLD)).astype(np.float32
 
 
 class Cut(NamedTuple):
-    """The strength that an edge needs at the default sensitivity, and the summed excess that a chain needs."""
+    """The strength that a pixel needs at the default sensitivity, and the excess that a chain must sum to."""
 
     threshold: float
     quorum: float
@@ -69,8 +69,8 @@ class LearnedScanner(Scanner):
         return soft_map(ridges, self.edges(ridges))
 
     def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
-        """(N, 4), from -1 to 1: evidence here, the way to the brighter side (column, row), evidence nearby."""
-        return self.description.at(rows, columns).T / np.float32(ZERO) - 1
+        """(N, 4) in -1..1: evidence here, the way to the brighter side (column, row), evidence nearby."""
+        return (self.description.at(rows, columns).T / ZERO - 1).astype(np.float32)
 
 
 def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:

@@ -26,7 +26,7 @@ _TINY = np.float32(1e-12)
 def unit_vectors(descriptors: NDArray[np.uint8], metric: NDArray[np.float32]) -> NDArray[np.float32]:
     """What ART-2 and the cover see of (4, N) descriptors, as (DIMENSIONS, N).
 
-    Each of the metric's rows holds a measure's lowest value, its highest, and the length that this range gets.
+    A row of the metric holds a measure's lowest value, its highest, and the length that this range gets.
     The last row is for the direction, and only its length is used.
     """
     units = np.empty((DIMENSIONS, descriptors.shape[1]), np.float32)
@@ -66,7 +66,7 @@ class Ballot:
         ).astype(np.float32)
 
     def judge(self, descriptors: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-        """The strength and the pattern of (4, N) descriptors. What no sphere holds is rejected, at strength 0."""
+        """The strength and pattern of (4, N) descriptors. What no sphere holds is rejected, at 0."""
         count = descriptors.shape[1]
         strengths, patterns = np.empty(count, np.float32), np.empty(count, np.uint8)
         _judge(unit_vectors(descriptors, self.metric), self._spheres, strengths, patterns)
