@@ -36,6 +36,8 @@ def run_on_cluster(
         yield from _gather(client, _bundles(sources), recipe)
     except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
         raise OSError(f"lost the scheduler at {address}; run the same command again to go on") from None
+    except ImportError as error:
+        raise OSError(f"a worker cannot run bpr-edge ({error}); install it on every machine") from None
     finally:
         client.close()
 
@@ -45,34 +47,33 @@ def _gather(client: distributed.Client, bundles: Iterator[list[Input]], recipe: 
     shared = client.submit(pickle.loads, pickle.dumps(recipe), pure=False)
     finished = distributed.as_completed(loop=client.loop)
     running: dict[distributed.Future, list[Input]] = {}
+    suspects: list[Input] = []
 
-    def submit(bundle: list[Input]) -> None:
-        task = client.submit(_work, shared, pickle.dumps(bundle), Path.cwd(), pure=False)
-        running[task] = bundle
-        finished.add(task)
+    def submit(bundle: list[Input]) -> distributed.Future:
+        return client.submit(_work, shared, pickle.dumps(bundle), Path.cwd(), pure=False)
 
     def top_up() -> None:
         room = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
         for bundle in itertools.islice(bundles, max(0, room)):
-            submit(bundle)
+            running[task := submit(bundle)] = bundle
+            finished.add(task)
 
     top_up()
     for task in finished:
         bundle = running.pop(task)
-        try:
-            products = task.result()
-        except distributed.KilledWorker:
-            products = []
-            if len(bundle) == 1:
-                cause = "every worker that tried it died; give the workers more memory"
-                products = [Product(bundle[0], error=f"{bundle[0].path}: {cause}")]
-            else:  # Find the one that kills workers, so that the others are not lost with it.
-                for source in bundle:
-                    submit([source])
-        except ImportError as error:
-            raise OSError(f"a worker cannot run bpr-edge ({error}); install it on every machine") from None
         top_up()
-        yield from products
+        try:
+            yield from task.result()
+        except distributed.KilledWorker:
+            suspects += bundle
+    # Dask blames every task that a dying worker had in hand. Only a file that runs alone can be judged.
+    for source in suspects:
+        try:
+            yield from submit([source]).result()
+        except distributed.KilledWorker:
+            yield Product(
+                source, error=f"{source.path}: every worker that tried it died; give them more memory"
+            )
 
 
 def _work(recipe: Recipe, bundle: bytes, folder: Path) -> list[Product]:

@@ -1,5 +1,6 @@
 """``bpr-edge detect``."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -73,6 +74,8 @@ def _to_files(
     from bpr_edge.batch.detect_files import detect_files
     from bpr_edge.cli.detect_progress import TerminalProgress
 
+    if batch.scheduler:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for each fault that is also raised.
     progress = TerminalProgress(output, quiet=quiet)
     try:
         summary = detect_files(inputs, output, detector, progress=progress, **dict(written), **dict(batch))

@@ -6,8 +6,9 @@ import socket
 
 import pytest
 
-from bpr_edge import Progress, detect_files
+from bpr_edge import Detector, Progress, detect_files
 from tests.batch.folders import entries, fill, listing, snapshot
+from tests.files.pictures import save, shapes
 
 distributed = pytest.importorskip("distributed")
 
@@ -15,7 +16,12 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture(scope="module")
 def cluster():
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=50,
+        scheduler_kwargs={"allowed_failures": 1},
     ) as cluster:
         yield cluster
 
@@ -45,6 +51,21 @@ def test_killing_a_worker_loses_nothing(tmp_path, cluster, monkeypatch):
     assert len(entries(tmp_path / "shared")) == 401
     assert detect_files("in", "shared").current == 400
     assert detect_files("in", "local", scheduler=cluster.scheduler_address).current == 400
+
+
+class Crashing(Detector):
+    def detect_rows(self, source):
+        if source.shape[0] == 13:
+            os._exit(1)
+        return super().detect_rows(source)
+
+
+def test_file_that_kills_its_workers_fails_alone(tmp_path, cluster):
+    folder = fill(tmp_path / "in", "a.png", "b.png", "z.png")
+    save(folder / "deadly.png", shapes(0, 13, 40))
+    summary = detect_files(folder, tmp_path / "out", Crashing(), scheduler=cluster.scheduler_address)
+    assert listing(tmp_path / "out") == {"a.png", "b.png", "z.png"}
+    assert "deadly.png: every worker that tried it died" in summary.failures[0].reason
 
 
 def test_absent_scheduler_is_named(tmp_path, monkeypatch):

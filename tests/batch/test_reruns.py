@@ -4,9 +4,12 @@ import errno
 import os
 import shutil
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import tifffile
 
 from bpr_edge import Detector, Progress, detect_files, train_patterns
 from bpr_edge.batch.budget import PixelBudget
@@ -204,3 +207,17 @@ def test_bad_option_is_refused_before_anything_is_written(tmp_path, source, opti
     with pytest.raises(OptionError, match=next(iter(options))):
         detect_files(source, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_large_tiff_is_never_held_whole(tmp_path):
+    picture = np.tile(shapes(0, 500, 500), (16, 16))
+    tifffile.imwrite(tmp_path / "map.tif", picture, tile=(256, 256))
+    expected = Detector().detect(picture)
+    tracemalloc.start()
+    try:
+        detect_files(tmp_path / "map.tif", tmp_path / "edges.tif", threads=2)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < picture.nbytes
+    assert np.array_equal(tifffile.imread(tmp_path / "edges.tif"), expected)

@@ -26,7 +26,7 @@ class Inflater:
     def _block(self, index: int) -> bytes:
         while len(self.starts) <= index:
             self._inflate(len(self.starts) - 1)
-        block = self.kept[index] = self.kept.pop(index, None) or self._inflate(index)
+        block = self.kept[index] = self.kept.pop(index, b"") or self._inflate(index)
         if len(self.kept) > _KEPT_BLOCKS:
             del self.kept[next(iter(self.kept))]
         return block
