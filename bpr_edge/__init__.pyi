@@ -2,10 +2,12 @@ from .batch.detect_files import detect_files as detect_files
 from .batch.outcome import Progress as Progress
 from .detection.detector import Detector as Detector
 from .detection.detector import detect as detect
+from .detection.regions.table import region_table as region_table
 from .evaluation.comparison import compare as compare
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.evaluator import evaluate_regions as evaluate_regions
 from .evaluation.truth import Truth as Truth
+from .files.geometry.paths import write_paths as write_paths
 from .files.reading import read_image as read_image
 from .recognition.model import Model as Model
 from .recognition.training import train_patterns as train_patterns

@@ -129,17 +129,19 @@ class GeometryOptions(TraceOptions):
 
 
 # The rows of the two tables in bpr_edge/files/formats.py.
-FormatName = Literal["binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet"]
-Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
+FormatName = Literal[
+    "binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet", "paths", "regions", "labels"
+]
+Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy", "svg", "dxf", "json", "csv"]
 
 
-class OutputOptions(Options):
+class OutputOptions(GeometryOptions):
     """What is written for each image."""
 
     format: Literal[FormatName, Extension] | None = Field(
         None,
         description=f"What to draw: {', '.join(get_args(FormatName))}. A file type will also do. "
-        "Left out, it follows the output's extension: binary for a picture.",
+        "Left out, it follows the output's extension: binary for a picture, otherwise paths.",
     )
     extension: Extension | None = Field(
         None,

@@ -32,17 +32,17 @@ def thin(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """
     framed = np.zeros((edges.shape[0] + 2, edges.shape[1] + 2), bool)
     framed[1:-1, 1:-1] = edges
-    peel(framed)
+    peel(framed, np.flatnonzero(framed))
     return framed[1:-1, 1:-1]
 
 
-def peel(framed: NDArray[np.bool_], layers: int | None = None) -> None:
-    """Thin in place a contiguous map whose outermost pixels are blank.
+def peel(framed: NDArray[np.bool_], pixels: NDArray[np.intp], layers: int | None = None) -> None:
+    """Thin in place a contiguous map whose outermost pixels are blank. The list of its set `pixels` is used up.
 
     With a limit on the layers taken off, a pixel's fate depends only on those within twice that distance.
     """
     passes = framed.size if layers is None else 2 * layers
-    _peel(framed.view(np.uint8).ravel(), framed.shape[1], np.flatnonzero(framed), _REMOVABLE, passes)
+    _peel(framed.view(np.uint8).ravel(), framed.shape[1], pixels, _REMOVABLE, passes)
 
 
 @kernel

@@ -29,6 +29,7 @@ class FileType(NamedTuple):
 
 
 _PICTURES = ("png", "tif", "jpg", "webp", "bmp", "npy")
+_DOCUMENT = "encoders.plain:write_document"
 
 FORMATS = {
     "binary": Format("drawing:binary", _PICTURES, streams=True),
@@ -38,6 +39,9 @@ FORMATS = {
     "overlay": Format("drawing:overlay", _PICTURES),
     "patterns": Format("drawing:patterns", _PICTURES),
     "controlnet": Format("drawing:controlnet", _PICTURES),
+    "paths": Format("geometry.paths:draw", ("svg", "dxf", "json", "csv")),
+    "regions": Format("geometry.regions:draw", (*_PICTURES, "csv", "json")),
+    "labels": Format("geometry.regions:labels", ("png", "tif", "npy")),
 }
 
 FILE_TYPES = {
@@ -47,6 +51,10 @@ FILE_TYPES = {
     "webp": FileType("encoders.pillow:write_webp", "image/webp", stamp.bare_footer),
     "bmp": FileType("encoders.pillow:write_bmp", "image/bmp", stamp.bare_footer),
     "npy": FileType("encoders.plain:write_array", "application/octet-stream", None),
+    "svg": FileType(_DOCUMENT, "image/svg+xml", lambda mark: b"<!-- " + mark + b" -->\n</svg>\n"),
+    "dxf": FileType(_DOCUMENT, "image/vnd.dxf", lambda mark: b"999\n" + mark + b"\n  0\nEOF\n"),
+    "json": FileType(_DOCUMENT, "application/json", lambda mark: b',"stamp":"' + mark + b'"}\n'),
+    "csv": FileType(_DOCUMENT, "text/csv", None),
 }
 FILE_TYPES |= {"tiff": FILE_TYPES["tif"], "jpeg": FILE_TYPES["jpg"]}
 

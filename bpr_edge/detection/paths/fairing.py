@@ -21,7 +21,7 @@ LEAST_BLUR = 1.2  # Enough to take the stairs out of whole-pixel points.
 def fair(
     points: Points, starts: NDArray[np.intp], closed: NDArray[np.bool_], blur: float
 ) -> tuple[Points, NDArray[np.intp]]:
-    """The faired points, in which open curves keep their ends, and for each curve the place of a corner or 0."""
+    """The faired points, and for each curve the place of a corner or 0. Open curves keep their ends."""
     blur = max(blur, LEAST_BLUR)
     reach = round(CORNER_REACH * blur)
     # A parabola fitted under a Gaussian window: unlike the plain Gaussian, it does not shrink a circle.

@@ -20,9 +20,9 @@ def mend(edges: NDArray[np.bool_], gap: float, min_length: float) -> tuple[Grid,
     """The mended map as a framed grid, (H + 2, W + 2), and the flat places of its pixels."""
     framed = np.pad(edges, 1)
     grid, width = framed.view(np.uint8).ravel(), framed.shape[1]
-    _fill_pinholes(grid, width, np.flatnonzero(framed))
-    peel(framed)
-    ends = _ends(grid, width, np.flatnonzero(framed))
+    pixels = np.flatnonzero(framed)
+    peel(framed, np.concatenate([pixels, _fill_pinholes(grid, width, pixels)]))
+    ends = _ends(grid, width, pixels)
     if gap:
         _bridge(grid, width, ends, _targets(gap))
     _cut_spurs(grid, width, ends, min_length)
@@ -43,12 +43,15 @@ def _targets(gap: float) -> NDArray[np.intp]:
 
 
 @kernel
-def _fill_pinholes(grid: Grid, width: int, pixels: NDArray[np.intp]) -> None:
+def _fill_pinholes(grid: Grid, width: int, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
     """Thinning keeps holes, and a hole of one pixel would split its line into a loop and two tails."""
+    filled, count = np.empty_like(pixels), 0
     for above in pixels:
         hole = above + width
-        if grid[hole - 1] & grid[hole + 1] and grid[hole + width]:
-            grid[hole] = 1
+        if grid[hole - 1] & grid[hole + 1] and grid[hole + width] and not grid[hole]:
+            grid[hole], filled[count] = 1, hole
+            count += 1
+    return filled[:count]
 
 
 @kernel
@@ -56,13 +59,13 @@ def _ends(grid: Grid, width: int, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
     count = 0
     for at in pixels:
         pixels[count] = at
-        count += DEGREE[links(grid, width, at)] == 1
+        count += grid[at] & (DEGREE[links(grid, width, at)] == 1)
     return pixels[:count]
 
 
 @kernel
 def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.intp]) -> None:
-    """Draw a line from each free end to the best edge pixel ahead of it, or else straight on to the border."""
+    """Draw a line from each free end to the best edge pixel ahead of it, or straight on to the border."""
     height = len(grid) // width
     for end in ends:
         code = links(grid, width, end)
@@ -101,7 +104,7 @@ def _draw_between(grid: Grid, width: int, row: int, column: int, rows: int, colu
 
 @kernel
 def _cut_spurs(grid: Grid, width: int, ends: NDArray[np.intp], min_length: float) -> None:
-    """Erase each short branch that has a free end. Shorter ones go first, so a fork keeps its longer prong."""
+    """Erase each short branch with a free end. Shorter ones go first, so a fork keeps its longer prong."""
     lengths = np.empty(len(ends))
     for number, end in enumerate(ends):
         lengths[number] = _branch(grid, width, end, min_length, False)

@@ -65,7 +65,7 @@ class Path:
 
     @property
     def points(self) -> NDArray[np.float64]:
-        """(N, 2) as (row, column), with pixel centres whole. A closed path does not repeat its first point."""
+        """(N, 2) as (row, column), pixel centres whole. A closed path does not repeat its first point."""
         return self._curves.points[self._span]
 
     @property
@@ -75,7 +75,7 @@ class Path:
 
     @property
     def strength(self) -> NDArray[np.float32]:
-        """(N,) the detector's strength under each point. It is below 0.5 where a gap was bridged."""
+        """(N,) the edge's own strength at each point: 0.5 at the threshold, at most 1, and 0 across a gap."""
         return self._curves.strength[self._span]
 
     @property

@@ -5,71 +5,19 @@ much. So the point is put where the second derivative across the edge, plus half
 (Verbeek and van Vliet's PLUS operator). That is free of the bias without knowing the blur.
 """
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel, step
-from bpr_edge.detection.bands import share
-from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.planes import Planes, smoothed_planes
-from bpr_edge.detection.smoothing import Denoising
+from bpr_edge.detection.planes import Planes
 
-BAND_PIXELS = 2**17  # A band's planes then stay in the processor's second-level cache.
-LEAST_SMOOTHING = 1.0  # With less, second differences feel the pixel grid.
-# Noise moves an edge least under smoothing about as wide as the edge. Tuned on blurred, noisy discs.
-MATCHED_SMOOTHING, MOST_MATCHED_SMOOTHING, WORTH_SMOOTHING = 0.9, 5.0, 1.15
-NOISE_MARGIN = 0.7
-PILOT_BANDS, PILOT_ROUNDS = 2, 3
-# A colour difference places an edge only where it is this much steeper than brightness, which files keep sharper.
+# A colour difference places an edge only where it is this much steeper than brightness:
+# files keep brightness sharper.
 COLOUR_HANDICAP = 2.0
 
 
-def place_on_edges(
-    picture: Picture, pixels: NDArray[np.int32], denoising: Denoising, threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.float32], float]:
-    """Where the edge really runs at each pixel, the slope of brightness there, and the σ of the smoothing used.
-
-    That is the detector's own, or more if a trial on the busiest bands finds the edges blurred.
-    """
-    points, slopes = np.empty(pixels.shape), np.empty(pixels.shape, np.float32)
-    # Second differences suffer more from noise than the detector's first ones.
-    sigma = max(denoising.sigma, LEAST_SMOOTHING)
-    denoising = denoising._replace(sigma=sigma + min(NOISE_MARGIN * (sigma - LEAST_SMOOTHING), 1))
-    rows = max(BAND_PIXELS // picture.width, 16 * denoising.reach, picture.height // 2**15 + 1)
-    band_of = (pixels[:, 0] // rows).astype(np.uint16)  # NumPy sorts 16-bit numbers in linear time.
-    by_band, counts = np.argsort(band_of, kind="stable"), np.bincount(band_of)
-    stops = counts.cumsum()
-
-    def place(bands: Sequence[int], denoising: Denoising) -> list[NDArray[np.float32]]:
-        reach = math.ceil(denoising.sigma) + 1
-
-        def place_band(band: int) -> NDArray[np.float32]:
-            top, bottom = max(band * rows - reach - 1, 0), min((band + 1) * rows + reach + 1, picture.height)
-            chosen = by_band[stops[band] - counts[band] : stops[band]]
-            return _place(
-                smoothed_planes(picture, denoising, top, bottom), top, pixels, chosen, reach, points, slopes
-            )
-
-        return share(place_band, bands, threads) if bands else []
-
-    bands = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
-    for trial in range(PILOT_ROUNDS if bands else 0):
-        variance = np.median(np.concatenate(place(bands[:PILOT_BANDS], denoising)))
-        matched = min(
-            MATCHED_SMOOTHING * math.sqrt(max(variance - denoising.sigma**2, 0)), MOST_MATCHED_SMOOTHING
-        )
-        if matched < WORTH_SMOOTHING * denoising.sigma or trial == PILOT_ROUNDS - 1:
-            break
-        denoising = denoising._replace(sigma=round(matched, 2))
-    place(bands[PILOT_BANDS:], denoising)
-    return points, slopes, denoising.sigma
-
-
 @kernel
-def _place(
+def place_on_edges(
     smooth: Planes,
     top: int,
     pixels: NDArray[np.int32],
@@ -78,7 +26,7 @@ def _place(
     points: NDArray[np.float64],
     slopes: NDArray[np.float32],
 ) -> NDArray[np.float32]:
-    """Fill in ``points`` and ``slopes`` for the chosen pixels, which lie in a band that begins at row ``top``.
+    """Fill in ``points`` and ``slopes`` for the chosen pixels, in a band that begins at row ``top``.
 
     A point moves along its row or column, whichever is nearer to the normal, by no more than ``reach``.
     It stays on its pixel where the picture shows no edge that near. Returns the variance of the edge's

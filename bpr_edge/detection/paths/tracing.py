@@ -3,31 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.detection.linking import THRESHOLD
 from bpr_edge.detection.paths.fairing import fair, normals_of
 from bpr_edge.detection.paths.mending import mend
 from bpr_edge.detection.paths.path import Curves
+from bpr_edge.detection.paths.placing import place
 from bpr_edge.detection.paths.simplifying import simplify
-from bpr_edge.detection.paths.subpixel import place_on_edges
 from bpr_edge.detection.paths.walking import NO_JUNCTION, Chains, walk
 from bpr_edge.detection.scanner import Scanner
-from bpr_edge.detection.smoothing import Denoising
-from bpr_edge.detection.window import WindowScanner
 from bpr_edge.options import TraceOptions
 
 
 def trace(scanner: Scanner, options: TraceOptions) -> Curves:
     """The edges that a scanner finds, as curves."""
-    strength = scanner.strength()
-    chains = walk(*mend(strength >= 0.5, options.gap, options.min_length), options.min_length)
-    denoising = scanner.levels.denoising if isinstance(scanner, WindowScanner) else Denoising(scanner.scale)
-    points, slopes, blur = place_on_edges(scanner.picture, chains.pixels, denoising, scanner.threads)
+    ridges = scanner.ridges()
+    chains = walk(*mend(scanner.edges(ridges), options.gap, options.min_length), options.min_length)
+    points, slopes, blur = place(scanner, chains.pixels)
     ends, meeting_points = _junctions(chains, points)
     points[ends] = meeting_points
     points, corners = fair(points, chains.starts, chains.closed, blur)
-    np.clip(points, 0, np.subtract(strength.shape, 1.0), out=points)
+    np.clip(points, 0, np.subtract(ridges.shape, 1.0), out=points)
     points[ends] = meeting_points
     normals = normals_of(points, chains.starts, chains.closed, slopes)
-    curves = Curves(points, normals, strength[tuple(chains.pixels.T)], chains.starts, chains.closed)
+    heights = ridges[tuple(chains.pixels.T)].astype(np.float32)
+    curves = Curves(points, normals, heights / (heights + THRESHOLD), chains.starts, chains.closed)
     # A free loop begins at a corner if it has one, so that simplifying leaves a square four points.
     for loop in np.flatnonzero(chains.closed & (corners > 0) & (chains.junctions[:, 0] == NO_JUNCTION)):
         for values in (curves.points, curves.normals, curves.strength):

@@ -9,7 +9,7 @@ from bpr_edge.compiled import kernel
 from bpr_edge.detection.paths.links import DEGREE, Grid, follow, links
 
 NO_JUNCTION = -1
-# Forks this few pixels apart, counting both, are one junction: thinning seldom leaves a crossing on one pixel.
+# Forks this few pixels apart, counting both, are one junction: a crossing seldom thins to one pixel.
 JUNCTION_PIXELS = 3
 _FORK = 2
 

@@ -1,8 +1,8 @@
 """Cutting a picture into small cells that no edge runs through.
 
 This is the watershed of the distance from the edges, so every gap in an edge is closed by the shortest way.
-Each pixel simply climbs to its highest neighbour, which needs no queue: see benchmarks/regions.py for the time
-that scikit-image's watershed takes.
+Each pixel simply climbs to its highest neighbour, which needs no queue. benchmarks/regions.py times
+scikit-image's watershed on the same job.
 """
 
 import cv2

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel
+from bpr_edge.detection.planes import Planes
 from bpr_edge.detection.regions.cells import Labels
+from bpr_edge.detection.regions.looks import AREA, Sums, steps_at
 
-Sums = NDArray[np.float64]
-LENGTH, STRENGTH, DRAWN = range(3)
-AREA = 0
+Borders = NDArray[np.float32]
+LENGTH, STRENGTH, DRAWN, SLOPE = range(4)
+_PARTS = 4
 
 
 class Graph(NamedTuple):
@@ -19,26 +21,23 @@ class Graph(NamedTuple):
     Attributes
     ----------
     regions
-        For each, its AREA and then the sum of each channel.
+        For each, the sums of `looks`.
     pairs
         The two regions at each border, the lower number first.
     borders
-        For each, its LENGTH, its summed edge STRENGTH, and the length of it that the detector has DRAWN.
+        For each, its LENGTH, the length that the detector has DRAWN, and sums of edge STRENGTH and of SLOPE.
     """
 
     regions: Sums
     pairs: Labels
-    borders: Sums
+    borders: Borders
 
     @classmethod
     def of(
-        cls, cells: Labels, count: int, strength: NDArray[np.float32], colours: NDArray[np.float32]
+        cls, cells: Labels, sums: Sums, strength: NDArray[np.float32], smooth: Planes, spread: float
     ) -> Self:
-        pairs, borders = _border_pieces(cells, strength)
-        return cls(
-            _region_sums(cells, count, colours),
-            *_gathered(pairs, borders, np.arange(count, dtype=np.int32), count),
-        )
+        pieces = _border_pieces(cells, strength, smooth, spread)
+        return cls(sums, *_gathered(*pieces, np.arange(len(sums), dtype=np.int32), len(sums)))
 
     def merged(self, borders: NDArray[np.intp]) -> tuple[Self, Labels]:
         """Merge across some borders, tried in order. Also gives each old region's new number.
@@ -50,19 +49,9 @@ class Graph(NamedTuple):
 
 
 @kernel
-def _region_sums(cells: Labels, count: int, colours: NDArray[np.float32]) -> Sums:
-    sums = np.zeros((count, 1 + len(colours)))
-    for row in range(cells.shape[0]):
-        for column in range(cells.shape[1]):
-            cell = cells[row, column]
-            sums[cell, AREA] += 1
-            for channel in range(len(colours)):
-                sums[cell, 1 + channel] += colours[channel, row, column]
-    return sums
-
-
-@kernel
-def _border_pieces(cells: Labels, strength: NDArray[np.float32]) -> tuple[Labels, Sums]:
+def _border_pieces(
+    cells: Labels, strength: NDArray[np.float32], smooth: Planes, spread: float
+) -> tuple[Labels, Borders]:
     """One piece of border for each two pixels that lie side by side in different cells."""
     height, width = cells.shape
     total = 0
@@ -70,7 +59,7 @@ def _border_pieces(cells: Labels, strength: NDArray[np.float32]) -> tuple[Labels
         for column in range(width):
             total += cells[row, column] != cells[max(row - 1, 0), column]
             total += cells[row, column] != cells[row, max(column - 1, 0)]
-    pairs, borders = np.empty((total, 2), np.int32), np.empty((total, 3))
+    pairs, borders = np.empty((total, 2), np.int32), np.empty((total, _PARTS), np.float32)
     count = 0
     for row in range(height):
         for column in range(width):
@@ -83,13 +72,18 @@ def _border_pieces(cells: Labels, strength: NDArray[np.float32]) -> tuple[Labels
                     borders[count, LENGTH] = length
                     borders[count, STRENGTH] = length * max(here, there)
                     borders[count, DRAWN] = length * (max(here, there) >= 0.5)
+                    square = 0.0
+                    for plane in range(len(smooth)):
+                        down, right = steps_at(smooth, plane, row, column)
+                        square += down * down + right * right
+                    borders[count, SLOPE] = length * np.sqrt(square) / spread if square > 0 else 0
                     count += 1
     return pairs, borders
 
 
 @kernel
-def _gathered(pairs: Labels, borders: Sums, renumbered: Labels, count: int) -> tuple[Labels, Sums]:
-    """Renumber the regions, drop the borders that are now inside one, and add up those between the same two."""
+def _gathered(pairs: Labels, borders: Borders, renumbered: Labels, count: int) -> tuple[Labels, Borders]:
+    """Renumber the regions, drop the borders now inside one, and add up those between the same two."""
     # For each region, a linked list of its borders with regions of a higher number.
     heads, following = np.full(count, -1, np.int32), np.empty(len(pairs), np.int32)
     for border in range(len(pairs)):
@@ -109,7 +103,7 @@ def _gathered(pairs: Labels, borders: Sums, renumbered: Labels, count: int) -> t
                 place_of[high] = total
                 new_pairs[total, 0], new_pairs[total, 1] = low, high
                 total += 1
-            for part in range(3):
+            for part in range(_PARTS):
                 new_borders[place_of[high], part] = borders[border, part] + (
                     0 if fresh else new_borders[place_of[high], part]
                 )

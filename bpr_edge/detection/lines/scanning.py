@@ -1,0 +1,209 @@
+"""The line front end. It proposes the middles of whatever stands out from its ground, and the cover judges them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.bands import cut, share
+from bpr_edge.detection.levels import SENSITIVITY_SPAN, estimate_levels
+from bpr_edge.detection.lines.depth import MARGIN, Depths, Exposure, measure_depths
+from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, sample_windows
+from bpr_edge.detection.linking import THRESHOLD, Tier
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.skeleton import peel
+from bpr_edge.detection.smoothing import Denoising
+from bpr_edge.detection.tuning import TUNING
+from bpr_edge.options import DetectOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.model_file import ModelError
+from bpr_edge.recognition.patterns import FLAT, REJECTED, shape_and_contrast
+
+BAND_ROWS = 768
+WIDEST_HALF = 20  # No stroke's middle is further than this from the ground.
+DEPTH_BINS, DEEPEST = 2048, 2.0
+WINDOWS_AT_ONCE = 2**14
+
+
+class LineTuning(NamedTuple):
+    """Tuned for F against the skeleton of the ink, on scans and on drawn strokes with noise."""
+
+    least_scale: float = 0.65
+    noise_growth: float = 7.0  # The scale's growth with noise, relative to the edges' contrast.
+    # The threshold of depth: this share of Otsu's level, but between two multiples of the ground's roughness.
+    otsu: float = 0.7
+    least_roughs: float = 2.0
+    most_roughs: float = 10.0
+    faintest: float = 0.03  # Added to the upper limit, for a ground that is perfectly smooth.
+    noise_floor: float = 2.5  # No threshold is lower than this many deviations of noise.
+    # A stroke's body is deeper than this share of the threshold, and than this share of the deepest nearby.
+    body: float = 0.65
+    flank: float = 0.6
+    # The greatest lean of a stroke of the picture's rarer polarity, and of one of the usual kind beside it.
+    rare_lean: float = 0.27
+    usual_lean: float = 0.7
+    # A recognised pixel votes its depth, in thresholds, and a rejected one nothing. Each costs this much.
+    cost: float = 0.72
+    quorum: float = 4.0
+    membership: float = 0.45  # How much of a vote is weighed by the membership.
+
+
+class LineFrontEnd:
+    """Runs a model that was trained on line patterns."""
+
+    def __init__(self, model: Model, tuning: LineTuning = LineTuning()) -> None:  # noqa: B008
+        if model.cover.centres.shape[1] != 9 or model.cover.labels.max() > LIGHT_LINES[-1]:
+            raise ModelError("model: its spheres are not 3×3 windows labelled as the eight lines")
+        self.cover, self.tuning = model.cover, tuning
+
+    def scanner(self, picture: Picture, options: DetectOptions, threads: int) -> "LineScanner":
+        return LineScanner(self, picture, options, threads)
+
+
+class _Strokes(NamedTuple):
+    """One polarity of a band with its margins."""
+
+    body: NDArray[np.bool_]
+    depth: NDArray[np.float32]  # In thresholds.
+    labels: range
+
+
+class LineScanner(Scanner):
+    finds_lines = True  # Tells tracing to look for the middles of strokes.
+
+    def __init__(
+        self, front_end: LineFrontEnd, picture: Picture, options: DetectOptions, threads: int
+    ) -> None:
+        super().__init__(picture, threads)
+        self.cover, self.tuning = front_end.cover, front_end.tuning
+        self.exposure = _exposure(picture, options, threads, self.tuning)
+        self.scale = self.exposure.denoising.sigma
+        self.tiers = (
+            Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD)),
+        )
+        self._only_band = (
+            measure_depths(picture, self.exposure, 0, picture.height) if len(self.bands()) == 1 else None
+        )
+        histograms = np.sum(share(self._histograms, self.bands(), threads), axis=0)
+        # Strokes of the commoner polarity set the threshold for both.
+        self.usual = int(np.argmax(histograms[:, 1] @ np.arange(DEPTH_BINS) ** 2.0))
+        self.strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
+        self.threshold = self.strictness * _threshold(histograms[self.usual, 0], self.tuning)
+
+    def bands(self) -> list[tuple[int, int]]:
+        """The same for any number of threads, so that rounding in running sums cannot change a pixel."""
+        return cut(self.picture.height, BAND_ROWS)
+
+    def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        depths = self._depths(top, bottom)
+        ridges = np.zeros(depths.brightness.shape, np.uint8)
+        for strokes in self._strokes(depths):
+            middle = strokes.body.copy()
+            peel(middle, np.flatnonzero(middle), WIDEST_HALF)
+            at = np.flatnonzero(_cleared(middle & (strokes.depth >= 1), MARGIN))
+            labels, membership = self._recognise(depths, strokes, at)
+            votes = (
+                strokes.depth.ravel()[at]
+                * (1 - self.tuning.membership * (1 - membership))
+                * (labels != REJECTED)
+            )
+            # A rejected pixel, such as the middle of a crossing, still joins its neighbours.
+            ridges.ravel()[at] = np.clip(np.rint(votes * THRESHOLD), 1, 255)
+        return ridges[MARGIN:-MARGIN, MARGIN:-MARGIN]
+
+    def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        depths = self._depths(top, bottom)
+        patterns = np.full(depths.brightness.shape, FLAT, np.uint8)
+        for strokes in self._strokes(depths):
+            at = np.flatnonzero(_cleared(strokes.body.copy(), MARGIN))
+            patterns.ravel()[at] = self._recognise(depths, strokes, at)[0]
+        return patterns[MARGIN:-MARGIN, MARGIN:-MARGIN]
+
+    def _depths(self, top: int, bottom: int) -> Depths:
+        return self._only_band or measure_depths(self.picture, self.exposure, top, bottom)
+
+    def _histograms(self, band: tuple[int, int]) -> NDArray[np.intp]:
+        """For each polarity, the depths of all pixels and of those that are no gap between strokes."""
+        depths, inside = self._depths(*band), np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        known = ~np.isnan(depths.brightness[inside])
+        return np.array(
+            [
+                [
+                    cv2.calcHist(
+                        [depth[inside]], [0], mask.view(np.uint8), [DEPTH_BINS], [0, DEEPEST]
+                    ).ravel()
+                    for mask in (known, lean[inside] < 0.5)
+                ]
+                for depth, lean in zip(depths.depths, depths.leans, strict=True)
+            ]
+        ).astype(np.intp)
+
+    def _strokes(self, depths: Depths) -> list[_Strokes]:
+        rare = self._polarity(depths, 1 - self.usual, depths.leans[1 - self.usual] < self.tuning.rare_lean)
+        # Gaps need telling from the usual strokes only near the rare ones. Elsewhere that would lose faint ink.
+        firm = (rare.body & (rare.depth >= 1)).view(np.uint8)
+        if not firm.any():
+            return [self._polarity(depths, self.usual, np.True_)]
+        apart = cv2.dilate(firm, np.ones((31, 31), np.uint8)) == 0
+        return [
+            rare,
+            self._polarity(depths, self.usual, apart | (depths.leans[self.usual] < self.tuning.usual_lean)),
+        ]
+
+    def _polarity(self, depths: Depths, light: int, allowed: NDArray[np.bool_] | np.bool_) -> _Strokes:
+        floor = np.float32(self.tuning.noise_floor * self.strictness**0.5) * depths.noises[light]
+        depth = depths.depths[light]
+        flank = self.tuning.flank * cv2.dilate(depth, np.ones((5, 5), np.uint8))
+        in_thresholds = depth / np.maximum(floor, np.float32(self.threshold))
+        body = (depth > flank) & (in_thresholds > self.tuning.body) & allowed
+        return _Strokes(_cleared(body, 1), in_thresholds, LIGHT_LINES if light else DARK_LINES)
+
+    def _recognise(
+        self, depths: Depths, strokes: _Strokes, at: NDArray[np.intp]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The label and the membership at some places. A line of the other polarity is rejected."""
+        room = cv2.distanceTransform(strokes.body.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3).ravel()
+        labels, membership = np.zeros(len(at), np.int64), np.zeros(len(at))
+        for first in range(0, len(at), WINDOWS_AT_ONCE):
+            some = slice(first, first + WINDOWS_AT_ONCE)
+            windows = sample_windows(depths.brightness, at[some], np.minimum(room[at[some]], WIDEST_HALF))
+            shapes, contrasts = shape_and_contrast(windows)
+            sphere, membership[some] = self.cover.recognise(shapes)
+            labels[some] = self.cover.labels[sphere] * ((sphere >= 0) & (contrasts > 0))
+        return labels * np.isin(labels, strokes.labels), membership
+
+
+def _cleared(mask: NDArray[np.bool_], margin: int) -> NDArray[np.bool_]:
+    mask[:margin] = mask[-margin:] = mask[:, :margin] = mask[:, -margin:] = False
+    return mask
+
+
+def _exposure(picture: Picture, options: DetectOptions, threads: int, tuning: LineTuning) -> Exposure:
+    levels = estimate_levels(picture, options.model_copy(update={"scale": 1.0}), threads, TUNING)
+    summary = levels.summary
+    sigma = options.scale or min(
+        tuning.least_scale + tuning.noise_growth * max(summary.noise / (summary.contrast + 1e-9) - 0.04, 0), 2
+    )
+    noise = summary.noise * min(1 / (2 * np.sqrt(np.pi) * sigma), 1)
+    black = -max(float(picture.values.offset) * picture.values.gain, 0)
+    brightest = max(
+        float(np.fmax.reduce(picture.rows(*band), axis=None, initial=0))
+        for band in cut(picture.height, BAND_ROWS)
+    )
+    return Exposure(
+        Denoising(sigma, 1, levels.denoising.speck_rank), noise, black, max(brightest - black, 1e-6)
+    )
+
+
+def _threshold(histogram: NDArray[np.intp], tuning: LineTuning) -> float:
+    """The depth from which a pixel may be a stroke's."""
+    depths = (np.arange(DEPTH_BINS) + 0.5) * DEEPEST / DEPTH_BINS
+    counts, sums = np.cumsum(histogram, dtype=float), np.cumsum(histogram * depths)
+    between = (sums[-1] * counts - sums * counts[-1]) ** 2 / (counts * (counts[-1] - counts) + 1)
+    # Where nothing lies between ground and ink, every level there splits them equally well.
+    otsu = depths[between >= 0.999 * between.max()].mean()
+    rough = depths[np.searchsorted(counts, 0.5 * counts[-1])]
+    upper = tuning.most_roughs * rough + tuning.faintest
+    return float(max(min(tuning.otsu * otsu, upper), tuning.least_roughs * rough, 0.012))

@@ -1,0 +1,23 @@
+"""The window that the cover judges: 3×3 samples, spread so that the outer ones lie just clear of the stroke."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A line's label says which way it runs: (label - 1) * 45°, from +column towards +row. Light ones follow.
+DARK_LINES, LIGHT_LINES = range(1, 5), range(5, 9)
+
+
+def spacing(half_widths: NDArray[np.floating]) -> NDArray[np.floating]:
+    """How far apart the samples lie, for a stroke whose middle is this far from the ground."""
+    return 1.3 * half_widths + 1
+
+
+def sample_windows(
+    plane: NDArray[np.float32], at: NDArray[np.intp], half_widths: NDArray[np.floating]
+) -> NDArray[np.float32]:
+    """(N, 3, 3) windows round flat places in a plane. The places must lie well inside it."""
+    grid = np.arange(-1, 2)
+    offsets = grid[:, None] * plane.shape[1] + grid
+    return plane.ravel()[
+        at[:, None, None] + np.rint(spacing(half_widths)).astype(np.intp)[:, None, None] * offsets
+    ]

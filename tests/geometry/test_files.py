@@ -1,0 +1,161 @@
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import ezdxf
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from scipy.ndimage import distance_transform_edt
+
+from bpr_edge import Detector, read_image, write_paths
+from bpr_edge.cli import main
+from tests.geometry.shapes import box, disc, painted
+
+SVG = "{http://www.w3.org/2000/svg}"
+SHAPES = painted(
+    lambda z: disc(60 + 100j, 30)(z) | box(119.5 + 399.5j, 60, 200)(z) | (z.imag > 569.5), (200, 600)
+)
+SHAPES = SHAPES.round().astype(np.uint8)
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(name, *flags, image=SHAPES, status=0, **saving):
+        Image.fromarray(image).save(tmp_path / "in.png", **saving)
+        done = CliRunner().invoke(
+            main, ["detect", str(tmp_path / "in.png"), "-o", str(tmp_path / name), *flags]
+        )
+        assert done.exit_code == status, done.output
+        return done.output if status else tmp_path / name
+
+    return convert
+
+
+def rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize(
+    ("dpi", "flags", "size"),
+    [
+        (None, (), ("600", "200")),
+        ((300, 300), (), ("50.8mm", "16.93333mm")),
+        ((200, 100), (), ("76.2mm", "50.8mm")),
+        ((300, 300), ("--pixel-size", "0.00000002"), ("0.000012mm", "0.000004mm")),
+    ],
+)
+def test_an_svg_has_strokes_and_the_size_of_the_page(convert, dpi, flags, size):
+    svg = ElementTree.parse(convert("out.svg", *flags, dpi=dpi)).getroot()
+    assert (svg.get("width"), svg.get("height"), svg.get("viewBox")) == (*size, "0 0 600 200")
+    assert (svg.get("preserveAspectRatio") == "none") == (dpi == (200, 100))
+    assert (svg[0].get("fill"), svg[0].get("stroke")) == ("none", "black")
+    circle, rectangle, step = (path.get("d") for path in svg.iter(f"{SVG}path"))
+    assert [d.endswith("Z") for d in (circle, rectangle, step)] == [True, True, False]
+    corners = sorted(np.reshape(re.findall(r"[\d.]+", rectangle), (-1, 2)).astype(float).round(1).tolist())
+    assert corners == [[300, 90], [300, 150], [500, 90], [500, 150]]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_a_browser_draws_the_svg_over_the_sources_edges(convert, tmp_path):
+    quiet = (
+        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    )
+    root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    files = [f"--user-data-dir={tmp_path / 'browser'}", f"--screenshot={tmp_path / 'shot.png'}"]
+    command = [
+        "chromium",
+        *quiet.split(),
+        *root,
+        *files,
+        "--window-size=800,600",
+        convert("out.svg").as_uri(),
+    ]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    drawn, edges = read_image(tmp_path / "shot.png")[:200, :600, 0] < 160, Detector().detect(SHAPES)
+    assert distance_transform_edt(~edges)[drawn].max() < 1.5
+    assert distance_transform_edt(~drawn)[edges].max() < 1.5
+
+
+def test_a_dxf_is_upright_and_in_millimetres(convert):
+    document = ezdxf.readfile(convert("out.dxf", "--pixel-size", "0.1"))
+    assert document.units == ezdxf.units.MM
+    assert not document.audit().has_errors
+    circle, rectangle, step = document.modelspace().query("LWPOLYLINE")
+    assert (circle.closed, rectangle.closed, step.closed) == (True, True, False)
+    assert np.hypot(*(np.array(circle.get_points("xy")) - (10.05, 13.95)).T) == pytest.approx(3, abs=0.015)
+    assert ezdxf.readfile(convert("out.dxf")).units == 0
+
+
+def test_json_and_csv_hold_what_python_gives(convert):
+    paths = Detector().trace(SHAPES)
+    document, table = (
+        json.loads(convert("out.json", dpi=(254, 127)).read_text()),
+        rows(convert("out.csv", dpi=(254, 127))),
+    )
+    assert (document["width"], document["height"], document["pixel_mm"]) == (
+        600,
+        200,
+        pytest.approx([0.1, 0.2]),
+    )
+    for number, (path, written) in enumerate(zip(paths, document["paths"], strict=True)):
+        own = [row for row in table if row["path"] == str(number)]
+        assert np.allclose(written["points"], path.points, atol=1e-3)
+        assert np.allclose(written["normals"], path.normals, atol=1e-3)
+        assert written["points"] == [[float(row["row"]), float(row["column"])] for row in own]
+        assert written["xy_mm"] == [[float(row["x_mm"]), float(row["y_mm"])] for row in own]
+        assert written["closed"] == path.closed == (own[0]["closed"] == "1")
+        assert written["length"] == pytest.approx(path.length, abs=1e-3)
+    assert document["paths"][0]["length_mm"] == pytest.approx(199 * 0.2)
+
+
+def test_tracing_options_reach_the_file(convert):
+    (path,) = json.loads(convert("out.json", "--min-length", "300", "--simplify", "1").read_text())["paths"]
+    assert len(path["points"]) == 4
+    assert "pixel_size" in convert("out.svg", "--pixel-size", "0", status=2)
+
+
+def test_a_blank_picture_gives_empty_files(convert):
+    blank = np.zeros((9, 9), np.uint8)
+    assert (
+        json.loads(convert("out.json", image=blank).read_text())["paths"]
+        == rows(convert("out.csv", image=blank))
+        == []
+    )
+    assert len(ezdxf.readfile(convert("out.dxf", image=blank)).modelspace()) == 0
+    assert len(ElementTree.parse(convert("out.svg", image=blank)).getroot()[0]) == 0
+
+
+@pytest.mark.parametrize("extension", ["svg", "json", "csv"])
+def test_python_writes_the_same_files(convert, tmp_path, extension):
+    write_paths(tmp_path / f"own.{extension}", Detector().trace(SHAPES), SHAPES.shape, pixel_size=0.5)
+    assert (tmp_path / f"own.{extension}").read_bytes() == convert(
+        f"out.{extension}", "--pixel-size", ".5"
+    ).read_bytes()
+
+
+def test_python_writes_a_choice_of_paths(tmp_path):
+    loops = [path for path in Detector().trace(SHAPES) if path.closed]
+    write_paths(tmp_path / "loops.DXF", loops, SHAPES.shape)
+    assert [line.closed for line in ezdxf.readfile(tmp_path / "loops.DXF").modelspace()] == [True, True]
+    with pytest.raises(ValueError, match=r"\.svg"):
+        write_paths(tmp_path / "loops.pdf", loops, SHAPES.shape)
+
+
+def test_regions_as_labels_a_preview_and_a_table(convert):
+    labels = Detector().segment(SHAPES)
+    assert np.array_equal(read_image(convert("labels.png", "--format", "labels")), labels)
+    preview = read_image(convert("preview.png", "--format", "regions"))
+    assert len(np.unique(np.c_[preview.reshape(-1, 3), labels.ravel()], axis=0)) == 4
+    assert len(np.unique(preview.reshape(-1, 3), axis=0)) == 4
+    table = rows(convert("table.csv", "--format", "regions", "--pixel-size", "0.1"))
+    row = {name: float(value) for name, value in table[labels[120, 400] - 1].items()}
+    assert list(row.values())[1:] == [12000, 119.5, 399.5, 200, 120, 40, 12]
+    written = json.loads(convert("table.json", "--format", "regions", "--pixel-size", "0.1").read_text())
+    assert written["regions"][labels[120, 400] - 1] == row
