@@ -194,9 +194,7 @@ class ServiceOptions(Options):
     models: str | None = Field(
         None, description="More models to offer, with commas between: FILE, NAME=FILE or a folder."
     )
-    token: str | None = Field(
-        None, pattern="^[!-~]+$", repr=False, description="A bearer token that requests must carry."
-    )
+    token: str | None = Field(None, repr=False, description="A bearer token that requests must carry.")
     cors: str | None = Field(
         None, description="Origins whose pages may call the service, with commas between; * for all."
     )
