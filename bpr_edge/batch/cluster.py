@@ -27,6 +27,10 @@ def run_on_cluster(
 ) -> Generator[Product, None, None]:
     """Yield each input's product as it is finished. Dask redoes the tasks of a worker that dies."""
     try:
+        distributed.comm.get_address_host_port(address)
+    except ValueError:
+        raise OptionError(f"scheduler: {address!r} is not an address such as tcp://head:8786") from None
+    try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OSError(f"no Dask scheduler answers at {address}; check the address ({error})") from None

@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from bpr_edge import Detector, Progress, detect_files
+from bpr_edge.options import OptionError
 from tests.batch.folders import entries, fill, listing, snapshot
 from tests.files.pictures import save, shapes
 
@@ -76,3 +77,9 @@ def test_absent_scheduler_is_named(tmp_path, monkeypatch):
         with pytest.raises(OSError, match=f"no Dask scheduler answers at {address}"):
             detect_files(fill(tmp_path / "in", "a.png"), tmp_path / "out", scheduler=address)
     assert listing(tmp_path / "out") == set()
+
+
+@pytest.mark.parametrize("address", ["ftp://127.0.0.1:1", "127.0.0.1", "tcp://127.0.0.1:port"])
+def test_malformed_address_is_wrong_usage(tmp_path, address):
+    with pytest.raises(OptionError, match="not an address"):
+        detect_files(fill(tmp_path / "in", "a.png"), tmp_path / "out", scheduler=address)
