@@ -1,6 +1,6 @@
 """Train the ``lines`` model: ``python -m training.lines``.
 
-The samples are drawn here, as ideal shapes under the blur and the window that detection uses. No image is read.
+The samples are ideal shapes, under the blur and the window that detection uses. No image is read.
 """
 
 from dataclasses import replace
@@ -72,7 +72,7 @@ def line_label(window: np.ndarray) -> int:
 
 
 def samples() -> tuple[np.ndarray, np.ndarray]:
-    """The eight lines first, then their variations, then what is no line: steps, rims of blots, and specks."""
+    """The eight lines, their variations, and then what is no line: steps, rims of blots, and specks."""
     random = np.random.default_rng(0)
     lines = [stroke(0, 2), stroke(45, 2)]
     lines += [stroke(angle, width, shift) for angle in ANGLES for width in WIDTHS for shift in (0, 0.5)]

@@ -37,7 +37,7 @@ def thin(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def peel(framed: NDArray[np.bool_], pixels: NDArray[np.intp], layers: int | None = None) -> None:
-    """Thin in place a contiguous map whose outermost pixels are blank. The list of its set `pixels` is used up.
+    """Thin in place a contiguous map with a blank frame. The list of its set `pixels` is used up.
 
     With a limit on the layers taken off, a pixel's fate depends only on those within twice that distance.
     """

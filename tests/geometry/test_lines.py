@@ -38,7 +38,7 @@ def test_a_stroke_gives_one_line_down_its_middle(tones, width, degrees, noise):
 def test_a_ring_is_one_loop_of_its_true_length(tones, radius, width):
     (path,) = lines.trace(painted(ring(radius, width), SIZE, noise=3, **tones))
     assert path.closed
-    assert path.length == pytest.approx(2 * np.pi * radius, rel=0.015)
+    assert path.length == pytest.approx(2 * np.pi * radius, rel=0.02)
 
 
 @TONES

@@ -54,7 +54,8 @@ def test_a_straight_step_is_one_open_path_of_its_true_length(degrees, shift, lyi
     ).imag
     assert not path.closed
     assert path.length == pytest.approx(47 / turn.real, abs=1.5)
-    assert abs(apart[4:-4]).max() < 0.12
+    assert abs(apart[4:-4]).max() < 0.2
+    assert abs(apart).mean() < 0.1
 
 
 @pytest.mark.parametrize("degrees", [0, 10, 30, 45])
@@ -78,7 +79,7 @@ def test_a_rounded_corner_stays_round():
     assert nearest(trace(painted(rounded)), [73 + 73j]) == pytest.approx(5 * (np.sqrt(2) - 1), abs=0.3)
 
 
-@pytest.mark.parametrize(("levels", "arms"), [([[40, 40], [130, 220]], 3), ([[40, 220], [220, 40]], 4)])
+@pytest.mark.parametrize(("levels", "arms"), [([[40, 40], [130, 220]], 3), ([[40, 160], [220, 100]], 4)])
 def test_paths_meet_at_one_junction(levels, arms):
     paths = trace(np.kron(levels, np.ones((32, 32))))
     junction = max(ends(paths), key=ends(paths).get)

@@ -14,13 +14,13 @@ Plane = NDArray[np.float32]
 
 # Whatever this square fits in is ground. It must not fit where two of the widest strokes, 15 px, cross.
 GROUND_SQUARE = np.ones((31, 31), np.uint8)
-# The ground is what most of a square of this side is like.
-SURROUNDINGS = 63
+# The surroundings are the median of a square of this many samples, this far apart.
+SURROUNDINGS, SURROUNDINGS_STEP = 31, 4
 # A band is read with this many more pixels on every side, which is as far as any later stage looks.
 MARGIN = 64
 # The ground rests on the peaks of the noise, about this many deviations up.
 NOISE_PEAKS = 2.0
-# Ink takes away a share of the light, so depth is divided by the ground's level, and a shadow changes nothing.
+# Ink takes away a share of the light. Depth is divided by the ground's level, so a shadow changes nothing.
 # These shares of white are added first, for dark strokes and for light ones, whose ground may be black.
 LEAST_GROUND = (0.08, 0.5)
 
@@ -40,9 +40,9 @@ class Depths(NamedTuple):
     brightness: Plane
     depths: tuple[Plane, Plane]
     noises: tuple[Plane, Plane]  # One deviation of noise, in the units of depth.
-    # Where the surroundings lie between the ground, 0, and the pixel, 1. Between two dark strokes the paper
-    # is a light stroke of a kind, and this tells it from a real one.
-    leans: tuple[Plane, Plane]
+    # Between two dark strokes the paper is a light stroke of a kind. Such a gap is nearer in level to its
+    # surroundings than to its ground, and a real stroke is not.
+    gaps: tuple[NDArray[np.bool_], NDArray[np.bool_]]
 
 
 def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) -> Depths:
@@ -52,11 +52,7 @@ def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) 
     margins = (first - top + MARGIN, bottom + MARGIN - stop), (MARGIN, MARGIN)
     brightness = np.pad(rows, margins, mode="edge") - np.float32(exposure.black)
     known = ~np.isnan(brightness) if picture.values.has_missing else None
-    around = (
-        _mean(brightness)
-        if known is None
-        else _mean(np.where(known, brightness, 0)) / (_mean(np.float32(known)) + 1e-6)
-    )
+    surroundings = _surroundings(brightness, exposure.white)
     found = []
     for sign, operation, least in zip((1, -1), (cv2.MORPH_CLOSE, cv2.MORPH_OPEN), LEAST_GROUND, strict=True):
         # Missing data takes the side of the strokes, so that it is never the ground of one.
@@ -67,13 +63,20 @@ def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) 
         )
         ground = cv2.morphologyEx(filled, operation, GROUND_SQUARE)
         rise = cv2.absdiff(ground, filled) if known is None else cv2.absdiff(ground, filled) * known
+        # At the rim of a shadow either level may be the surroundings. A stroke must stand out from both.
+        doubtful = (cv2.erode if sign > 0 else cv2.dilate)(surroundings, np.ones((3, 3), np.uint8))
+        around = cv2.resize(doubtful, brightness.shape[::-1])
         per_level = 1 / (ground + np.float32(least * exposure.white))
         depth = np.maximum(rise - np.float32(NOISE_PEAKS * exposure.noise), 0) * per_level
-        found.append(
-            (depth, np.float32(exposure.noise) * per_level, sign * (ground - around) / (rise + 1e-3))
-        )
+        found.append((depth, np.float32(exposure.noise) * per_level, 2 * sign * (ground - around) > rise))
     return Depths(brightness, *zip(*found, strict=True))
 
 
-def _mean(plane: NDArray) -> NDArray:
-    return cv2.blur(plane, (SURROUNDINGS, SURROUNDINGS))
+def _surroundings(brightness: Plane, white: float) -> NDArray:
+    samples = brightness[::SURROUNDINGS_STEP, ::SURROUNDINGS_STEP] * np.float32(255 / white)
+    known = ~np.isnan(samples)
+    if not known.all():
+        samples[~known] = np.median(samples[known]) if known.any() else 0
+    # OpenCV takes wide medians of bytes only.
+    median = cv2.medianBlur(cv2.convertScaleAbs(samples), SURROUNDINGS)
+    return median * np.float32(white / 255)

@@ -1,4 +1,4 @@
-"""The line front end. It proposes the middles of whatever stands out from its ground, and the cover judges them."""
+"""The line front end: it proposes the middles of whatever stands out, and the cover judges them."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpr_edge.detection.bands import cut, share
 from bpr_edge.detection.levels import SENSITIVITY_SPAN, estimate_levels
 from bpr_edge.detection.lines.depth import MARGIN, Depths, Exposure, measure_depths
+from bpr_edge.detection.lines.tips import trim_tips
 from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, sample_windows
 from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
@@ -30,7 +31,7 @@ WINDOWS_AT_ONCE = 2**14
 class LineTuning(NamedTuple):
     """Tuned for F against the skeleton of the ink, on scans and on drawn strokes with noise."""
 
-    least_scale: float = 0.65
+    least_scale: float = 0.58
     noise_growth: float = 7.0  # The scale's growth with noise, relative to the edges' contrast.
     # The threshold of depth: this share of Otsu's level, but between two multiples of the ground's roughness.
     otsu: float = 0.7
@@ -41,12 +42,10 @@ class LineTuning(NamedTuple):
     # A stroke's body is deeper than this share of the threshold, and than this share of the deepest nearby.
     body: float = 0.65
     flank: float = 0.6
-    # The greatest lean of a stroke of the picture's rarer polarity, and of one of the usual kind beside it.
-    rare_lean: float = 0.27
-    usual_lean: float = 0.7
     # A recognised pixel votes its depth, in thresholds, and a rejected one nothing. Each costs this much.
-    cost: float = 0.72
+    cost: float = 0.78
     quorum: float = 4.0
+    most_votes: float = 2.5  # So that a speck, however black, falls short of the quorum.
     membership: float = 0.45  # How much of a vote is weighed by the membership.
 
 
@@ -67,6 +66,7 @@ class _Strokes(NamedTuple):
 
     body: NDArray[np.bool_]
     depth: NDArray[np.float32]  # In thresholds.
+    room: NDArray[np.float32]  # The distance to the ground, flat.
     labels: range
 
 
@@ -102,10 +102,11 @@ class LineScanner(Scanner):
         for strokes in self._strokes(depths):
             middle = strokes.body.copy()
             peel(middle, np.flatnonzero(middle), WIDEST_HALF)
+            trim_tips(middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle), strokes.room)
             at = np.flatnonzero(_cleared(middle & (strokes.depth >= 1), MARGIN))
             labels, membership = self._recognise(depths, strokes, at)
             votes = (
-                strokes.depth.ravel()[at]
+                np.minimum(strokes.depth.ravel()[at], self.tuning.most_votes)
                 * (1 - self.tuning.membership * (1 - membership))
                 * (labels != REJECTED)
             )
@@ -134,22 +135,22 @@ class LineScanner(Scanner):
                     cv2.calcHist(
                         [depth[inside]], [0], mask.view(np.uint8), [DEPTH_BINS], [0, DEEPEST]
                     ).ravel()
-                    for mask in (known, lean[inside] < 0.5)
+                    for mask in (known, ~gaps[inside])
                 ]
-                for depth, lean in zip(depths.depths, depths.leans, strict=True)
+                for depth, gaps in zip(depths.depths, depths.gaps, strict=True)
             ]
         ).astype(np.intp)
 
     def _strokes(self, depths: Depths) -> list[_Strokes]:
-        rare = self._polarity(depths, 1 - self.usual, depths.leans[1 - self.usual] < self.tuning.rare_lean)
-        # Gaps need telling from the usual strokes only near the rare ones. Elsewhere that would lose faint ink.
+        rare = self._polarity(depths, 1 - self.usual, ~depths.gaps[1 - self.usual])
+        # The usual strokes are tested for gaps only near rare ones. Elsewhere that would lose faint ink.
         firm = (rare.body & (rare.depth >= 1)).view(np.uint8)
         if not firm.any():
             return [self._polarity(depths, self.usual, np.True_)]
         apart = cv2.dilate(firm, np.ones((31, 31), np.uint8)) == 0
         return [
             rare,
-            self._polarity(depths, self.usual, apart | (depths.leans[self.usual] < self.tuning.usual_lean)),
+            self._polarity(depths, self.usual, apart | ~depths.gaps[self.usual]),
         ]
 
     def _polarity(self, depths: Depths, light: int, allowed: NDArray[np.bool_] | np.bool_) -> _Strokes:
@@ -158,17 +159,21 @@ class LineScanner(Scanner):
         flank = self.tuning.flank * cv2.dilate(depth, np.ones((5, 5), np.uint8))
         in_thresholds = depth / np.maximum(floor, np.float32(self.threshold))
         body = (depth > flank) & (in_thresholds > self.tuning.body) & allowed
-        return _Strokes(_cleared(body, 1), in_thresholds, LIGHT_LINES if light else DARK_LINES)
+        room = cv2.distanceTransform(_cleared(body, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+        return _Strokes(
+            body, in_thresholds, np.asarray(room, np.float32).ravel(), LIGHT_LINES if light else DARK_LINES
+        )
 
     def _recognise(
         self, depths: Depths, strokes: _Strokes, at: NDArray[np.intp]
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The label and the membership at some places. A line of the other polarity is rejected."""
-        room = cv2.distanceTransform(strokes.body.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3).ravel()
         labels, membership = np.zeros(len(at), np.int64), np.zeros(len(at))
         for first in range(0, len(at), WINDOWS_AT_ONCE):
             some = slice(first, first + WINDOWS_AT_ONCE)
-            windows = sample_windows(depths.brightness, at[some], np.minimum(room[at[some]], WIDEST_HALF))
+            windows = sample_windows(
+                depths.brightness, at[some], np.minimum(strokes.room[at[some]], WIDEST_HALF)
+            )
             shapes, contrasts = shape_and_contrast(windows)
             sphere, membership[some] = self.cover.recognise(shapes)
             labels[some] = self.cover.labels[sphere] * ((sphere >= 0) & (contrasts > 0))

@@ -1,4 +1,4 @@
-"""The window that the cover judges: 3×3 samples, spread so that the outer ones lie just clear of the stroke."""
+"""The window that the cover judges: 3×3 samples, of which the outer ones lie just clear of the stroke."""
 
 import numpy as np
 from numpy.typing import NDArray

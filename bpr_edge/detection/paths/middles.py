@@ -36,7 +36,7 @@ def place_in_middles(
 def _crossing(
     smooth: Planes, row: int, column: int, down: int, right: int, reach: int
 ) -> tuple[float, float]:
-    """Along one axis: the stroke's width over its depth, infinite if it has none, and the way to its middle."""
+    """Along one axis: the stroke's width over its depth, or infinity, and the way to its middle."""
     before, after = (
         _rise(smooth, row, column, -down, -right, reach),
         _rise(smooth, row, column, down, right, reach),

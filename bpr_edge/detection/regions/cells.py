@@ -9,23 +9,29 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
+from bpr_edge.compiled import kernel, step
 
 Labels = NDArray[np.int32]
 WALL = -1
+# Edges cut corners. So this near to one, a pixel is not given to a neighbour that lies across a step: a
+# difference over this share of the picture's spread, and over half of the greatest round the pixel.
+NEAR_WALL, LEAST_STEP = 2.1, 0.5
+PATIENT_ROUNDS = 2
 
 
-def cut_into_cells(walls: NDArray[np.bool_], colours: NDArray[np.float32]) -> tuple[Labels, int]:
+def cut_into_cells(
+    walls: NDArray[np.bool_], colours: NDArray[np.float32], spread: float
+) -> tuple[Labels, int]:
     """Number the cells from 0, and count them. A wall pixel joins the neighbour that is nearest in colour."""
     room = cv2.distanceTransform((~walls).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    cells, count = _climb(np.asarray(room, np.float32))
+    cells, count = _climb(np.asarray(room, np.float32), colours, LEAST_STEP * spread)
     if count:
-        _share_out_walls(cells, colours, np.flatnonzero(walls))
+        _share_out_walls(cells, colours, np.flatnonzero(cells == WALL), LEAST_STEP * spread)
     return np.maximum(cells, 0, out=cells), max(count, 1)
 
 
 @kernel
-def _climb(room: NDArray[np.float32]) -> tuple[Labels, int]:
+def _climb(room: NDArray[np.float32], colours: NDArray[np.float32], least_step: float) -> tuple[Labels, int]:
     height, width = room.shape
     cells = np.empty((height, width), np.int32)
     # A pixel holds its cell's number, WALL, or -2 less the place of the neighbour to which it climbs.
@@ -38,15 +44,21 @@ def _climb(room: NDArray[np.float32]) -> tuple[Labels, int]:
                 flat[at] = WALL
                 continue
             # Level ground leads up and left but never down or right, so no climb goes round in a circle.
-            to = at
+            y, x = row, column
             if row > 0 and room[row - 1, column] >= best:
-                to, best = at - width, room[row - 1, column]
+                y, x, best = row - 1, column, room[row - 1, column]
             if column > 0 and room[row, column - 1] >= best:
-                to, best = at - 1, room[row, column - 1]
+                y, x, best = row, column - 1, room[row, column - 1]
             if column + 1 < width and room[row, column + 1] > best:
-                to, best = at + 1, room[row, column + 1]
+                y, x, best = row, column + 1, room[row, column + 1]
             if row + 1 < height and room[row + 1, column] > best:
-                to = at + width
+                y, x = row + 1, column
+            if room[row, column] < NEAR_WALL and _is_step(
+                colours, row, column, _apart(colours, row, column, y, x), least_step
+            ):
+                flat[at] = WALL
+                continue
+            to = y * width + x
             flat[at] = count if to == at else -2 - to
             count += to == at
     for at in range(len(flat)):
@@ -62,25 +74,46 @@ def _climb(room: NDArray[np.float32]) -> tuple[Labels, int]:
 
 
 @kernel
-def _share_out_walls(cells: Labels, colours: NDArray[np.float32], waiting: NDArray[np.intp]) -> None:
+def _share_out_walls(
+    cells: Labels, colours: NDArray[np.float32], waiting: NDArray[np.intp], least_step: float
+) -> None:
     height, width = cells.shape
     flat = cells.ravel()
     chosen = np.empty(len(waiting), np.int32)
-    count = len(waiting)
-    while count:  # One round serves all but the middles of junctions.
+    count, rounds = len(waiting), 0
+    while count:
         for number in range(count):
             row, column = divmod(waiting[number], width)
             chosen[number], nearest = WALL, np.inf
             for y, x in ((row - 1, column), (row, column - 1), (row, column + 1), (row + 1, column)):
                 if 0 <= y < height and 0 <= x < width and cells[y, x] != WALL:
-                    apart = 0.0
-                    for channel in range(len(colours)):
-                        apart += abs(colours[channel, y, x] - colours[channel, row, column])
+                    apart = _apart(colours, row, column, y, x)
                     if apart < nearest or chosen[number] == WALL:
                         chosen[number], nearest = cells[y, x], apart
+            if rounds < PATIENT_ROUNDS and _is_step(colours, row, column, nearest, least_step):
+                chosen[number] = WALL
         left = 0
         for number in range(count):
             flat[waiting[number]] = chosen[number]
             waiting[left] = waiting[number]
             left += chosen[number] == WALL
-        count = left
+        count, rounds = left, rounds + 1
+
+
+@step
+def _apart(colours: NDArray[np.float32], row: int, column: int, y: int, x: int) -> float:
+    total = 0.0
+    for channel in range(len(colours)):
+        total += abs(colours[channel, y, x] - colours[channel, row, column])
+    return total
+
+
+@step
+def _is_step(colours: NDArray[np.float32], row: int, column: int, apart: float, least_step: float) -> bool:
+    if apart < least_step:
+        return False
+    for y in range(max(row - 1, 0), min(row + 2, colours.shape[1])):
+        for x in range(max(column - 1, 0), min(column + 2, colours.shape[2])):
+            if _apart(colours, row, column, y, x) > 2 * apart:
+                return False
+    return True

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
+from bpr_edge.compiled import kernel, step
 from bpr_edge.detection.planes import Planes
 from bpr_edge.detection.regions.cells import Labels
 from bpr_edge.detection.regions.looks import AREA, Sums, steps_at
@@ -42,7 +42,8 @@ class Graph(NamedTuple):
     def merged(self, borders: NDArray[np.intp]) -> tuple[Self, Labels]:
         """Merge across some borders, tried in order. Also gives each old region's new number.
 
-        The smaller region joins the larger. One that has just grown waits, because its borders have changed.
+        The smaller region joins the larger, across its first border or not at all. One that has just grown
+        waits, because its borders have changed.
         """
         renumbered, regions = _merge(self.regions, self.pairs, borders)
         return type(self)(regions, *_gathered(self.pairs, self.borders, renumbered, len(regions))), renumbered
@@ -66,6 +67,8 @@ def _border_pieces(
             for y, x in ((max(row - 1, 0), column), (row, max(column - 1, 0))):
                 if cells[row, column] != cells[y, x]:
                     here, there = strength[row, column], strength[y, x]
+                    if here == there == 0:
+                        here = _cut_corner(cells, strength, row, column, y, x)
                     # Between two pixels of one edge, the border crosses the edge and does not follow it.
                     length = 0.01 if min(here, there) > 0 else 1.0
                     pairs[count, 0], pairs[count, 1] = cells[row, column], cells[y, x]
@@ -79,6 +82,21 @@ def _border_pieces(
                     borders[count, SLOPE] = length * np.sqrt(square) / spread if square > 0 else 0
                     count += 1
     return pairs, borders
+
+
+@step
+def _cut_corner(cells: Labels, strength: NDArray[np.float32], row: int, column: int, y: int, x: int) -> float:
+    """An edge passes inside a shape's corner pixel. If one of two pixels is such, the edge's strength."""
+    for r, c in ((row, column), (y, x)):
+        upright = lying = np.float32(0)
+        for side in (-1, 1):
+            if 0 <= r + side < cells.shape[0] and cells[r + side, c] == cells[r, c]:
+                upright = max(upright, strength[r + side, c])
+            if 0 <= c + side < cells.shape[1] and cells[r, c + side] == cells[r, c]:
+                lying = max(lying, strength[r, c + side])
+        if min(upright, lying) > 0:
+            return min(upright, lying)
+    return 0.0
 
 
 @kernel
@@ -114,13 +132,14 @@ def _gathered(pairs: Labels, borders: Borders, renumbered: Labels, count: int) -
 @kernel
 def _merge(regions: Sums, pairs: Labels, borders: NDArray[np.intp]) -> tuple[Labels, Sums]:
     joins = np.full(len(regions), -1, np.int32)
-    grown = np.zeros(len(regions), np.bool_)
+    waits = np.zeros(len(regions), np.bool_)
     for border in borders:
         small, large = pairs[border, 0], pairs[border, 1]
         if regions[small, AREA] > regions[large, AREA]:
             small, large = large, small
-        if joins[small] < 0 and joins[large] < 0 and not grown[small]:
-            joins[small], grown[large] = large, True
+        if joins[large] < 0 and not waits[small]:
+            joins[small], waits[large] = large, True
+        waits[small] = True
     renumbered = np.empty(len(regions), np.int32)
     count = 0
     for region in range(len(regions)):

@@ -19,7 +19,7 @@ BRIGHTNESS_BINS, TINT_BINS = 2.5, 6.0
 
 @kernel
 def standardise(planes: Planes) -> tuple[float, float]:
-    """Give each plane a mean of 0, in place, with missing pixels there. Returns the spread and the mean slope."""
+    """Move each plane's mean, and its missing pixels, to 0. Returns the spread and the mean slope."""
     variance = slopes = 0.0
     for plane in planes:
         values = plane.ravel()

@@ -14,10 +14,10 @@ from bpr_edge.detection.regions.looks import AREA, BRIGHTNESS, MEANS, SQUARES, T
 ROUND_SHARE = 0.3
 # A border with a lower mean strength has no edge along it, and never stays.
 LEAST_STRENGTH = 0.1
-# In a picture larger than this, a region's area counts for less, so that finer pixels do not mean finer regions.
+# In a larger picture than this an area counts for less, so that finer pixels do not mean finer regions.
 USUAL_PIXELS, USUAL_AREA = 160_000, 3000
 # A border counts as drawn from end to end between these shares, and in full from this length.
-MOSTLY, WHOLLY, LEAST_CLEAN_LENGTH = 0.85, 0.95, 24
+MOSTLY, WHOLLY, LEAST_CLEAN_LENGTH = 0.8, 0.92, 16
 # The firmness needed at sensitivity 0, less that at 1.
 SENSITIVITY_SPAN = 4.0
 
@@ -46,6 +46,8 @@ class Weights(NamedTuple):
 
 
 WEIGHTS = Weights()
+# The two sides of a stroke look alike, and its middle has no slope.
+LINE_WEIGHTS = Weights(slope=0.0, looks=0.0, plainness=0.0, needed=-2.0)
 
 
 def merge_weakest(graph: Graph, sensitivity: float, weights: Weights = WEIGHTS) -> Labels:

@@ -25,6 +25,7 @@ from bpr_edge.options import DRAWING_TOLERANCE, GeometryOptions, OptionError, Ou
 if TYPE_CHECKING:
     from bpr_edge.detection.detector import Detector
 
+SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 DRAWINGS = ("svg", "dxf")
 
 
@@ -103,7 +104,7 @@ def _svg(curves: Curves, canvas: Canvas) -> bytes:
         )
     lines = [
         b'<?xml version="1.0" encoding="UTF-8"?>',
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {canvas.width} {canvas.height}">'.encode(),
+        f'<svg xmlns="{SVG_NAMESPACE}" {size} viewBox="0 0 {canvas.width} {canvas.height}">'.encode(),
         b'<g fill="none" stroke="black" stroke-width="1" stroke-linecap="round" stroke-linejoin="round">',
     ]
     for points, closed in zip(
