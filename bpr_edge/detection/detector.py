@@ -1,6 +1,7 @@
 """The detector: a model and its options, applied to arrays."""
 
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .scanner import Scanner
 
 if TYPE_CHECKING:
     from .paths.path import Path
+    from .teaching.explaining import Explanation
 
 _DEFAULT = DetectOptions.model_construct()
 
@@ -99,6 +101,46 @@ class Detector:
 
         return segment(self.scanner(image), self.options.sensitivity)
 
+    def teach(
+        self, image: ArrayLike, keep: ArrayLike | None = None, drop: ArrayLike | None = None
+    ) -> "Detector":
+        """A new detector that finds edges like those under `keep`, and not those like the ones under `drop`.
+
+        The masks have the image's height and width, and may be rough: broad strokes or single pixels.
+        Marks that touch no edge or contradict each other give a warning, or a `ValueError` if none is left.
+
+        Examples
+        --------
+        >>> image, drop = np.zeros((96, 96)), np.zeros((96, 96), bool)
+        >>> image[48:], drop[42:54, 5:25] = 0.5, True
+        >>> image[:, 64:] += 0.1
+        >>> edges = Detector().teach(image, drop=drop).detect(image)
+        >>> bool(edges[:, 30].any()), bool(edges[10].any())
+        (False, True)
+        """
+        from .teaching.marks import MarkWarning
+        from .teaching.teacher import give_lesson
+
+        model, faults = give_lesson(self, image, keep, drop)
+        for fault in faults:
+            warnings.warn(fault, MarkWarning, stacklevel=2)
+        return Detector(model, self.options.sensitivity, self.options.scale, self.threads)
+
+    def explain(self, image: ArrayLike, row: int, column: int) -> "Explanation":
+        """Which sphere took a pixel, or how far it lay from the nearest. Print the result to read it.
+
+        Examples
+        --------
+        >>> image = np.zeros((32, 32))
+        >>> image[:, 16:] = 1
+        >>> found = Detector().explain(image, 10, 15)
+        >>> found.is_edge, found.label, found.distance < found.radius
+        (True, 'step, brighter to the right', True)
+        """
+        from .teaching.explaining import explain
+
+        return explain(self.scanner(image), self.model, row, column)
+
     def detect_rows(self, source: RowSource) -> NDArray[np.uint8]:
         """`detect` for an image too large for memory, as ``np.packbits(edges, axis=1)``.
 
@@ -116,10 +158,13 @@ class Detector:
         """Write the model to a file, for ``Detector(model=path)``. The options are not part of it."""
         self.model.save(path)
 
-    def _scanner(self, picture: Picture) -> Scanner:
+    def threads_for(self, picture: Picture) -> int:
+        """As many threads as are allowed and worth waking."""
         useful = picture.height * picture.width // PIXELS_PER_THREAD
-        threads = min(self.threads or available_cores(), useful) if useful > 1 else 1
-        return self._front_end.scanner(picture, self.options, threads)
+        return min(self.threads or available_cores(), useful) if useful > 1 else 1
+
+    def _scanner(self, picture: Picture) -> Scanner:
+        return self._front_end.scanner(picture, self.options, self.threads_for(picture))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_front_end"}

@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .cover import Cover
+from .lesson import MAX_LESSONS, Lesson
 from .supervision import Network
 
 Setting = bool | int | float | str
@@ -33,6 +34,11 @@ class Model:
     network: Network
     front_end: FrontEnd = field(default_factory=FrontEnd)
     description: str = ""
+    lessons: tuple[Lesson, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.lessons) > MAX_LESSONS:
+            raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, under exactly this name."""

@@ -18,6 +18,7 @@ from bpr_edge.atomic import replacing
 
 from .art2 import Art2
 from .cover import Cover
+from .lesson import Examples, Lesson
 from .model import FrontEnd, Model, Setting
 from .rules import Rule
 from .supervision import Network
@@ -28,6 +29,8 @@ MAX_ARRAYS = 1024
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[1] / "models"
 
 _WEIGHTS = "front_end."
+_NETWORK = ("weights", "labels", "vigilances")
+_LESSON = ("metric", "votes", "priors", "material")
 # What the zip, deflate and .npy readers raise on damaged bytes.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -52,6 +55,14 @@ class _Stamp(BaseModel):
     version: int
 
 
+class _LessonHeader(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
+
+    scale: int
+    white: float
+    floor: float | None
+
+
 class _Header(_Stamp):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -61,6 +72,7 @@ class _Header(_Stamp):
     front_end_kind: str
     front_end_version: int
     front_end_settings: dict[str, Setting]
+    lessons: list[_LessonHeader] = []
 
 
 @cache
@@ -124,17 +136,21 @@ def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
             "front_end_kind": model.front_end.kind,
             "front_end_version": model.front_end.version,
             "front_end_settings": dict(model.front_end.settings),
+            "lessons": model.lessons,
         }
     )
     return {
-        "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
+        "header": np.frombuffer(header.model_dump_json(exclude_defaults=True).encode(), np.uint8),
         "cover.centres": model.cover.centres,
         "cover.radii": model.cover.radii,
         "cover.labels": model.cover.labels,
-        "network.weights": model.network.weights,
-        "network.labels": model.network.labels,
-        "network.vigilances": model.network.vigilances,
+        **_named("network.", model.network, _NETWORK),
         **{_WEIGHTS + name: array for name, array in model.front_end.weights.items()},
+        **{
+            name: array
+            for index, lesson in enumerate(model.lessons)
+            for name, array in _lesson_arrays(f"lesson{index}.", lesson).items()
+        },
     }
 
 
@@ -149,15 +165,39 @@ def from_arrays(arrays: dict[str, NDArray[Any]]) -> Model:
     return Model(
         Cover(arrays["cover.centres"], arrays["cover.radii"], arrays["cover.labels"], header.rule),
         Network(
-            arrays["network.weights"],
-            arrays["network.labels"],
-            arrays["network.vigilances"],
-            header.rule,
-            Art2(**{str(name): value for name, value in header.art.items()}),
+            **_picked("network.", arrays, _NETWORK),
+            rule=header.rule,
+            art=Art2(**{str(name): value for name, value in header.art.items()}),
         ),
         FrontEnd(header.front_end_kind, header.front_end_version, header.front_end_settings, weights),
         header.description,
+        tuple(_lesson(f"lesson{index}.", arrays, one) for index, one in enumerate(header.lessons)),
     )
+
+
+def _lesson_arrays(prefix: str, lesson: Lesson) -> dict[str, NDArray[Any]]:
+    return (
+        _named(prefix, lesson, _LESSON)
+        | _named(f"{prefix}network.", lesson.network, _NETWORK)
+        | _named(f"{prefix}cache.", lesson.cache, Examples._fields)
+    )
+
+
+def _lesson(prefix: str, arrays: dict[str, NDArray[Any]], header: _LessonHeader) -> Lesson:
+    return Lesson(
+        network=Network(**_picked(f"{prefix}network.", arrays, _NETWORK)),
+        cache=Examples(**_picked(f"{prefix}cache.", arrays, Examples._fields)),
+        **_picked(prefix, arrays, _LESSON),
+        **dict(header),
+    )
+
+
+def _named(prefix: str, owner: object, names: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+    return {prefix + name: getattr(owner, name) for name in names}
+
+
+def _picked(prefix: str, arrays: dict[str, NDArray[Any]], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: arrays[prefix + name] for name in names}
 
 
 def _read_arrays(file: BinaryIO) -> dict[str, NDArray[Any]]:

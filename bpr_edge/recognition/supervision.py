@@ -93,6 +93,27 @@ def supervise(
     ContradictionWarning
         If some samples are still wrong when the cycles stop helping or a limit is reached.
     """
+    network, wrong = cycle(network, samples, labels, vigilance, max_nodes, max_cycles)
+    if len(wrong):
+        full = f", or need more than {max_nodes} nodes" if len(network.labels) >= max_nodes else ""
+        warnings.warn(
+            f"{len(wrong)} of {len(samples)} samples (the first is number {wrong[0]}) are still classed "
+            f"wrongly: their labels are contradictory{full}",
+            ContradictionWarning,
+            stacklevel=2,
+        )
+    return network
+
+
+def cycle(
+    network: Network,
+    samples: NDArray[np.float64],
+    labels: NDArray[np.int64],
+    vigilance: float,
+    max_nodes: int,
+    max_cycles: int,
+) -> tuple[Network, NDArray[np.intp]]:
+    """`supervise` without its warning: the network, and the samples that it still classes wrongly."""
     network = replace(network, weights=network.weights.copy(), vigilances=network.vigilances.copy())
     wrong = np.arange(len(samples))
     for _ in range(max_cycles):
@@ -104,15 +125,7 @@ def supervise(
         stuck = np.array_equal(before, network.vigilances) and np.array_equal(presented, wrong)
         if stuck or not len(wrong):
             break
-    if len(wrong):
-        full = f", or need more than {max_nodes} nodes" if len(network.labels) >= max_nodes else ""
-        warnings.warn(
-            f"{len(wrong)} of {len(samples)} samples (the first is number {wrong[0]}) are still classed "
-            f"wrongly: their labels are contradictory{full}",
-            ContradictionWarning,
-            stacklevel=2,
-        )
-    return network
+    return network, wrong
 
 
 def _present(network: Network, sample: Vector, label: int, vigilance: float, max_nodes: int) -> Network:

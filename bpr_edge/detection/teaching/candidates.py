@@ -1,0 +1,119 @@
+"""The pixels that lessons are asked about: a model's own ridges, and fainter ones that it passed over."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.bitmap import MARGIN, to_array
+from bpr_edge.detection.front_ends import ReadyFrontEnd, make_ready
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.window import WindowScanner
+from bpr_edge.options import MAX_SCALE, DetectOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.patterns import basic_patterns
+from bpr_edge.recognition.training import train_patterns
+
+from .view import Places
+
+# Far past the end of the option's range: every threshold then rests on its floor, which noise sets.
+_UTMOST_SENSITIVITY = 2.0
+# The strokes of `lines` would run together at that.
+_EAGER_SENSITIVITY = 0.9
+# In scales, and at most in pixels. A faint ridge this near one of the model's own is the same edge.
+_CLEARANCE, _MOST_CLEARANCE = 2, 16
+HELD_PIXELS = 2**25
+
+
+class Candidates(NamedTuple):
+    """Pixels in reading order."""
+
+    rows: Places
+    columns: Places
+    ridges: NDArray[np.uint8]  # What the model gave; 0 for those that it passed over.
+    is_edge: NDArray[np.bool_]  # The model's verdict.
+
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
+        return Candidates(self.rows[which], self.columns[which], self.ridges[which], self.is_edge[which])
+
+
+class Proposer:
+    """Runs the untaught model on one picture."""
+
+    def __init__(
+        self, front_end: ReadyFrontEnd, picture: Picture, options: DetectOptions, threads: int
+    ) -> None:
+        self.base = front_end.scanner(picture, options, threads)
+        self._front_end, self._options = front_end, options
+        self._ridges = _held(self.base)
+        self._verdicts = self.base.bitmap(self._ridges)
+        self._clearance = 0
+
+    def prepare_for_missed(self) -> None:
+        """Look for all that rises above noise. A filter bank is blind to what it ignores, so steps stand in."""
+        front_end, changes = self._front_end, {"sensitivity": _UTMOST_SENSITIVITY}
+        if hasattr(self.base, "descriptors_at"):
+            front_end, changes["scale"] = _plain_steps(), min(self.base.scale, MAX_SCALE)
+        elif not isinstance(self.base, WindowScanner):
+            changes["sensitivity"] = _EAGER_SENSITIVITY
+        if not isinstance(self.base, WindowScanner):
+            self._clearance = round(min(_CLEARANCE * max(self.base.scale, 1), _MOST_CLEARANCE))
+        self.eager = front_end.scanner(
+            self.base.picture, self._options.model_copy(update=changes), self.base.threads
+        )
+        self._eager_ridges = _held(self.eager)
+
+    def edges(self) -> NDArray[np.bool_]:
+        return to_array(self._verdicts, self.base.picture.width)
+
+    def candidates(self, top: int, bottom: int, *, missed: bool) -> Candidates:
+        """Those of some rows, with or without the ones that the model passed over."""
+        width, above = self.base.picture.width, min(top, self._clearance)
+        own = slice(above, above + bottom - top)
+        ridges = _rows(self.base, self._ridges, top - above, bottom + self._clearance)
+        present = ridges > 0
+        if missed:
+            faint = _rows(self.eager, self._eager_ridges, top, bottom) > 0
+            present[own] |= faint & ~_grown(present, self._clearance)[own] if self._clearance else faint
+        at = np.flatnonzero(present[own])
+        rows, columns = np.divmod(at.astype(np.uint32), np.uint32(width))
+        is_edge = to_array(self._verdicts[top : bottom + 2 * MARGIN], width).ravel()[at]
+        return Candidates(
+            rows.view(np.int32) + np.int32(top), columns.view(np.int32), ridges[own].ravel()[at], is_edge
+        )
+
+
+def _held(scanner: Scanner) -> NDArray[np.uint8] | None:
+    """All the ridges at once, unless the picture is so large that they are better found again band by band."""
+    small = scanner.picture.height * scanner.picture.width <= HELD_PIXELS
+    return scanner.ridges() if small or len(scanner.bands()) == 1 else None
+
+
+def _rows(scanner: Scanner, held: NDArray[np.uint8] | None, top: int, bottom: int) -> NDArray[np.uint8]:
+    if held is not None:
+        return held[top:bottom]
+    return scanner.band_ridges(top, min(bottom, scanner.picture.height))[:, : scanner.picture.width]
+
+
+def untaught(model: Model) -> ReadyFrontEnd:
+    """A model's own front end, without its lessons."""
+    return make_ready(model).untaught if model.lessons else make_ready(model)  # type: ignore[attr-defined]
+
+
+def _grown(mask: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
+    """A mask widened by `reach` pixels along rows and columns."""
+    for _ in range(2):
+        wider = mask.copy(order="K")
+        for shift in range(1, reach + 1):
+            wider[shift:] |= mask[:-shift]
+            wider[:-shift] |= mask[shift:]
+        mask = wider.T
+    return mask
+
+
+@cache
+def _plain_steps() -> ReadyFrontEnd:
+    # Trained here rather than loaded, so that a taught model depends on no other file.
+    return make_ready(train_patterns(*basic_patterns()))

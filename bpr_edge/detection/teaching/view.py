@@ -1,0 +1,169 @@
+"""A picture as a lesson measures it: at the lesson's scale, and in levels that compare between pictures."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.bands import PIXELS_PER_THREAD, cut
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.planes import Planes, smoothed_planes
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.smoothing import Denoising
+from bpr_edge.detection.window import WindowScanner
+from bpr_edge.recognition.lesson import Lesson
+
+from .context import (
+    COARSE,
+    FLANKS,
+    LEARNED,
+    REACH,
+    TOLERANCES,
+    measure_context,
+    measure_contrasts,
+    move_to_flanks,
+)
+
+Places = NDArray[np.int32]
+
+MATERIAL_LENGTH = 8
+_STRIPS, _SAMPLES_A_STRIP = 48, 512
+# The lower quartile of white noise's slopes is .76 of their deviation, so this is about 3.4 deviations.
+_ABOVE_GRAIN = 4.5
+_SMALLEST_SLOPE = 1e-3
+_BAND_PIXELS, _LEAST_BAND_ROWS = 2**20, 400
+_FULL_SCALES = {1: 255.0, 2: 65535.0}
+
+
+class Survey(NamedTuple):
+    """A picture in a few numbers, from a sample of its rows."""
+
+    grain: float  # The contrast that noise and paper reach.
+    strong: float  # The contrast of its strong edges.
+    material: NDArray[np.float64]  # Pictures of one kind lie within about 1 of each other.
+
+
+def white_of(picture: Picture) -> float:
+    """The share of its type's full scale that a picture uses, such as 1/16 for 12 bits held in 16."""
+    largest = _largest(picture)
+    share = largest / _full_scale(math.ceil(math.log(largest / 2, 256)))
+    return (
+        1.0 if share > 0.25 or (picture.values.level and largest <= 255) else 2.0 ** math.ceil(math.log2(share))
+    )
+
+
+class View:
+    """`white` is that of the picture that the lesson was taught on."""
+
+    def __init__(self, base: Scanner, scale: int, white: float) -> None:
+        self.base, self.picture, self.scale, self.white = base, base.picture, scale, white
+        self.on_lines = getattr(base, "finds_lines", False)
+        self._speck_rank = base.levels.denoising.speck_rank if isinstance(base, WindowScanner) else 0
+        # The same picture may come as bytes, as 16 bits or from 0 to 1. The nearest reading is taken.
+        is_bytes = self.picture.source.dtype == np.uint8
+        white *= _full_scale(1 if is_bytes else round(math.log(_largest(self.picture) / white, 256)))
+        values = self.picture.values
+        self._gain, self._black = (
+            np.float32(1 / values.gain / white),
+            np.float32(float(values.offset) / white),
+        )
+
+    def planes(self, top: int, bottom: int, smoothing: float = 1.0) -> Planes:
+        planes = smoothed_planes(
+            self.picture, Denoising(smoothing * self.scale, speck_rank=self._speck_rank), top, bottom
+        )
+        planes *= self._gain
+        if self._black:
+            planes[0] += self._black
+        return planes
+
+    def bands(self) -> list[tuple[int, int]]:
+        """Tall, so that few rows are read for context alone, and the same for any number of threads."""
+        height, width = self.picture.height, self.picture.width
+        rows = max(_BAND_PIXELS // width, _LEAST_BAND_ROWS * self.scale)
+        return cut(
+            height, rows, 2 if height * width > 2 * PIXELS_PER_THREAD and height > _LEAST_BAND_ROWS else 1
+        )
+
+    def band(self, top: int, bottom: int) -> "BandView":
+        return BandView(self, top, bottom)
+
+    @cached_property
+    def survey(self) -> Survey:
+        height, width, reach = self.picture.height, self.picture.width, self.scale
+        columns = np.linspace(0, width - 1, min(width, _SAMPLES_A_STRIP)).astype(np.int32)
+        levels, slopes = [], []
+        # Golden-ratio steps cannot fall in step with ruled lines.
+        for row in np.unique((np.arange(1, _STRIPS + 1) * 0.6180339887 % 1 * height).astype(int)):
+            top = max(row - reach, 0)
+            strip = self.planes(top, min(row + reach + 1, height))
+            slopes.append(np.empty(len(columns), np.float32))
+            measure_contrasts(strip, np.full(len(columns), row - top, np.int32), columns, reach, slopes[-1])
+            levels.append(strip[:, row - top, columns])
+        level = np.concatenate(levels, axis=1)
+        known = np.isfinite(level[0])
+        if not known.any():
+            return Survey(0.0, 0.0, np.zeros(MATERIAL_LENGTH))
+        level = level[:, known]
+        calm, busy, strong = np.quantile(np.concatenate(slopes)[known], [0.25, 0.9, 0.995])
+        colour = np.median(level[1:], axis=1) if len(level) > 1 else np.zeros(2)
+        material = np.concatenate(
+            [
+                np.quantile(level[0], [0.01, 0.5, 0.99]) / (0.2, 0.1, 0.15),
+                colour / 0.04,
+                np.log(np.array([calm, busy, strong]) + _SMALLEST_SLOPE) / (0.5, 1.5, 0.7),
+            ]
+        )
+        return Survey(_ABOVE_GRAIN * float(calm), float(strong), material)
+
+
+def views_for(lessons: Sequence[Lesson], base: Scanner) -> list[View]:
+    """A view for each lesson. Lessons that measure alike share one."""
+    views = {key: View(base, *key) for key in {(lesson.scale, lesson.white) for lesson in lessons}}
+    return [views[lesson.scale, lesson.white] for lesson in lessons]
+
+
+class BandView:
+    """Measures pixels in rows `top` to `bottom`."""
+
+    def __init__(self, view: View, top: int, bottom: int) -> None:
+        self.view = view
+        reach = (REACH + FLANKS[-1] * view.on_lines) * view.scale
+        self._rows = max(top - reach, 0), min(bottom + reach, view.picture.height)
+        self._fine = view.planes(*self._rows)
+
+    def contrasts(self, rows: Places, columns: Places) -> NDArray[np.float32]:
+        found = np.empty(len(rows), np.float32)
+        measure_contrasts(self._fine, *self._places(rows, columns), self.view.scale, found)
+        return found
+
+    def contexts(self, rows: Places, columns: Places) -> NDArray[np.float32]:
+        """A row for each pixel, and a column for each of `TOLERANCES`."""
+        view = self.view
+        found = np.zeros((len(rows), len(TOLERANCES)), np.float32)
+        coarse = view.planes(*self._rows, COARSE)
+        measure_context(
+            self._fine, coarse, *self._places(rows, columns), view.scale, view.survey.strong, found
+        )
+        if hasattr(view.base, "descriptors_at"):
+            found[:, LEARNED] = view.base.descriptors_at(rows, columns)[:, (0, -1)]
+        return found
+
+    def _places(self, rows: Places, columns: Places) -> tuple[Places, Places]:
+        rows, columns = rows - np.int32(self._rows[0]), columns.copy()
+        if self.view.on_lines:
+            move_to_flanks(self._fine, rows, columns, self.view.scale)
+        return rows, columns
+
+
+def _largest(picture: Picture) -> float:
+    """The largest magnitude in the picture, to within a factor of two."""
+    values = picture.values
+    return min(max(abs(float(values.offset)), float(values.offset) + 255 / values.gain, 1e-300), 1e300)
+
+
+def _full_scale(byte_count: int) -> float:
+    return _FULL_SCALES.get(byte_count, 256.0**byte_count)

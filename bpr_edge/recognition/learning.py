@@ -1,0 +1,135 @@
+"""Learning a lesson: a metric from the marks, spheres by supervised ART 2, and a vote for each sphere."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .lesson import (
+    DIMENSIONS,
+    DROP,
+    KEEP,
+    MAX_LESSON_SPHERES,
+    MAX_ODDS,
+    UNMARKED,
+    Examples,
+    unit_vectors,
+    voices,
+)
+from .metric import fit_metric, squared_distances
+from .supervision import Network, cycle
+
+# All of these were tuned together on scans and on drawn lessons.
+# The constant that is appended before ART 2 scales a vector to unit length, so that distances survive that.
+_LIFT = 6.0
+# A new sphere's radius, where the gap between the two kinds of mark is 1.
+_RADIUS = 1.0
+# ART depends on the order of its samples, so several networks each see their own draw, and their nodes are pooled.
+_NETWORKS = 5
+_SHOWN = 80
+_CYCLES = 8
+_GROUPS = 3
+# A sample is shown only if this share of its neighbours agrees with it. Each stray would shrink a sphere for good.
+_NEIGHBOURS, _AGREEMENT = 15, 0.6
+# A sphere's log odds before the marks are counted, and how firmly it is held to that.
+_VOTE, _VOTE_HOLD = 4.0, 0.5
+# The log odds that the untaught model is right: at least, and at most, about its non-edges and about its edges.
+_LEAST_TRUST, _MOST_TRUST = (0.3, 1.0), (2.5, 2.5)
+_TRUST_ALONE = 2.0
+_WARY_OF_ADDING = 1.5
+
+
+class Learned(NamedTuple):
+    """See `Lesson`."""
+
+    metric: NDArray[np.float64]
+    network: Network
+    votes: NDArray[np.float64]
+    priors: NDArray[np.float64]
+
+
+def learn(examples: Examples, effort: int = 1) -> Learned:
+    """Cover the marks with spheres that hold no opposite mark and no unmarked pixel.
+
+    Contexts come in units of each measure's tolerance. More `effort` suits marks on more kinds of edge.
+    """
+    # A first metric shows which samples lie among the wrong kind, and the second is free of them.
+    places = examples.contexts @ _metric(examples, effort)[:-1]
+    typical = examples.take(_agreeing(places, examples.labels))
+    metric = _metric(typical, effort)
+    network = _network(unit_vectors(typical.contexts, metric), typical.labels, effort)
+    votes = np.where(network.labels == KEEP, _VOTE, -_VOTE)
+    if KEEP not in examples.labels or DROP not in examples.labels:
+        return Learned(metric, network, votes, np.array([-_TRUST_ALONE, _TRUST_ALONE]))
+    marks = examples.take(examples.labels != UNMARKED)
+    shares = voices(network.cover(), unit_vectors(marks.contexts, metric))
+    return Learned(metric, network, _votes(shares, marks.labels == KEEP, votes), _priors(marks))
+
+
+def _metric(examples: Examples, effort: int) -> NDArray[np.float64]:
+    contexts, labels, is_edge = examples.contexts.astype(float), examples.labels, examples.is_edge
+    keep, drop, unmarked = contexts[labels == KEEP], contexts[labels == DROP], labels == UNMARKED
+    contrasts = (
+        (keep, drop, 1.0),
+        (drop, contexts[unmarked & is_edge], 0.3),
+        (keep, contexts[unmarked & ~is_edge], 0.3),
+    )
+    axes = fit_metric(contrasts, contexts.shape[1], DIMENSIONS - 1, _GROUPS * effort)
+    metric = np.zeros((len(axes) + 1, DIMENSIONS))
+    metric[:-1, :-1], metric[-1, :-1], metric[-1, -1] = axes, -contexts[~unmarked].mean(axis=0) @ axes, _LIFT
+    return metric
+
+
+def _agreeing(places: NDArray[np.float64], labels: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Wilson's editing, with each label given the same weight. No label loses all its samples."""
+    counts = np.bincount(labels)
+    neighbours = min(_NEIGHBOURS, counts[counts > 0].min())
+    near = labels[np.argpartition(squared_distances(places, places), neighbours - 1, axis=1)[:, :neighbours]]
+    weights = 1 / counts[near]
+    agrees = (weights * (near == labels[:, None])).sum(axis=1) >= _AGREEMENT * weights.sum(axis=1)
+    return agrees | ~np.isin(labels, labels[agrees])
+
+
+def _network(units: NDArray[np.float64], labels: NDArray[np.int64], effort: int) -> Network:
+    random, blank = np.random.default_rng(0), Network.untrained(DIMENSIONS)
+    vigilance = float(blank.match_at(np.array(_RADIUS / _LIFT)))
+    networks = []
+    for _ in range(_NETWORKS):
+        keep, drop, unmarked = (
+            random.permutation(np.flatnonzero(labels == label))[: _SHOWN * effort]
+            for label in (KEEP, DROP, UNMARKED)
+        )
+        shown = np.concatenate([random.permutation(np.concatenate([keep, drop])), unmarked])
+        nodes = MAX_LESSON_SPHERES // _NETWORKS
+        network, wrong = cycle(blank, units[shown], labels[shown], vigilance, nodes, _CYCLES)
+        # The last cycle's new nodes have yet to be shut out of what they hold wrongly.
+        networks.append(cycle(network, units[shown[wrong]], labels[shown[wrong]], vigilance, 0, 1)[0])
+    return Network(
+        np.concatenate([network.weights for network in networks]),
+        np.concatenate([network.labels for network in networks]),
+        np.concatenate([network.vigilances for network in networks]),
+    )
+
+
+def _votes(
+    shares: NDArray[np.float64], wanted: NDArray[np.bool_], usual: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The log odds for each sphere that best explain the marks, by Newton's method. No vote changes side."""
+    weights = 0.5 / np.where(wanted, wanted.mean(), 1 - wanted.mean())
+    votes = np.zeros_like(usual)
+    for _ in range(8):
+        chances = 0.5 + 0.5 * np.tanh(shares @ votes / 2)
+        slope = shares.T @ (weights * (chances - wanted)) + _VOTE_HOLD * (votes - usual)
+        bend = (shares.T * (weights * chances * (1 - chances))) @ shares + _VOTE_HOLD * np.eye(len(votes))
+        votes -= np.linalg.solve(bend, slope)
+    return np.sign(usual) * np.clip(np.sign(usual) * votes, 0, MAX_ODDS)
+
+
+def _priors(marks: Examples) -> NDArray[np.float64]:
+    """A model that already finds the keep marks, or already passes over the drop marks, is harder to overrule."""
+    found, missed, false = (
+        np.count_nonzero((marks.labels == label) & (marks.is_edge == is_edge)) + 1
+        for label, is_edge in ((KEEP, True), (KEEP, False), (DROP, True))
+    )
+    trust = np.log(found / missed) - _WARY_OF_ADDING, np.log(found / false) - _WARY_OF_ADDING
+    return np.clip(trust, _LEAST_TRUST, _MOST_TRUST) * (-1, 1)

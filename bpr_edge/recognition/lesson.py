@@ -1,0 +1,143 @@
+"""A lesson: spheres around wanted and unwanted edges on one kind of material."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cover import Cover
+from .patterns import REJECTED
+from .rules import distances
+from .supervision import Network
+
+UNMARKED, KEEP, DROP = REJECTED, 1, 2
+MARK_NAMES = {KEEP: "keep", DROP: "drop"}
+DIMENSIONS = 16
+# These bound a model's size, and the time that its lessons can take on any picture.
+MAX_LESSONS = 32
+MAX_ASKED = 3
+MAX_LESSON_SPHERES = 128
+MAX_CACHE = 4096
+MAX_SCALE = 4
+MAX_ODDS = 8.0
+_LARGEST_NUMBER = 1e6
+# A squared membership this small counts for half, so evidence fades out at a cover's rim.
+RIM = 0.02
+# Pictures this near each other are one material. Past the nearest lesson, those up to `_ALSO_ASKED` times
+# as far are asked too.
+_SAME_MATERIAL = 0.6
+_ALSO_ASKED = 2.0
+
+
+class Examples(NamedTuple):
+    """Edge pixels: their measures, how each was marked, and whether the untaught model found it."""
+
+    contexts: NDArray[np.float32]
+    labels: NDArray[np.int64]
+    is_edge: NDArray[np.bool_]
+
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Examples":
+        return Examples(self.contexts[which], self.labels[which], self.is_edge[which])
+
+    def of(self, label: int) -> NDArray[np.float32]:
+        """The contexts that have a label."""
+        return self.contexts[self.labels == label]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What was learned from the marks on one kind of picture.
+
+    Attributes
+    ----------
+    metric : (measures + 1, DIMENSIONS), the affine map from a pixel's measures to what the network sees.
+    network : nodes labelled `KEEP` or `DROP`.
+    votes : each node's log odds that what it holds is wanted.
+    priors : the log odds, before any vote, for what the untaught model passes over and for what it finds.
+    cache : the marks, and unmarked pixels that the spheres must leave alone, for teaching further.
+    scale, white : the smoothing and the level of white at which pixels are measured.
+    floor : the least contrast of an edge that the lesson may add, or None if it adds none.
+    material : a description of the picture.
+    """
+
+    metric: NDArray[np.float64]
+    network: Network
+    votes: NDArray[np.float64]
+    priors: NDArray[np.float64]
+    cache: Examples
+    scale: int
+    white: float
+    floor: float | None
+    material: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        nodes, (contexts, labels, is_edge) = len(self.network.labels), self.cache
+        numbers = self.metric, self.votes, self.priors, self.material, contexts, self.network.weights
+        if not all(array.dtype.kind == "f" and (np.abs(array) <= _LARGEST_NUMBER).all() for array in numbers):
+            raise ValueError(f"a lesson's numbers must be floats no larger than {_LARGEST_NUMBER:g}")
+        if self.metric.shape[1:] != (DIMENSIONS,) or self.network.weights.shape[1] != DIMENSIONS:
+            raise ValueError(f"a lesson's metric and network must have {DIMENSIONS} dimensions")
+        if not 0 < nodes <= MAX_LESSON_SPHERES or not np.isin(self.cover.labels, (KEEP, DROP)).all():
+            raise ValueError(f"a lesson has 1 to {MAX_LESSON_SPHERES} spheres, each to keep or to drop")
+        if self.votes.shape != (nodes,) or self.priors.shape != (2,) or self.material.ndim != 1:
+            raise ValueError("a lesson needs a vote for each sphere, two priors and a material")
+        if max(np.abs(self.votes).max(), np.abs(self.priors).max()) > MAX_ODDS:
+            raise ValueError(f"a lesson's log odds must be at most {MAX_ODDS:g}")
+        if labels.ndim != 1 or (contexts.shape, is_edge.shape) != (
+            (len(labels), len(self.metric) - 1),
+            labels.shape,
+        ):
+            raise ValueError("a lesson's cache does not fit its metric")
+        known = labels.dtype.kind == "i" and np.isin(labels, (UNMARKED, KEEP, DROP)).all()
+        if len(labels) > MAX_CACHE or not known or is_edge.dtype != bool:
+            raise ValueError(f"a lesson's cache holds at most {MAX_CACHE} labelled pixels")
+        if not (1 <= self.scale <= MAX_SCALE and 2**-10 <= self.white <= 1 and (self.floor or 0) >= 0):
+            raise ValueError("a lesson's scale, white or floor is out of range")
+
+    @cached_property
+    def cover(self) -> Cover:
+        return self.network.cover()
+
+    def evidence(self, contexts: NDArray[np.float32]) -> NDArray[np.float64]:
+        """The log odds that each pixel is wanted, by the vote of the spheres that hold it; 0 if none does."""
+        return voices(self.cover, unit_vectors(contexts, self.metric)) @ self.votes
+
+
+def unit_vectors(contexts: NDArray[np.floating], metric: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What the network sees of (N, measures) contexts."""
+    places = contexts @ metric[:-1] + metric[-1]
+    return places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-30)
+
+
+def voices(cover: Cover, units: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each sphere's share of the vote on each unit vector, (N, K)."""
+    squares = np.maximum(1 - (distances("cosine", units, cover.centres) / cover.radii) ** 2, 0) ** 2
+    return squares / (squares.sum(axis=1, keepdims=True) + RIM)
+
+
+def applicable(lessons: Sequence[Lesson], materials: Sequence[NDArray[np.float64]]) -> list[int]:
+    """The lessons to ask about a picture, nearest first, given its material as each lesson measures it."""
+    apart = _apart(lessons, materials)
+    order = np.argsort(apart, kind="stable")[:MAX_ASKED]
+    return [int(index) for index in order if apart[index] <= _ALSO_ASKED * apart.min()]
+
+
+def same_material(lessons: Sequence[Lesson], materials: Sequence[NDArray[np.float64]]) -> Lesson | None:
+    """The lesson that marks on a picture belong to. With no room for another, that is the nearest."""
+    apart = _apart(lessons, materials)
+    if lessons and (apart.min() <= _SAME_MATERIAL or len(lessons) >= MAX_LESSONS):
+        return lessons[int(apart.argmin())]
+    return None
+
+
+def _apart(lessons: Sequence[Lesson], materials: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    return np.array(
+        [np.linalg.norm(one.material - seen) for one, seen in zip(lessons, materials, strict=True)]
+    )
