@@ -36,31 +36,19 @@ def _inside(bitmap: Bitmap) -> NDArray[np.uint8]:
 
 
 @step
-def from_west(bitmap: Bitmap, row: int, word: int) -> np.uint64:
-    """For each pixel of a word, its western neighbour. `row` and `word` count the margins."""
-    at = np.uintp(row)
-    return (bitmap[at, np.uintp(word)] << ONE) | (bitmap[at, np.uintp(word - 1)] >> _LAST)
+def neighbours(words: NDArray[np.uint64], stride: int, at: int) -> tuple:
+    """The eight neighbours of each pixel of one word of a flattened bitmap, clockwise from the east."""
+    north_west, north, north_east = beside(words, at - stride)
+    west, _, east = beside(words, at)
+    south_west, south, south_east = beside(words, at + stride)
+    return east, south_east, south, south_west, west, north_west, north, north_east
 
 
 @step
-def from_east(bitmap: Bitmap, row: int, word: int) -> np.uint64:
-    at = np.uintp(row)
-    return (bitmap[at, np.uintp(word)] >> ONE) | (bitmap[at, np.uintp(word + 1)] << _LAST)
-
-
-@step
-def neighbours(bitmap: Bitmap, row: int, word: int) -> tuple:
-    """The eight neighbours of each pixel of a word, clockwise from the east."""
-    return (
-        from_east(bitmap, row, word),
-        from_east(bitmap, row + 1, word),
-        bitmap[np.uintp(row + 1), np.uintp(word)],
-        from_west(bitmap, row + 1, word),
-        from_west(bitmap, row, word),
-        from_west(bitmap, row - 1, word),
-        bitmap[np.uintp(row - 1), np.uintp(word)],
-        from_east(bitmap, row - 1, word),
-    )
+def beside(words: NDArray[np.uint64], at: int) -> tuple:
+    """For the pixels of a word: their western neighbours, themselves, and their eastern neighbours."""
+    before, own, after = words[np.uintp(at - 1)], words[np.uintp(at)], words[np.uintp(at + 1)]
+    return own << ONE | before >> _LAST, own, own >> ONE | after << _LAST
 
 
 @step

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel, step
 
-from .bitmap import ONE, Bitmap, from_east, from_west
-from .lanes import WORD, bytes_between, count_bits, lowest_bit
+from .bitmap import ONE, Bitmap, beside
+from .lanes import WORD, bytes_from, count_bits, lowest_bit, pick
 
 _UNROLLED = 8
+_HALF = np.uint64(32)
 
 
 class Chains(NamedTuple):
@@ -24,19 +25,19 @@ class Chains(NamedTuple):
 
 
 @kernel
-def find_chains(ridges: NDArray[np.uint8], lowest: int, highest: int, cost: int) -> tuple:
-    """Chain the ridges from `lowest` to `highest`, and sum their values less `cost`. Returns `Chains`' fields."""
-    bits, pixel_count, label_count, join_count = _pack(ridges, lowest, highest)
+def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int) -> tuple:
+    """Chain the ridges from `lowest` up, and sum min(value, `ceiling`) - `cost`. Returns `Chains`' fields."""
+    bits, pixel_count, label_count, join_count = _pack(ridges, lowest)
     row_starts, columns = _list_pixels(bits, pixel_count)
     labels = np.empty(pixel_count, np.uint32)
     sums = np.zeros(label_count + 1, np.int64)
-    joins = np.empty((join_count + 1, 2), np.uint32)
-    join_count = _label(ridges, cost, row_starts, columns, labels, sums, joins)
+    joins = np.empty(join_count + 1, np.uint64)
+    join_count = _label(ridges, ceiling, cost, row_starts, columns, labels, sums, joins)
     return row_starts, columns, labels, join_chains(joins[:join_count], sums), sums
 
 
 @step
-def _pack(ridges: NDArray[np.uint8], lowest: int, highest: int) -> tuple[Bitmap, int, int, int]:
+def _pack(ridges: NDArray[np.uint8], lowest: int) -> tuple[Bitmap, int, int, int]:
     """The pixels as bits, and how many there are, how many start a chain and how many may join two."""
     rows, words = ridges.shape[0], ridges.shape[1] // WORD
     bits = np.zeros((rows + 1, words + 2), np.uint64)
@@ -44,14 +45,14 @@ def _pack(ridges: NDArray[np.uint8], lowest: int, highest: int) -> tuple[Bitmap,
     pixels = starts = joins = 0
     for row in range(rows):
         for word in range(words):
-            bits[row + 1, word + 1] = bytes_between(flat, (row * words + word) * WORD, lowest, highest)
-    for row in range(1, rows + 1):
-        for word in range(1, words + 1):
-            own, north, north_east = bits[row, word], bits[row - 1, word], from_east(bits, row - 1, word)
-            western = from_west(bits, row, word) | from_west(bits, row - 1, word)
-            pixels += count_bits(own)
-            starts += count_bits(own & ~(western | north | north_east))
-            joins += count_bits(own & north_east & (western | north))
+            bits[row + 1, word + 1] = bytes_from(flat, (row * words + word) * WORD, lowest)
+    packed = bits.reshape(-1)
+    for at in range(words + 3, len(packed) - 1):
+        (west, own, _), (north_west, north, north_east) = beside(packed, at), beside(packed, at - words - 2)
+        western = west | north_west | north
+        pixels += count_bits(own)
+        starts += count_bits(own & ~(western | north_east))
+        joins += count_bits(own & north_east & western)
     return bits, pixels, starts, joins
 
 
@@ -79,49 +80,54 @@ def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np
 @step
 def _label(
     ridges: NDArray[np.uint8],
+    ceiling: int,
     cost: int,
     row_starts: NDArray[np.intp],
     columns: NDArray[np.uint32],
     labels: NDArray[np.uint32],
     sums: NDArray[np.int64],
-    joins: NDArray[np.uint32],
+    joins: NDArray[np.uint64],
 ) -> int:
     """Give each pixel an earlier neighbour's label or a new one, and note labels that meet. No branches."""
     seen = np.zeros((2, ridges.shape[1] + 2), np.uint32)
     zero, two = np.uint64(0), np.uint64(2)
-    unused, join_count = ONE, zero
+    unused, label, join_count = ONE, zero, zero
     for row in range(len(ridges)):
-        above, here = np.uintp(row & 1), np.uintp(~row & 1)
+        above, here, values = seen[row & 1], seen[~row & 1], ridges[row]
         if row_starts[row] > row_starts[max(row - 2, 0)]:
-            for column in range(seen.shape[1]):
-                seen[here, column] = 0
-        next_column = label = zero
+            for index in range(len(here)):
+                here[index] = 0
+        next_column = ~zero
         for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
             column = np.uint64(columns[pixel])
-            # West, north-west and north touch one another, so any of their labels will do.
-            northern = np.uint64(max(seen[above, column], seen[above, column + ONE]))
-            western = max(label * np.uint64(column == next_column), northern)
-            eastern = np.uint64(seen[above, column + two])
-            joins[join_count, 0], joins[join_count, 1] = western, eastern
-            join_count += np.uint64((western != zero) & (eastern != zero) & (western != eastern))
-            label = max(western, eastern)
-            is_new = np.uint64(label == zero)
-            label += unused * is_new
-            unused += is_new
-            labels[pixel] = seen[here, column + ONE] = label
-            sums[label] += np.int64(ridges[row, column]) - cost
+            # West, north-west and north touch one another, so any of their labels will do. North-east may not.
+            northern = np.uint64(max(above[column], above[column + ONE]))
+            eastern = np.uint64(above[column + two])
+            earlier = pick(northern != zero, northern, eastern)
+            label = pick(column == next_column, label, pick(earlier != zero, earlier, unused))
+            unused += np.uint64((earlier == zero) & (column != next_column))
+            joins[join_count] = pair(label, eastern)
+            join_count += np.uint64((eastern != zero) & (eastern != label))
+            labels[pixel] = here[column + ONE] = label
+            sums[label] += min(np.int64(values[column]), ceiling) - cost
             next_column = column + ONE
     return np.intp(join_count)
 
 
 @step
-def join_chains(joins: NDArray[np.uint32], sums: NDArray[np.int64]) -> NDArray[np.uint32]:
-    """Each label's root, given pairs that belong together. The roots' sums become their chains'."""
+def pair(first: int, second: int) -> np.uint64:
+    """Two labels in one word."""
+    return np.uint64(first) << _HALF | np.uint64(second)
+
+
+@step
+def join_chains(joins: NDArray[np.uint64], sums: NDArray[np.int64]) -> NDArray[np.uint32]:
+    """Each label's root, given the `pair`s that belong together. The roots' sums become their chains'."""
     roots = np.empty(len(sums), np.uint32)
     for label in range(len(sums)):
         roots[label] = label
     for join in range(len(joins)):
-        first, second = _root(roots, joins[join, 0]), _root(roots, joins[join, 1])
+        first, second = _root(roots, np.uint32(joins[join] >> _HALF)), _root(roots, np.uint32(joins[join]))
         roots[max(first, second)] = min(first, second)
     for label in range(len(sums)):
         roots[label] = root = roots[roots[label]]
@@ -131,6 +137,7 @@ def join_chains(joins: NDArray[np.uint32], sums: NDArray[np.int64]) -> NDArray[n
 
 @step
 def _root(roots: NDArray[np.uint32], label: np.uint32) -> np.uint32:
+    label = roots[roots[label]]  # Nearly always far enough, which makes the loop's test predictable.
     while roots[label] != label:
         roots[label] = roots[roots[label]]
         label = roots[label]

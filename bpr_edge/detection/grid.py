@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 from .lanes import LANES
 
 CELL = LANES
+_FEW_CELLS = 12
 
 
 class Axis(NamedTuple):
     """The cells along one side of a picture. They overlap a little where the side does not divide evenly."""
 
     starts: NDArray[np.intp]
-    cell_before: NDArray[np.uint32]  # For each pixel, the first of the two cells that it lies between,
+    cell_before: NDArray[np.intp]  # For each pixel, the first of the two cells that it lies between,
     way_to_next: NDArray[np.float32]  # and how far it is from that one's middle to the other's.
+    stretches: NDArray[np.intp]  # The starts of runs of at most `LANES` pixels with one `cell_before`.
+    examined: NDArray[np.bool_]  # Every other cell, counted from both ends; all of them on a short side.
 
 
 @lru_cache(maxsize=16)
@@ -24,12 +27,14 @@ def axis(length: int) -> Axis:
     """At least two cells. On a side shorter than a cell they reach into its mirror images."""
     count = max(-(-length // CELL), 2)
     count += count % 2 and length % 2  # A middle cell cannot be centred on an odd side.
-    slack = length - CELL
+    slack, cells = length - CELL, np.arange(count)
     starts = np.rint(np.linspace(min(slack, 0), max(slack, 0), count)).astype(np.intp)
     starts[::-1][: count // 2] = slack - starts[: count // 2]
-    if slack > 0:
-        place = np.interp(np.arange(length), starts + (CELL - 1) / 2, np.arange(count))
-    else:
-        place = np.full(length, 0.5)
-    before = np.minimum(place.astype(np.uint32), count - 2)
-    return Axis(starts, before, (place - before).astype(np.float32))
+    middles = starts + (CELL - 1) / 2
+    place = (
+        np.interp(np.arange(length + LANES), middles, cells) if slack > 0 else np.full(length + LANES, 0.5)
+    )
+    before = np.minimum(place.astype(np.intp), count - 2)
+    stretches = np.unique(np.clip([0, *np.ceil(middles)], 0, length - 1)).astype(np.intp)
+    examined = (np.minimum(cells, cells[::-1]) % 2 == 1) | (count < _FEW_CELLS)
+    return Axis(starts, before, (place - before).astype(np.float32), stretches, examined)

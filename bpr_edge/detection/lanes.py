@@ -207,21 +207,16 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def bytes_between(typing: Any, array: Any, at: Any, lowest: Any, highest: Any) -> Any:
-    """A word with a bit for each of ``array[at : at + WORD]``, set where the byte is in the closed range."""
+def bytes_from(typing: Any, array: Any, at: Any, lowest: Any) -> Any:
+    """A word with a bit for each of ``array[at : at + WORD]``, set where the byte is `lowest` or more."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), WORD)
         found = builder.load(_address(context, builder, signature, values, vector), align=1, typ=vector)
-        low, high = (_repeated(builder, builder.trunc(end, vector.element), WORD) for end in values[2:])
-        inside = builder.and_(
-            builder.icmp_unsigned(">=", found, low), builder.icmp_unsigned("<=", found, high)
-        )
-        return builder.bitcast(inside, ir.IntType(WORD))
+        low = _repeated(builder, builder.trunc(values[2], vector.element), WORD)
+        return builder.bitcast(builder.icmp_unsigned(">=", found, low), ir.IntType(WORD))
 
-    return (
-        (types.uint64(array, at, types.intp, types.intp), generate) if _is_flat(array, types.uint8) else None
-    )
+    return (types.uint64(array, at, types.intp), generate) if _is_flat(array, types.uint8) else None
 
 
 @intrinsic
@@ -233,3 +228,15 @@ def count_bits(typing: Any, word: Any) -> Any:
 def lowest_bit(typing: Any, word: Any) -> Any:
     """The place of the lowest set bit, or 64."""
     return types.intp(types.uint64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+
+
+@intrinsic
+def pick(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """``chosen if condition else otherwise`` for words, never as a branch: on real pictures it would be a guess."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        choice = builder.select(*values)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.uint64(types.boolean, types.uint64, types.uint64), generate

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel, step
 from bpr_edge.options import DetectOptions
 
-from . import survey
+from .grid import CELL
+from .linking import THRESHOLD, Tier
 from .picture import Picture
 from .smoothing import Denoising
 from .summary import TINY, Summary, summarise
-from .survey import Cells
-from .tuning import Tuning
+from .survey import Survey, survey
+from .thresholds import Rule, cell_gains
+from .tuning import Regime, Tuning
 
 # Thresholds at sensitivity 0 are this many times those at 1.
 SENSITIVITY_SPAN = 16.0
@@ -26,92 +27,81 @@ _WORTH_SMOOTHING = 1.12
 _SPECKLED = 0.08
 # Speck densities at which ranks 3 and 4 take over: about 4% and 10% of salt and pepper.
 _DENSE_SPECKS = (0.012, 0.022)
-# A window's contrast at a sharp step of one level, and on a ramp whose central difference is one level.
-_STEP_CONTRAST, _RAMP_CONTRAST = 0.8, math.sqrt(6) / 2
-# Steps of one 8-bit level are banding, once a picture has enough levels to be a gradient.
-_BANDING_LEVELS, _BANDING_FLOOR = 3.5, 1.5
-_RAMP_FLOOR = 1.2
+# A window's contrast at a sharp step of one level.
+_STEP_CONTRAST = 0.8
+# Banding and blocks stay out under a floor of this many of their steps.
+_ABOVE_ARTEFACT = 1.5
+# A picture whose whole span is fewer steps than this is no gradient, and its steps are its edges.
+_GRADIENT_STEPS = 3.5
+# In pixels at scale 1. The ring around a 3×3 speck is shorter.
+_SHORTEST_CHAIN = 14
 # float32 rounding, as a share of the picture's span.
 _ROUNDING = 2e-5
 
 
 class Levels(NamedTuple):
-    """Everything that the scan needs to know about one picture."""
+    """Everything that scanning and linking need to know about one picture."""
 
     denoising: Denoising
-    # (2, rows, columns) on the coarse grid: the contrast gate under which a window is flat, and the threshold.
-    thresholds: NDArray[np.float32]
+    gains: NDArray[np.float32]  # On the coarse grid: what turns a window's contrast into a ridge's value.
+    tier: Tier
     page: float  # From 0 for a picture to 1 for marks on a plain ground.
     summary: Summary
 
 
 def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuning: Tuning) -> Levels:
     """Survey the picture, again after any denoising that it turns out to need, and set the thresholds."""
-    cells, summary, rank = _survey_without_specks(picture, threads)
-    sigma = options.scale or _automatic_scale(summary, tuning)
+    found, summary, rank = _survey_without_specks(picture, threads)
+    page = _page_likeness(summary, tuning)
+    regime = tuning.mixed(page)
+    sigma = options.scale or _automatic_scale(summary, regime)
     denoising = Denoising(sigma, max(round(0.7 * sigma), 1), rank)
     floor = max(
-        tuning.noise_floor * summary.noise * _noise_gain(denoising),
-        _banding(picture, summary),
+        regime.noise_floor * summary.noise * _noise_gain(denoising),
+        _artefact_floor(picture.values.level, found.block_step, summary.span),
         _ROUNDING * summary.span,
         TINY,
     )
-    page = _page_likeness(summary, tuning)
     if sigma >= _WORTH_SMOOTHING:
         # The survey is always one pixel's worth of smoothing sharper than the scan, as at the finest scale.
-        cells = survey.survey(picture, denoising._replace(sigma=math.sqrt(sigma**2 - 1)), threads)
-        summary = summarise(cells)
+        found = survey(picture, denoising._replace(sigma=math.sqrt(sigma**2 - 1)), threads)
+        summary = summarise(found.cells)
         page = max(page, _page_likeness(summary, tuning))
-
-    def mixed(for_picture: float, for_page: float) -> float:
-        return for_picture + page * (for_page - for_picture)
-
+        regime = tuning.mixed(page)
     strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
-    unit = summary.contrast + TINY
-    factor = (
-        strictness
-        * unit
-        * math.exp(mixed(tuning.picture_bias, tuning.page_bias))
-        * (summary.activity / unit + TINY) ** mixed(tuning.picture_mean, tuning.page_mean)
-        * sigma ** mixed(tuning.picture_smoothing, tuning.page_smoothing)
-    )
-    exponents = (
-        mixed(tuning.picture_cell, tuning.page_cell),
-        mixed(tuning.picture_around, tuning.page_around),
-        mixed(tuning.picture_peak, tuning.page_peak),
-        mixed(tuning.picture_ramp, tuning.page_ramp),
-    )
-    faint = (
-        strictness * (1 - page) * tuning.faint_picture,
-        strictness * page * tuning.faint_page * summary.grain,
-    )
-    calm = 0.05 * summary.activity + TINY
-    thresholds = _thresholds(cells, factor, unit, calm, exponents, faint, floor, round((sigma / 2) ** 2))
-    return Levels(denoising, thresholds, page, summary)
+    gains = cell_gains(found.cells, _rule(summary, regime, strictness, sigma, floor), round((sigma / 2) ** 2))
+    return Levels(denoising, gains, _tier(picture, regime, sigma), page, summary)
 
 
-def _survey_without_specks(picture: Picture, threads: int) -> tuple[Cells, Summary, int]:
-    cells = survey.survey(picture, Denoising(), threads)
-    summary = summarise(cells)
+def _survey_without_specks(picture: Picture, threads: int) -> tuple[Survey, Summary, int]:
+    found = survey(picture, Denoising(), threads)
+    summary = summarise(found.cells)
     if summary.specks < _SPECKLED:
-        return cells, summary, 0
+        return found, summary, 0
     rank = 2 + sum(summary.speck_density > density for density in _DENSE_SPECKS)
-    cells = survey.survey(picture, Denoising(speck_rank=rank), threads)
-    return cells, summarise(cells), rank
-
-
-def _automatic_scale(summary: Summary, tuning: Tuning) -> float:
-    page = _page_likeness(summary, tuning)
-    growth = tuning.noise_growth + page * (tuning.page_noise_growth - tuning.noise_growth)
-    for_noise = growth * max(summary.noise / (summary.contrast + TINY) - tuning.noise_onset, 0)
-    for_blur = tuning.blur_growth * max(summary.blur - tuning.blur_onset, 0)
-    sigma = min(FINEST_SCALE + max(for_noise, for_blur), COARSEST_AUTOMATIC_SCALE)
-    return sigma if sigma >= _WORTH_SMOOTHING else FINEST_SCALE
+    found = survey(picture, Denoising(speck_rank=rank), threads)
+    return found, summarise(found.cells), rank
 
 
 def _page_likeness(summary: Summary, tuning: Tuning) -> float:
-    evidence = summary.polarity - tuning.page_polarity + tuning.page_detail * max(summary.detail, -2)
+    evidence = (
+        summary.polarity
+        - tuning.page_polarity
+        + tuning.page_detail * max(summary.detail, -2)
+        - tuning.page_grain * summary.grain / (summary.contrast + TINY)
+    )
     return 0.5 + 0.5 * math.tanh(evidence / (2 * tuning.page_softness))
+
+
+def _automatic_scale(summary: Summary, regime: Regime) -> float:
+    contrast = summary.contrast + TINY
+    growth = max(
+        regime.noise_growth * (summary.noise / contrast - regime.noise_onset),
+        regime.grain_growth * (summary.grain / contrast - regime.grain_onset),
+        regime.blur_growth * (summary.blur - regime.blur_onset),
+    )
+    sigma = min(FINEST_SCALE + growth, COARSEST_AUTOMATIC_SCALE)
+    return sigma if sigma >= _WORTH_SMOOTHING else FINEST_SCALE
 
 
 def _noise_gain(denoising: Denoising) -> float:
@@ -120,74 +110,38 @@ def _noise_gain(denoising: Denoising) -> float:
     return min(math.sqrt(6 / (8 * math.pi)) * spacing / (sigma**2 + 0.45 * spacing**2), 1)
 
 
-def _banding(picture: Picture, summary: Summary) -> float:
-    level = picture.values.level
-    return _BANDING_FLOOR * _STEP_CONTRAST * level if summary.span > _BANDING_LEVELS * level else 0
+def _artefact_floor(level: float, block_step: float, span: float) -> float:
+    """What keeps out the steps that storage adds to a gradient: 8-bit banding, and JPEG's blocks."""
+    steps = [step for step in (level, level * block_step) if span > _GRADIENT_STEPS * step]
+    return _ABOVE_ARTEFACT * _STEP_CONTRAST * max(steps, default=0)
 
 
-@kernel
-def _thresholds(
-    cells: Cells,
-    factor: float,
-    unit: float,
-    calm: float,
-    exponents: tuple[float, float, float, float],
-    faint: tuple[float, float],
-    floor: float,
-    widenings: int,
-) -> NDArray[np.float32]:
-    """The gate and the threshold of each cell. `calm` keeps an empty cell's from falling to zero."""
-    _, rows, columns = cells.shape
-    near = np.empty((4, rows, columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            data, activity = cells[survey.DATA, row, column], cells[survey.ACTIVITY, row, column]
-            energy, ramp = cells[survey.ENERGY, row, column], cells[survey.RAMP, row, column]
-            # Shading slopes at every pixel of a cell, and an edge at only a few.
-            even = min(activity * activity / (0.6 * energy + TINY), 1.0)
-            near[0, row, column], near[1, row, column] = data, data * activity
-            near[2, row, column], near[3, row, column] = data * energy, data * ramp * even * even
-    for _ in range(widenings):
-        near = _widened(near)
-    around = _widened(near[:3])
-    thresholds = np.empty((2, rows, columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            # Where a cell is all missing, its neighbours speak for it.
-            data, data_around = near[0, row, column] + 1e-3, around[0, row, column] + TINY
-            activity_around = around[1, row, column] / data_around + calm
-            activity = (near[1, row, column] + 1e-3 * activity_around) / data
-            peak = (around[2, row, column] / data_around + calm * calm) / activity_around
-            ramp = cells[survey.RAMP, row, column]
-            power = (
-                exponents[0] * math.log(np.float32((activity + calm) / unit))
-                + exponents[1] * math.log(np.float32(activity_around / unit))
-                + exponents[2] * math.log(np.float32(peak / unit))
-                + exponents[3] * math.log(np.float32((ramp + calm) / unit))
-            )
-            lowest = floor + _RAMP_FLOOR * _RAMP_CONTRAST * near[3, row, column] / data
-            threshold = max(factor * math.exp(np.float32(power)), lowest)
-            thresholds[0, row, column] = min(max(faint[0] * activity + faint[1], lowest), threshold)
-            thresholds[1, row, column] = threshold
-    return thresholds
+def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, floor: float) -> Rule:
+    unit = summary.contrast + TINY
+    busy = summary.activity / unit + TINY
+    # Blur lowers the activity of texture more than the contrast of outlines.
+    softness = min(max(summary.blur, 0.25), 3)
+    factor = math.exp(regime.bias) * busy**regime.mean * sigma**regime.smoothing * softness**regime.blur
+    return Rule(
+        factor=strictness * factor * unit,
+        unit=unit,
+        exponents=(regime.cell, regime.around, regime.peak),
+        calm=regime.calm * summary.activity + TINY,
+        grain=summary.grain,
+        clear=strictness * regime.clear_ceiling,
+        plain=strictness * regime.plain_ceiling,
+        floor=floor,
+    )
 
 
-@step
-def _widened(grids: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Each grid smoothed by (1 2 1) / 4 in both directions."""
-    count, rows, columns = grids.shape
-    widened = np.empty((count, rows, columns), np.float32)
-    line = np.empty(columns + 2, np.float32)
-    for index in range(count):
-        for row in range(rows):
-            above, below = max(row - 1, 0), min(row + 1, rows - 1)
-            for column in range(columns):
-                own = grids[index, row, column]
-                line[column + 1] = (grids[index, above, column] + grids[index, below, column]) + (own + own)
-            line[0], line[columns + 1] = line[1], line[columns]
-            for column in range(columns):
-                own = line[column + 1]
-                widened[index, row, column] = ((line[column] + line[column + 2]) + (own + own)) / np.float32(
-                    16
-                )
-    return widened
+def _tier(picture: Picture, regime: Regime, sigma: float) -> Tier:
+    # A chain across a very narrow picture cannot be long.
+    room = min(picture.height / CELL, picture.width / CELL, 1)
+    cost, quorum = (
+        round(regime.cost * THRESHOLD),
+        round(regime.quorum * room * sigma**regime.quorum_growth * THRESHOLD),
+    )
+    # No pixel votes so much that the ring around a speck of dust could pass, however dark the speck.
+    return Tier(
+        THRESHOLD, min(cost + math.ceil(quorum / (_SHORTEST_CHAIN * room * sigma)), 255), cost, quorum
+    )

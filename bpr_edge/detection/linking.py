@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel
 
 from .bitmap import MARGIN, ONE, Bitmap, place
-from .chains import find_chains, join_chains
+from .chains import find_chains, join_chains, pair
 
 # A ridge map is uint8: 0 where there is no ridge, and this value for a ridge that is just at its threshold.
 THRESHOLD = 24
@@ -22,17 +22,17 @@ _ROW, _COLUMN, _PART, _SUM = range(4)
 
 
 class Tier(NamedTuple):
-    """Ridges from `lowest` to `highest` chain together. A chain stays if Σ(value - `cost`) reaches `quorum`."""
+    """Ridges from `lowest` up chain together. A chain stays if Σ(min(value, `ceiling`) - `cost`) reaches `quorum`."""
 
     lowest: int
-    highest: int
+    ceiling: int
     cost: int
     quorum: int
 
 
 def link_band(ridges: NDArray[np.uint8], top: int, tier: Tier, bitmap: Bitmap) -> NDArray[np.int64]:
     """Draw a band's chains, and return its seam pixels. Rows of `ridges` are padded to whole words."""
-    return _draw_chains(*find_chains(ridges, tier.lowest, tier.highest, tier.cost), tier.quorum, top, bitmap)
+    return _draw_chains(*find_chains(ridges, tier.lowest, tier.ceiling, tier.cost), tier.quorum, top, bitmap)
 
 
 def link_seams(seams: list[NDArray[np.int64]], tier: Tier, bitmap: Bitmap) -> None:
@@ -83,18 +83,18 @@ def _draw_chains(
 
 @kernel
 def _settle_seams(seam: NDArray[np.int64], quorum: int, bitmap: Bitmap) -> None:
-    joins = np.empty((4 * len(seam), 2), np.uint32)
+    joins = np.empty(4 * len(seam), np.uint64)
     sums = np.empty(len(seam), np.int64)
     count = above = 0
     for pixel in range(len(seam)):
         row, column, sums[pixel] = seam[pixel, _ROW], seam[pixel, _COLUMN], seam[pixel, _SUM]
-        joins[count, 0], joins[count, 1] = pixel, pixel - seam[pixel, _PART]
+        joins[count] = pair(pixel, pixel - seam[pixel, _PART])
         count += 1
         while (seam[above, _ROW], seam[above, _COLUMN]) < (row - 1, column - 1):
             above += 1
         for other in range(above, min(above + 3, pixel)):
             if seam[other, _ROW] == row - 1 and seam[other, _COLUMN] <= column + 1:
-                joins[count, 0], joins[count, 1] = pixel, other
+                joins[count] = pair(pixel, other)
                 count += 1
     roots = join_chains(joins[:count], sums)
     to_erase = [

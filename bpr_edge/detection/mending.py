@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import borrowing_kernel, step
+from bpr_edge.compiled import kernel, step
 
 from .bitmap import MARGIN, ONE, Bitmap, neighbours, place
 from .lanes import WORD, lowest_bit
@@ -18,17 +18,15 @@ from .lanes import WORD, lowest_bit
 REACH = 3
 _SIDE = 2 * REACH + 1
 _WIDEST_TURN = math.radians(65)
-_HEADINGS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
+_NEIGHBOURS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+_NEAREST = np.uint64(sum(1 << (down + REACH) * _SIDE + right + REACH for down, right in _NEIGHBOURS))
+_CHUNK = 1024
 
 
 def mend(bitmap: Bitmap, width: int) -> Bitmap:
-    """The mended map. The given one is used up."""
-    parities = _column_parities(width)
-    _slim(bitmap, parities)
-    bridged = bitmap.copy()
-    _bridge(bitmap, width, _bridges(), bridged)
-    _slim(bridged, parities)
-    return bridged
+    """Mend the map in place, and return it."""
+    _mend(bitmap, width, _column_parities(width), _bridges())
+    return bitmap
 
 
 @lru_cache(maxsize=16)
@@ -38,61 +36,108 @@ def _column_parities(width: int) -> NDArray[np.uint64]:
     return np.packbits(np.abs(2 * columns - width + 1) // 2 % 2, bitorder="little").view(np.uint64)
 
 
-@borrowing_kernel
-def _slim(bitmap: Bitmap, column_parities: NDArray[np.uint64]) -> None:
-    """Drop each pixel in the corner of a staircase, whose neighbours touch without it.
+@kernel
+def _mend(
+    bitmap: Bitmap, width: int, column_parities: NDArray[np.uint64], bridges: NDArray[np.uint64]
+) -> None:
+    for turn in range(3):
+        places, marks = _marked_words(bitmap, turn == 1)
+        if turn == 1:
+            _bridge(bitmap, places, marks, width, bridges)
+        else:
+            _slim(bitmap, places, marks, column_parities)
 
-    Two pixels side by side must not both go, so the two colours of a chessboard take turns. The board is
-    laid from the middle of the picture. Its second colour follows a row behind the first.
+
+@step
+def _corners(own: np.uint64, around: tuple) -> np.uint64:
+    """The pixels in the corner of a staircase or a T, whose neighbours touch without them."""
+    east, south_east, south, south_west, west, north_west, north, north_east = around
+    return own & (
+        (north & east & ~south & ~west & ~south_west)
+        | (east & south & ~west & ~north & ~north_west)
+        | (south & west & ~north & ~east & ~north_east)
+        | (west & north & ~east & ~south & ~south_east)
+        | (north & south & (east ^ west))
+        | (east & west & (north ^ south))
+    )
+
+
+@step
+def _ends(own: np.uint64, around: tuple) -> np.uint64:
+    """The pixels with exactly one neighbour."""
+    some = several = np.uint64(0)
+    for side in around:
+        several |= some & side
+        some |= side
+    return own & some & ~several
+
+
+@step
+def _marked_words(bitmap: Bitmap, want_ends: bool) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+    """The words that hold a loose end, or else a corner, and those pixels. They are few."""
+    flat, stride = bitmap.reshape(-1), bitmap.shape[1]
+    first, stop = MARGIN * stride, len(flat) - MARGIN * stride
+    places, marks = np.empty(stop - first + 1, np.uint32), np.empty(stop - first + 1, np.uint64)
+    count = 0
+    for start in range(first, stop, _CHUNK):
+        size, listed = min(_CHUNK, stop - start), count
+        for offset in range(size):  # On its own, this loop vectorises.
+            own, around = flat[np.uintp(start + offset)], neighbours(flat, stride, start + offset)
+            marks[np.uintp(listed + offset)] = _ends(own, around) if want_ends else _corners(own, around)
+        for offset in range(size):
+            mark = marks[np.uintp(listed + offset)]
+            places[np.uintp(count)], marks[np.uintp(count)] = start + offset, mark
+            count += mark != 0
+    return places[:count], marks[:count]
+
+
+@step
+def _slim(
+    bitmap: Bitmap, places: NDArray[np.uint32], marks: NDArray[np.uint64], column_parities: NDArray[np.uint64]
+) -> None:
+    """Drop the corners. Two side by side must not both go, so the colours of a chessboard take turns.
+
+    The board is laid from the middle of the picture.
     """
-    height = len(bitmap) - 2 * MARGIN
-    for front in range(height + 1):
-        for colour in range(2):
-            row = front - colour
-            flip = np.uint64(0) - np.uint64((abs(2 * row - height + 1) // 2 + colour) & 1)
-            for word in range(1, bitmap.shape[1] - 1):
-                east, south_east, south, south_west, west, north_west, north, north_east = neighbours(
-                    bitmap, row + MARGIN, word
-                )
-                corners = (
-                    (north & east & ~south & ~west & ~south_west)
-                    | (east & south & ~west & ~north & ~north_west)
-                    | (south & west & ~north & ~east & ~north_east)
-                    | (west & north & ~east & ~south & ~south_east)
-                    | (north & south & (east ^ west))
-                    | (east & west & (north ^ south))
-                )
-                at = np.uintp(row + MARGIN), np.uintp(word)
-                spare = corners & bitmap[at] & (column_parities[at[1]] ^ flip)
-                bitmap[at] ^= spare & ~(
-                    spare << ONE
-                )  # The two middle columns of an even width share a colour.
+    flat, stride, height = bitmap.reshape(-1), bitmap.shape[1], len(bitmap) - 2 * MARGIN
+    for colour in range(2):
+        for index in range(len(places)):
+            at = np.intp(places[index])
+            row, word = divmod(at, stride)
+            flip = np.uint64(0) - np.uint64((abs(2 * (row - MARGIN) - height + 1) // 2 + colour) & 1)
+            spare = (
+                marks[index]
+                & (column_parities[word] ^ flip)
+                & _corners(flat[at], neighbours(flat, stride, at))
+            )
+            flat[at] ^= spare & ~(spare << ONE)  # The two middle columns of an even width share a colour.
 
 
 @cache
 def _bridges() -> NDArray[np.uint64]:
-    """For an end that trails each way: rows of (pixels to look for, pixels to add), the nearest and straightest first."""
-    tables = []
-    for trail in _HEADINGS:
+    """By the place of an end's one neighbour: rows of (target, way to it, rank), nearest and straightest first.
+
+    Row 0 holds all the targets together.
+    """
+    tables = np.zeros((_SIDE**2, _SIDE**2 // 2, 3), np.uint64)
+    for trail in _NEIGHBOURS:
         heading = -np.array(trail)
         targets = []
-        for offset in np.ndindex(_SIDE, _SIDE):
-            target = np.array(offset) - REACH
+        for target in np.argwhere(np.ones((_SIDE, _SIDE))) - REACH:
             if np.abs(target).max() > 1:
-                turn = math.acos(min(target @ heading / (math.hypot(*target) * math.hypot(*heading)), 1))
+                turn = math.acos(
+                    max(min(target @ heading / (math.hypot(*target) * math.hypot(*heading)), 1), 0)
+                )
                 if turn < _WIDEST_TURN:
-                    cost = round(math.hypot(*target) + turn, 3)
-                    targets.append((cost, _bit(target), sum(map(_bit, _way_to(target, heading)))))
-        targets.sort()
-        costs = [cost for cost, _, _ in targets]
-        everything = sum(bit for _, bit, _ in targets)
-        table = [(everything, 0, 0)] + [(bit, way, costs.index(cost)) for cost, bit, way in targets]
-        tables.append(table + [(0, 0, _SIDE**2)] * (_SIDE**2 // 2 - len(table)))
-    return np.array(tables, np.uint64)
+                    way = sum(1 << _place(pixel) for pixel in _way_to(target, heading))
+                    targets.append((1 << _place(target), way, round(1000 * (math.hypot(*target) + turn))))
+        targets.sort(key=lambda row: row[2])
+        tables[_place(-heading), : len(targets) + 1] = [(sum(row[0] for row in targets), 0, 0), *targets]
+    return tables
 
 
-def _bit(offset: NDArray[np.int64]) -> int:
-    return 1 << int((offset[0] + REACH) * _SIDE + offset[1] + REACH)
+def _place(offset: NDArray[np.int64]) -> int:
+    return int((offset[0] + REACH) * _SIDE + offset[1] + REACH)
 
 
 def _way_to(target: NDArray[np.int64], heading: NDArray[np.int64]) -> list[NDArray[np.int64]]:
@@ -104,33 +149,36 @@ def _way_to(target: NDArray[np.int64], heading: NDArray[np.int64]) -> list[NDArr
     return way
 
 
-@borrowing_kernel
-def _bridge(bitmap: Bitmap, width: int, bridges: NDArray[np.uint64], out: Bitmap) -> None:
+@step
+def _bridge(
+    bitmap: Bitmap,
+    places: NDArray[np.uint32],
+    marks: NDArray[np.uint64],
+    width: int,
+    bridges: NDArray[np.uint64],
+) -> None:
     """Join each loose end to the nearest edge ahead of it, or to the border."""
     height = len(bitmap) - 2 * MARGIN
-    for row in range(height):
-        for word in range(1, bitmap.shape[1] - 1):
-            around = neighbours(bitmap, row + MARGIN, word)
-            some = several = np.uint64(0)
-            for side in range(8):
-                several |= some & around[side]
-                some |= around[side]
-            ends = bitmap[row + MARGIN, word] & some & ~several
-            while ends:
-                bit = lowest_bit(ends)
-                ends &= ends - ONE
-                trail = 0
-                for side in range(8):
-                    trail += side * np.intp((around[side] >> np.uint64(bit)) & ONE)
-                column = (word - 1) * WORD + bit
-                way = _best_way(_surroundings(bitmap, row, column), bridges, trail)
-                while way:
-                    offset = lowest_bit(way)
-                    way &= way - ONE
-                    _draw(out, row + offset // _SIDE - REACH, column + offset % _SIDE - REACH, width)
-                down, right = _HEADINGS[trail]
-                if not (0 <= row - 2 * down < height and 0 <= column - 2 * right < width):
-                    _draw(out, row - down, column - right, width)
+    planned = []  # Drawn afterwards, so that no bridge leads to another.
+    for index in range(len(places)):
+        row, word = divmod(np.intp(places[index]), bitmap.shape[1])
+        row, ends = row - MARGIN, marks[index]
+        while ends:
+            column = (word - 1) * WORD + lowest_bit(ends)
+            ends &= ends - ONE
+            surroundings = _surroundings(bitmap, row, column)
+            trail = lowest_bit(surroundings & _NEAREST)
+            way = _best_way(surroundings, bridges, trail)
+            down, right = REACH - trail // _SIDE, REACH - trail % _SIDE
+            if not (0 <= row + 2 * down < height and 0 <= column + 2 * right < width):
+                way |= ONE << np.uint64(_SIDE**2 - 1 - trail)
+            if way:
+                planned.append((row, column, way))
+    for row, column, way in planned:
+        while way:
+            offset = lowest_bit(way)
+            way &= way - ONE
+            _draw(bitmap, row + offset // _SIDE - REACH, column + offset % _SIDE - REACH, width)
 
 
 @step

@@ -30,6 +30,7 @@ class Layout:
         self.size = LANES
 
     def ring(self, rows: int, planes: int = 1) -> Ring:
+        rows = 1 << (rows - 1).bit_length()  # So that a row's place is a mask away, not a division.
         ring = Ring(self.size - LANES + self._margin, rows, self._stride)
         self.size += rows * planes * self._stride
         return ring
@@ -48,7 +49,7 @@ def first_aligned(memory: Memory) -> int:
 @step
 def row_at(ring: Ring, row: int, plane: int) -> int:
     """Where column 0 of a row lies."""
-    return ring.start + (plane * ring.rows + row % ring.rows) * ring.stride
+    return ring.start + (plane * ring.rows + (row & (ring.rows - 1))) * ring.stride
 
 
 @step

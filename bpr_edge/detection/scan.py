@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import borrowing_kernel, step
 from bpr_edge.recognition.patterns import FLAT
 
-from . import spheres as cover
 from .grid import Axis, axis
-from .lanes import LANES, WORD, any_lane, larger, load, multiply_add, root, smaller, spread, store, where
+from .lanes import LANES, WORD, Lanes, load, multiply_add, smaller, store, where
 from .levels import Levels
 from .linking import THRESHOLD
 from .picture import Picture
-from .rings import Memory, Ring, first_aligned, mirror_margins, reflected, round_up, row_at
+from .rings import Memory, Ring, first_aligned, mirror_margins, round_up, row_at
 from .smoothing import Band, Denoising, Smoother, plan_smoothing, read_band, smooth_row
+from .spheres import DIRECTION, LABEL, Spheres, Wheel, Window, busier, match, match_wheel, read_window
 from .thinning import is_crest
 
 # A sharp step lies exactly between two pixels. Lowering each height by this share of its level gives the edge
@@ -27,24 +27,25 @@ TIE_BREAK = 2e-4
 class _Plan(NamedTuple):
     smoother: Smoother
     spacing: int
-    levels: Ring  # Planes: the gate and the threshold. Rows: the two of the grid that a row lies between.
+    # From the first plane to each other. A tuple, so that grey is compiled without the loop.
+    plane_offsets: tuple[int, ...]
+    gains: Ring  # The two rows of the grid that a row lies between, at full width.
     heights: Ring
-    ridges: Ring  # Planes: a pixel's value should it prove to be a crest, and its direction.
+    matches: Ring  # Planes: the projection on the sphere that took each pixel, and that sphere's direction.
+
+
+class _Gains(NamedTuple):
+    """Where one row's gains come from."""
+
+    upper: int
+    lower: int
+    way: float
 
 
 def scan(
-    picture: Picture,
-    spheres: NDArray[np.float32],
-    levels: Levels,
-    membership: float,
-    rows: tuple[int, int],
-    *,
-    patterns: bool = False,
+    picture: Picture, spheres: Spheres, levels: Levels, rows: tuple[int, int], *, patterns: bool = False
 ) -> NDArray[np.uint8]:
-    """The ridges of some rows, or their patterns, with zeros after each row up to a whole word.
-
-    `membership` is the share of a ridge's contrast that is weighed by its membership of the cover.
-    """
+    """The ridges of some rows, or their patterns, with zeros after each row up to a whole word."""
     top, bottom = rows
     denoising = levels.denoising
     plan, size = _plan(
@@ -52,8 +53,8 @@ def scan(
     )
     band = read_band(picture, denoising, top - 1 - denoising.spacing, bottom + 1 + denoising.spacing)
     out = np.empty((bottom - top, round_up(picture.width, WORD)), np.uint8)
-    grid = levels.thresholds, axis(picture.height), axis(picture.width)
-    _scan_band(np.zeros(size, np.float32), plan, band, spheres, membership, grid, top, patterns, out)
+    grid = levels.gains, axis(picture.height), axis(picture.width)
+    _scan_band(np.zeros(size, np.float32), plan, band, *spheres, grid, top, patterns or None, out)
     out[:, picture.width :] = 0
     return out
 
@@ -62,7 +63,8 @@ def scan(
 def _plan(shape: tuple[int, int, int], has_missing: bool, denoising: Denoising) -> tuple[_Plan, int]:
     spacing = denoising.spacing
     smoother, layout = plan_smoothing(shape, has_missing, denoising, 2 * spacing + 1, spacing)
-    return _Plan(smoother, spacing, layout.ring(2, 2), layout.ring(3), layout.ring(2, 2)), layout.size
+    offsets = tuple(plane * smoother.smooth.rows * smoother.smooth.stride for plane in range(smoother.planes))
+    return _Plan(smoother, spacing, offsets, layout.ring(2), layout.ring(3), layout.ring(2, 2)), layout.size
 
 
 @borrowing_kernel
@@ -70,58 +72,54 @@ def _scan_band(
     memory: Memory,
     plan: _Plan,
     band: Band,
-    spheres: NDArray[np.float32],
-    membership: float,
+    table: NDArray[np.float32],
+    wheel: Wheel | None,
     grid: tuple[NDArray[np.float32], Axis, Axis],
     top: int,
-    patterns: bool,
+    patterns: bool | None,
     out: NDArray[np.uint8],
 ) -> None:
     memory = memory[first_aligned(memory) :]
-    thresholds, down, across = grid
+    cell_gains, down, across = grid
     smoother, spacing = plan.smoother, plan.spacing
     spread_to = -1  # The last row of the grid that has been spread to full width.
     for row in range(top - 1 - 2 * (spacing + smoother.reach), top + len(out) + 1):
         smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
         if row < top - 1:
             continue
-        inside = reflected(row, smoother.height)
-        before = np.intp(down.cell_before[inside])
+        if patterns is None:
+            _recognise_row(memory, plan, table, wheel, row)
+        ready = row - 1 if patterns is None else row  # Thinning needs the row below.
+        if not top <= ready < top + len(out):
+            continue
+        before = down.cell_before[ready]
         for grid_row in range(max(before, spread_to + 1), before + 2):
-            _spread_levels(memory, plan.levels, thresholds, across, grid_row)
+            _spread_gains(memory, row_at(plan.gains, grid_row, 0), cell_gains[grid_row], across)
             spread_to = grid_row
-        between = before, down.way_to_next[inside]
-        if patterns:
-            if top <= row < top + len(out):
-                _label_row(memory, plan, spheres, between, row, out[row - top])
+        gains = _Gains(
+            row_at(plan.gains, before, 0), row_at(plan.gains, before + 1, 0), down.way_to_next[ready]
+        )
+        if patterns is None:
+            _thin_row(memory, plan, gains, ready, out[ready - top])
         else:
-            _recognise_row(memory, plan, spheres, np.float32(membership), between, row)
-            if row > top:
-                _thin_row(memory, plan, row - 1, out[row - 1 - top])
+            _label_row(memory, plan, table, gains, ready, out[ready - top])
 
 
 @step
-def _spread_levels(
-    memory: Memory, ring: Ring, thresholds: NDArray[np.float32], across: Axis, row: int
-) -> None:
-    gates, levels = memory[row_at(ring, row, 0) :], memory[row_at(ring, row, 1) :]
-    cell_gates, cell_levels = thresholds[0, row], thresholds[1, row]
-    for x in range(len(across.cell_before)):
-        cell, way = np.uintp(across.cell_before[x]), across.way_to_next[x]
-        after = cell + np.uintp(1)
-        gates[x] = cell_gates[cell] + way * (cell_gates[after] - cell_gates[cell])
-        levels[x] = cell_levels[cell] + way * (cell_levels[after] - cell_levels[cell])
+def _spread_gains(memory: Memory, out: int, gains: NDArray[np.float32], across: Axis) -> None:
+    for x in across.stretches:
+        cell = across.cell_before[x]
+        store(
+            memory,
+            out + x,
+            multiply_add(load(across.way_to_next, x), gains[cell + 1] - gains[cell], gains[cell]),
+        )
 
 
 @step
-def _level_rows(ring: Ring, between: tuple, plane: int) -> tuple:
-    return row_at(ring, between[0], plane), row_at(ring, between[0] + 1, plane), between[1]
-
-
-@step
-def _level(memory: Memory, rows: tuple, x: int) -> Memory:
-    upper = load(memory, rows[0] + x)
-    return multiply_add(load(memory, rows[1] + x) - upper, rows[2], upper)
+def _gain(memory: Memory, gains: _Gains, x: int) -> Lanes:
+    upper = load(memory, gains.upper + x)
+    return multiply_add(load(memory, gains.lower + x) - upper, gains.way, upper)
 
 
 @step
@@ -131,66 +129,50 @@ def _window_rows(plan: _Plan, row: int) -> tuple[int, int, int]:
 
 
 @step
-def _window(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int) -> cover.Window:
+def _window(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int) -> Window:
     """In colour, each pixel's window comes from the plane where it has most contrast."""
-    window = cover.read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
-    for _ in range(1, plan.smoother.planes):
-        x += plan.smoother.smooth.rows * plan.smoother.smooth.stride
-        window = cover.busier(
-            window, cover.read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
-        )
+    window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
+    for plane in range(1, len(plan.plane_offsets)):
+        at = x + plan.plane_offsets[plane]
+        window = busier(window, read_window(memory, rows[0] + at, rows[1] + at, rows[2] + at, plan.spacing))
     return window
 
 
 @step
 def _recognise_row(
-    memory: Memory, plan: _Plan, spheres: NDArray[np.float32], membership: float, between: tuple, row: int
+    memory: Memory, plan: _Plan, table: NDArray[np.float32], wheel: Wheel | None, row: int
 ) -> None:
     rows, heights = _window_rows(plan, row), row_at(plan.heights, row, 0)
-    gates, thresholds = _level_rows(plan.levels, between, 0), _level_rows(plan.levels, between, 1)
-    values, directions = row_at(plan.ridges, row, 0), row_at(plan.ridges, row, 1)
+    projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
     for x in range(0, plan.smoother.width, LANES):
-        window, gate = _window(memory, plan, rows, x), _level(memory, gates, x)
-        shaped = window.energy > gate * gate
-        # Zero, or NaN beside missing data, where nothing can be called a crest.
-        height, value = window.energy * 0, spread(0)
-        if any_lane(shaped):
-            contrast = root(window.energy)
-            found = cover.match(window, contrast, spheres, (cover.DIRECTION, cover.DIRECTION))
-            height = where(shaped, multiply_add(window.middle, -TIE_BREAK, found.height), height)
-            # Contrast × (1 - membership): how far the window lies towards its sphere's surface.
-            doubt = (contrast - found.projection) / (1 - found.cosine)
-            weighed = multiply_add(doubt, -membership, contrast)
-            value = larger(smaller(weighed * THRESHOLD / _level(memory, thresholds, x), 255), 1)
-            value = where((weighed > gate) & (found.projection > 0), value, 0)
-            store(memory, directions + x, found.tag)
-        store(memory, heights + x, height)
-        store(memory, values + x, value)
+        window = _window(memory, plan, rows, x)
+        found = match(window, table, DIRECTION) if wheel is None else match_wheel(window, wheel)
+        height = multiply_add(window.middle, -TIE_BREAK, found.height)
+        # Beside missing data the height is unknown, so it hides any crest next to it.
+        store(memory, heights + x, where(window.energy == window.energy, height, np.inf))
+        store(memory, projections + x, found.projection)
+        store(memory, directions + x, found.tag)
     mirror_margins(memory, heights, plan.smoother.width, 1)
 
 
 @step
-def _thin_row(memory: Memory, plan: _Plan, row: int, out: NDArray[np.uint8]) -> None:
+def _thin_row(memory: Memory, plan: _Plan, gains: _Gains, row: int, out: NDArray[np.uint8]) -> None:
     ring = plan.heights
     above, middle, below = row_at(ring, row - 1, 0), row_at(ring, row, 0), row_at(ring, row + 1, 0)
-    values, directions = row_at(plan.ridges, row, 0), row_at(plan.ridges, row, 1)
+    projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
     for x in range(0, plan.smoother.width, LANES):
         crest = is_crest(memory, above + x, middle + x, below + x, load(memory, directions + x))
-        store(out, x, where(crest, load(memory, values + x), 0))
+        value = load(memory, projections + x) * _gain(memory, gains, x)
+        store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
 
 
 @step
 def _label_row(
-    memory: Memory,
-    plan: _Plan,
-    spheres: NDArray[np.float32],
-    between: tuple,
-    row: int,
-    out: NDArray[np.uint8],
+    memory: Memory, plan: _Plan, table: NDArray[np.float32], gains: _Gains, row: int, out: NDArray[np.uint8]
 ) -> None:
-    rows, gates = _window_rows(plan, row), _level_rows(plan.levels, between, 0)
+    rows = _window_rows(plan, row)
     for x in range(0, plan.smoother.width, LANES):
-        window, gate = _window(memory, plan, rows, x), _level(memory, gates, x)
-        found = cover.match(window, root(window.energy), spheres, (cover.LABEL, cover.OPPOSITE_LABEL))
-        # Missing data fails the comparison, matches no sphere, and so is rejected.
-        store(out, x, where(gate * gate >= window.energy, FLAT, found.tag))
+        window, gain = _window(memory, plan, rows, x), _gain(memory, gains, x)
+        # Missing data fails the gate, matches no sphere, and so is rejected.
+        is_flat = window.energy * (gain * gain) < THRESHOLD**2
+        store(out, x, where(is_flat, FLAT, match(window, table, LABEL).tag))

@@ -100,7 +100,7 @@ def agree(strength: NDArray[np.float32], edges: NDArray[np.bool_]) -> NDArray[np
 
 def _margins(ridges: NDArray[np.uint8], tier: Tier) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Where a tier's ridges are, and by what factor their contrast could fall before they were dropped."""
-    chains = Chains(*find_chains(_in_words(ridges), tier.lowest, tier.highest, tier.cost))
+    chains = Chains(*find_chains(_in_words(ridges), tier.lowest, tier.ceiling, tier.cost))
     chain = chains.roots[chains.labels]
     row_offsets = np.arange(len(ridges)) * ridges.shape[1]
     at = np.repeat(row_offsets, np.diff(chains.row_starts)) + chains.columns[: len(chain)]

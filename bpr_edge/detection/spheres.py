@@ -9,13 +9,33 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import step
 from bpr_edge.recognition.cover import Cover
 
-from .lanes import Lanes, larger, load, multiply_add, spread, where
+from .lanes import Lanes, Mask, absolute, larger, load, multiply_add, spread, where
 from .rings import Memory
+from .thinning import ACROSS_COLUMNS, ACROSS_ROWS, FALLING, RISING
 
 # A window is taken apart into the differences (odd) and sums (even) of its four pairs of opposite pixels.
-# A step is all odd, which halves its dot product, and a sphere shares that with its opposite.
-_ODD, _EVEN, _COSINE, _OPPOSITE_SIGN, DIRECTION, LABEL, OPPOSITE_LABEL, _HAS_EVEN = 0, 4, 8, 9, 10, 11, 12, 13
+# These are the columns of `Spheres.table`.
+_ODD, _EVEN, _SQUARED_COSINE, DIRECTION, LABEL = 0, 4, 8, 9, 10
 _NEGLIGIBLE = 1e-6
+
+
+class Wheel(NamedTuple):
+    """Eight steps that are one upright and one slanting centre under turns, as in the `basic` model.
+
+    Opposite steps share a dot product and turned ones their weights, so all eight cost less than two others.
+    """
+
+    upright_corner: np.float32
+    upright_side: np.float32
+    upright_squared_cosine: np.float32
+    slanting_corner: np.float32
+    slanting_side: np.float32
+    slanting_squared_cosine: np.float32
+
+
+class Spheres(NamedTuple):
+    table: NDArray[np.float32]  # A row for each sphere.
+    wheel: Wheel | None  # The same cover again, if it has that form.
 
 
 class Window(NamedTuple):
@@ -28,24 +48,35 @@ class Window(NamedTuple):
 class Match(NamedTuple):
     height: Lanes  # The largest projection on any centre.
     projection: Lanes  # On the nearest centre whose sphere holds the window; 0 if it is rejected.
-    cosine: Lanes  # That sphere's smallest cosine.
-    tag: Lanes  # What was asked about that sphere.
+    tag: Lanes  # That sphere's direction, or its label.
 
 
-def arrange(cover: Cover) -> NDArray[np.float32]:
-    """A row for each sphere, or for each pair of opposite spheres of one size."""
-    table, paired = [], set()
-    for index, (centre, cosine) in enumerate(zip(cover.centres, cover.cosines, strict=True)):
-        if index in paired:
-            continue
-        opposite = (np.abs(cover.centres + centre).max(axis=1) < _NEGLIGIBLE) & (cover.cosines == cosine)
-        twin = int(opposite.argmax())
-        if opposite[twin]:
-            paired.add(twin)
-        odd, even = (centre[:4] - centre[:4:-1]) / 2, (centre[:4] + centre[:4:-1]) / 2
-        sign, has_even = -1 if opposite[twin] else 1, np.abs(even).max() > _NEGLIGIBLE
-        table.append([*odd, *even, cosine, sign, direction(centre), *cover.labels[[index, twin]], has_even])
-    return np.array(table, np.float32)
+def arrange(cover: Cover) -> Spheres:
+    centres = cover.centres
+    odd, even = (centres[:, :4] - centres[:, :4:-1]) / 2, (centres[:, :4] + centres[:, :4:-1]) / 2
+    directions = [direction(centre) for centre in centres]
+    table = np.column_stack([odd, even, np.maximum(cover.cosines, 0) ** 2, directions, cover.labels])
+    return Spheres(table.astype(np.float32), _as_wheel(table))
+
+
+def _as_wheel(table: NDArray[np.float64]) -> Wheel | None:
+    if sorted(table[:, DIRECTION]) != [0, 0, 1, 1, 2, 2, 3, 3]:
+        return None
+    upright, slanting = (np.abs(table[table[:, DIRECTION] == way][0]) for way in (ACROSS_COLUMNS, FALLING))
+    corner, side, cosine = upright[[0, 3, _SQUARED_COSINE]]
+    tip, flank, slanting_cosine = slanting[[0, 3, _SQUARED_COSINE]]
+    spokes = np.array(
+        [
+            [corner, 0, -corner, side],
+            [tip, flank, 0, flank],
+            [corner, side, corner, 0],
+            [0, flank, tip, -flank],
+        ]
+    )
+    wanted = np.column_stack([[*spokes, *-spokes], np.zeros((8, 4)), [cosine, slanting_cosine] * 4])
+    if np.abs(wanted[:, None] - table[:, :DIRECTION]).max(axis=2).min(axis=1).max() > _NEGLIGIBLE:
+        return None
+    return Wheel(*np.array([corner, side, cosine, tip, flank, slanting_cosine], np.float32))
 
 
 def direction(centre: NDArray[np.float64]) -> int:
@@ -81,20 +112,45 @@ def busier(first: Window, second: Window) -> Window:
 
 
 @step
-def match(window: Window, contrast: Lanes, spheres: NDArray[np.float32], tags: tuple[int, int]) -> Match:
-    """Test windows against the cover. `tags` are the columns to report for a sphere and for its opposite."""
-    height = projection = cosine = tag = spread(0)
-    for row in range(len(spheres)):
-        dot = _dot(window.odd, _four(spheres, row, _ODD))
-        if spheres[row, _HAS_EVEN]:
-            dot = dot + _dot(window.even, _four(spheres, row, _EVEN))
-        size = larger(dot, dot * spheres[row, _OPPOSITE_SIGN])
-        height = larger(size, height)
-        nearest = (size >= contrast * spheres[row, _COSINE]) & (size > projection)
-        projection = where(nearest, size, projection)
-        cosine = where(nearest, spheres[row, _COSINE], cosine)
-        tag = where(nearest, where(dot > 0, spheres[row, tags[0]], spheres[row, tags[1]]), tag)
-    return Match(height, projection, cosine, tag)
+def match(window: Window, table: NDArray[np.float32], tag: int) -> Match:
+    """Test windows against any cover. `tag` is the column to report."""
+    height = projection = tagged = spread(0)
+    for index in range(len(table)):
+        row = table[index]
+        dot = _dot(window.odd, _four(row, _ODD)) + _dot(window.even, _four(row, _EVEN))
+        nearest = _is_held(window, dot, row[_SQUARED_COSINE]) & (dot > projection)
+        height, projection, tagged = (
+            larger(dot, height),
+            where(nearest, dot, projection),
+            where(nearest, row[tag], tagged),
+        )
+    return Match(height, projection, tagged)
+
+
+@step
+def match_wheel(window: Window, wheel: Wheel) -> Match:
+    """`match` for a wheel, with the direction as the tag."""
+    north_west, north, north_east, west = window.odd
+    across_columns = absolute(
+        multiply_add(north_west - north_east, wheel.upright_corner, west * wheel.upright_side)
+    )
+    across_rows = absolute(
+        multiply_add(north_west + north_east, wheel.upright_corner, north * wheel.upright_side)
+    )
+    falling = absolute(multiply_add(north + west, wheel.slanting_side, north_west * wheel.slanting_corner))
+    rising = absolute(multiply_add(north - west, wheel.slanting_side, north_east * wheel.slanting_corner))
+    upright, slanting = larger(across_columns, across_rows), larger(falling, rising)
+    held_upright = where(_is_held(window, upright, wheel.upright_squared_cosine), upright, 0)
+    is_slanting = _is_held(window, slanting, wheel.slanting_squared_cosine) & (slanting > held_upright)
+    upright_way = where(across_rows > across_columns, ACROSS_ROWS, ACROSS_COLUMNS)
+    way = where(is_slanting, where(rising > falling, RISING, FALLING), upright_way)
+    return Match(larger(upright, slanting), where(is_slanting, slanting, held_upright), way)
+
+
+@step
+def _is_held(window: Window, dot: Lanes, squared_cosine: float) -> Mask:
+    """Whether the normalised window lies in a sphere, with no root or division."""
+    return dot * dot >= window.energy * squared_cosine
 
 
 @step
@@ -104,8 +160,8 @@ def _pair(memory: Memory, at: int, opposite: int, own: Lanes) -> tuple[Lanes, La
 
 
 @step
-def _four(spheres: NDArray[np.float32], row: int, at: int) -> tuple:
-    return spheres[row, at], spheres[row, at + 1], spheres[row, at + 2], spheres[row, at + 3]
+def _four(row: NDArray[np.float32], at: int) -> tuple:
+    return row[at], row[at + 1], row[at + 2], row[at + 3]
 
 
 @step

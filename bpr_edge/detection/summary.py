@@ -45,46 +45,53 @@ def summarise(cells: Cells) -> Summary:
 
 @kernel
 def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
-    data = specks = all_energy = busy_data = 0.0
-    highest, lowest = -np.inf, np.inf
+    data = busy_data = examined = specks = examined_energy = 0.0
+    highest, lowest = np.float32(-np.inf), np.float32(np.inf)
     for cell in range(cells.shape[1]):
-        weight, activity, twist = (
-            cells[survey.DATA, cell],
-            cells[survey.ACTIVITY, cell],
-            cells[survey.TWIST, cell],
-        )
-        dense = min(twist * twist / (_DENSE_TWIST * cells[survey.TWIST_ENERGY, cell] + TINY), 1.0) ** 2
-        histograms[0, _bin(dense * twist / _NOISE_TWIST)] += weight
-        histograms[1, _bin(dense * (activity - cells[survey.RAMP, cell]))] += weight
-        histograms[2, _bin(activity)] += weight * (activity > 0)
+        weight, activity = cells[survey.DATA, cell], cells[survey.ACTIVITY, cell]
         data += weight
-        busy_data += weight * (activity > 0)
-        specks += weight * cells[survey.SPECK_ENERGY, cell]
-        all_energy += weight * cells[survey.ENERGY, cell]
         highest, lowest = max(highest, cells[survey.HIGHEST, cell]), min(lowest, cells[survey.LOWEST, cell])
+        if activity > 0:
+            histograms[2, _bin(activity)] += weight
+            busy_data += weight
+        weight = cells[survey.EXAMINED, cell]
+        if weight:
+            twist = cells[survey.TWIST, cell]
+            dense = min(twist * twist / (_DENSE_TWIST * cells[survey.TWIST_ENERGY, cell] + TINY), 1.0) ** 2
+            ramp = abs(cells[survey.MEAN_DX, cell]) + abs(cells[survey.MEAN_DY, cell])
+            histograms[0, _bin(dense * twist / _NOISE_TWIST)] += weight
+            histograms[1, _bin(dense * (activity - ramp))] += weight
+            examined += weight
+            specks += weight * cells[survey.SPECK_ENERGY, cell]
+            examined_energy += weight * cells[survey.ENERGY, cell]
     span = max(highest - lowest, 0.0)
-    noise, grain = _quantile(histograms[0], _CALM_SHARE * data), _quantile(histograms[1], _CALM_SHARE * data)
+    noise, grain = (
+        _quantile(histograms[0], _CALM_SHARE * examined),
+        _quantile(histograms[1], _CALM_SHARE * examined),
+    )
     limit = _TRUSTED * _quantile(histograms[2], 0.75 * busy_data)
 
     activity_sum = energy_sum = peaks = bends = slopes = skew = skew_size = variance = ramps = 0.0
     for cell in range(cells.shape[1]):
         activity, energy = cells[survey.ACTIVITY, cell], cells[survey.ENERGY, cell]
-        trust = min(limit / (activity + TINY), 1.0)
+        inverse = 1 / (activity + TINY)
+        trust = min(limit * inverse, 1.0)
         weight = cells[survey.DATA, cell] * trust * trust
-        signal = max(energy - _NOISE_ENERGY * noise * noise, 0.0)
         activity_sum += cells[survey.DATA, cell] * trust * activity
         energy_sum += weight * energy
-        peaks += weight * energy * trust * energy / (activity + TINY)
-        emphasis = weight * trust * trust * signal
-        bends += emphasis * (cells[survey.BEND_ENERGY, cell] - _NOISE_BEND * noise * noise)
-        slopes += emphasis * signal
+        peaks += weight * energy * trust * energy * inverse
         lean = (
             weight * cells[survey.SKEW, cell] / (math.sqrt(cells[survey.VARIANCE, cell]) + 0.01 * span + TINY)
         )
         skew += lean
         skew_size += abs(lean)
         variance += weight * cells[survey.VARIANCE, cell]
-        ramps += weight * cells[survey.RAMP, cell] ** 2
+        ramps += weight * (cells[survey.MEAN_DX, cell] ** 2 + cells[survey.MEAN_DY, cell] ** 2)
+        if cells[survey.EXAMINED, cell]:
+            signal = max(energy - _NOISE_ENERGY * noise * noise, 0.0)
+            emphasis = weight * trust * trust * signal
+            bends += emphasis * (cells[survey.BEND_ENERGY, cell] - _NOISE_BEND * noise * noise)
+            slopes += emphasis * signal
     return (
         span,
         noise,
@@ -93,8 +100,8 @@ def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
         peaks / (energy_sum + TINY),
         # A step blurred by σ has about 1 / (12 σ²) as much bend energy as energy.
         math.sqrt(slopes / (12 * max(bends, slopes / 1000) + TINY)),
-        4 * specks / (all_energy + TINY),
-        specks / (data * span * span + TINY),
+        4 * specks / (examined_energy + TINY),
+        specks / (examined * span * span + TINY),
         abs(skew) / (skew_size + TINY),
         1 - 16 * ramps / (variance + TINY),
     )

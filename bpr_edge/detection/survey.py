@@ -1,6 +1,7 @@
 """The first pass: what each cell of the coarse grid holds."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import borrowing_kernel, step
 
 from .bands import BAND_PIXELS, cut, share
-from .grid import CELL, axis
+from .blocks import Steps, block_step, count_steps
+from .grid import CELL, Axis, axis
 from .lanes import Lanes, absolute, larger, largest, load, multiply_add, smaller, spread, total, where
 from .picture import Picture
-from .rings import Memory, first_aligned, row_at
+from .rings import Memory, Ring, first_aligned, row_at
 from .smoothing import Band, Denoising, Smoother, plan_smoothing, read_band, smooth_row
 
 Cells = NDArray[np.float32]
@@ -21,36 +23,48 @@ Cells = NDArray[np.float32]
     DATA,  # The share of the cell that is not missing.
     ACTIVITY,  # |dx| + |dy|
     ENERGY,  # The square of that.
-    RAMP,  # The length of the mean (dx, dy), which strokes and noise leave near zero.
-    TWIST,  # |dxx·dyy|, which ramps and upright edges leave at zero.
-    TWIST_ENERGY,  # The square of that.
-    BEND_ENERGY,  # (dxx + dyy)², which blur takes away.
-    SPECK_ENERGY,  # The square of how far a pixel lies beyond all eight of its neighbours.
+    MEAN_DX,  # Strokes and noise leave these two near zero; steps and shading do not.
+    MEAN_DY,
     VARIANCE,
     SKEW,  # The third central moment.
     HIGHEST,
     LOWEST,
-) = range(12)
-_MEASURES = 12
+    # The rest describe the picture as a whole, so only a quarter of the cells are examined for them.
+    EXAMINED,  # Like DATA, but 0 for the others, whose further planes are not set.
+    TWIST,  # |dxx·dyy|, which ramps and upright edges leave at zero.
+    TWIST_ENERGY,  # The square of that.
+    BEND_ENERGY,  # (dxx + dyy)², which blur takes away.
+    SPECK_ENERGY,  # The square of how far a pixel lies beyond all eight of its neighbours.
+) = range(14)
+_MEASURES = 14
 
 
-def survey(picture: Picture, denoising: Denoising, threads: int) -> Cells:
-    """Measure the denoised picture, as (measure, row, column). In colour, a cell is its busiest plane."""
-    tops, lefts = axis(picture.height).starts, axis(picture.width).starts
-    cells = np.empty((_MEASURES, len(tops), len(lefts)), np.float32)
+class Survey(NamedTuple):
+    cells: Cells  # (measure, row, column). In colour, a cell is its busiest plane.
+    block_step: float
+
+
+def survey(picture: Picture, denoising: Denoising, threads: int) -> Survey:
+    """Measure the picture as it is after some denoising."""
+    down, across = axis(picture.height), axis(picture.width)
+    cells = np.empty((_MEASURES, len(down.starts), len(across.starts)), np.float32)
     plan, size = _plan(
         (picture.height, picture.width, picture.channels), picture.values.has_missing, denoising
     )
     spacing = denoising.spacing
 
-    def survey_band(rows: tuple[int, int]) -> None:
-        first, stop = rows
-        band = read_band(picture, denoising, int(tops[first]) - spacing, int(tops[stop - 1]) + CELL + spacing)
-        _survey_band(np.zeros(size, np.float32), plan, band, spacing, tops, lefts, first, stop, cells)
+    def survey_band(cell_rows: tuple[int, int]) -> Steps:
+        first, stop = cell_rows
+        top, last_top = down.starts.item(first), down.starts.item(stop - 1)
+        band = read_band(picture, denoising, top - spacing, last_top + CELL + spacing + 1)
+        _survey_band(np.zeros(size, np.float32), plan, band, spacing, down, across, first, stop, cells)
+        return count_steps(
+            picture, band, top, down.starts.item(stop) if stop < len(down.starts) else picture.height
+        )
 
     rows = max(BAND_PIXELS // picture.width, 8 * denoising.reach, 4 * CELL)
-    share(survey_band, cut(len(tops), rows // CELL, threads), threads)
-    return cells
+    steps = share(survey_band, cut(len(down.starts), rows // CELL, threads), threads)
+    return Survey(cells, block_step(sum(steps[1:], steps[0])))
 
 
 @lru_cache(maxsize=32)
@@ -66,86 +80,101 @@ def _survey_band(
     plan: Smoother,
     band: Band,
     spacing: int,
-    tops: NDArray[np.intp],
-    lefts: NDArray[np.intp],
+    down: Axis,
+    across: Axis,
     first: int,
     stop: int,
     cells: Cells,
 ) -> None:
     memory = memory[first_aligned(memory) :]
-    first_wanted = tops[first] - spacing
+    first_wanted = down.starts[first] - spacing
     row = first_wanted - 2 * plan.reach
     for cell_row in range(first, stop):
-        top = tops[cell_row]
+        top = down.starts[cell_row]
         while row < top + CELL + spacing:
             smooth_row(memory, plan, band, row, first_wanted)
             row += 1
-        for plane in range(plan.planes):
-            for column in range(len(lefts)):
-                found = _measure_cell(memory, plan, plane, top, lefts[column], spacing)
-                if plane == 0 or found[ENERGY] > cells[ENERGY, cell_row, column]:
-                    for measure in range(_MEASURES):
-                        cells[measure, cell_row, column] = found[measure]
+        for column in range(len(across.starts)):
+            left, cell = across.starts[column], (np.uintp(cell_row), np.uintp(column))
+            busiest = _busiest_plane(memory, plan, top, left, spacing) if plan.planes > 1 else 0
+            found = _measure(memory, _Walk(plan.smooth, busiest, top, left, spacing))
+            for measure in range(EXAMINED):
+                cells[measure][cell] = found[measure]
+            cells[EXAMINED][cell] = 0
+            if down.examined[cell_row] and across.examined[column]:
+                finer = _examine(memory, _Walk(plan.smooth, busiest, top, left, spacing))
+                for measure in range(_MEASURES - EXAMINED):
+                    cells[EXAMINED + measure][cell] = finer[measure]
+
+
+class _Walk(NamedTuple):
+    """Where a cell lies in the smoothed rows."""
+
+    ring: Ring
+    plane: int
+    top: int
+    left: int
+    spacing: int
 
 
 @step
-def _measure_cell(memory: Memory, plan: Smoother, plane: int, top: int, left: int, spacing: int) -> tuple:
-    ring = plan.smooth
-    wrap = ring.rows * ring.stride
-    end = row_at(ring, 0, plane) + left + wrap
+def _row(walk: _Walk, offset: int) -> int:
+    return row_at(walk.ring, walk.top + offset, walk.plane) + walk.left
+
+
+@step
+def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing: int) -> int:
+    """The plane that changes most between the cell's rows and between its columns."""
+    busiest, most = 0, np.float32(-1)
+    for plane in range(plan.planes):
+        walk, energy = _Walk(plan.smooth, plane, top, left, spacing), spread(0)
+        for offset in range(CELL):
+            dx, dy = _slopes(memory, walk, offset)
+            energy = energy + larger(multiply_add(dx, dx, dy * dy), 0)
+        found = total(energy)
+        if found > most:
+            busiest, most = plane, found
+    return busiest
+
+
+@step
+def _slopes(memory: Memory, walk: _Walk, offset: int) -> tuple[Lanes, Lanes]:
+    at, above, below = (
+        _row(walk, offset),
+        _row(walk, offset - walk.spacing),
+        _row(walk, offset + walk.spacing),
+    )
+    return load(memory, at + walk.spacing) - load(memory, at - walk.spacing), load(memory, below) - load(
+        memory, above
+    )
+
+
+@step
+def _measure(memory: Memory, walk: _Walk) -> tuple:
     # Moments are taken about a value of the cell's own, or float32 would lose them.
-    origin = memory[row_at(ring, top, plane) + left]
+    origin = memory[np.uintp(_row(walk, 0))]
     origin = origin if origin == origin else np.float32(0)
-    count = across = down = activity = energy = twist = twist_energy = bend_energy = speck_energy = spread(0)
-    first = second = third = spread(0)
+    count = across = down = activity = energy = first = second = third = spread(0)
     highest, lowest = spread(-np.inf), spread(np.inf)
-    # Each walk keeps two rows in registers. With a spacing above 1, several walks interleave.
-    for start in range(top, top + min(spacing, CELL)):
-        at = row_at(ring, start - spacing, plane) + left
-        above = _three(memory, at, spacing)
-        at = row_at(ring, start, plane) + left
-        middle = _three(memory, at, spacing)
-        for _ in range(start, top + CELL, spacing):
-            at += spacing * ring.stride
-            at -= wrap * (at >= end)
-            below = _three(memory, at, spacing)
-            own, dx, dxx, brighter, darker = middle
-            dy, ends = below[0] - above[0], below[0] + above[0]
-            twisted = absolute(multiply_add(dxx, -2, above[2] + below[2]))
-            bent = dxx + multiply_add(own, -2, ends)
-            brighter = larger(larger(larger(above[0], above[3]), larger(below[0], below[3])), brighter)
-            darker = smaller(smaller(smaller(above[0], above[4]), smaller(below[0], below[4])), darker)
-            speck = larger(larger(own - brighter, darker - own), 0)
-            slope, level = absolute(dx) + absolute(dy), own - origin
-            whole = twisted == twisted  # It draws on all nine pixels, so it is NaN if any is missing.
-            count = where(whole, count + 1, count)
-            across, down = where(whole, across + dx, across), where(whole, down + dy, down)
-            activity, energy = where(whole, activity + slope, activity), _add(whole, slope, slope, energy)
-            twist, twist_energy = (
-                where(whole, twist + twisted, twist),
-                _add(whole, twisted, twisted, twist_energy),
-            )
-            bend_energy, speck_energy = (
-                _add(whole, bent, bent, bend_energy),
-                _add(whole, speck, speck, speck_energy),
-            )
-            first, second = where(whole, first + level, first), _add(whole, level, level, second)
-            third = _add(whole, level * level, level, third)
-            highest, lowest = larger(own, highest), smaller(own, lowest)
-            above, middle = middle, below
-    pixels = total(count)
-    each = np.float32(1) / max(pixels, np.float32(1))
+    for offset in range(CELL):
+        own = load(memory, _row(walk, offset))
+        dx, dy = _slopes(memory, walk, offset)
+        slope, level = absolute(dx) + absolute(dy), own - origin
+        whole = (slope == slope) & (level == level)
+        count, activity = where(whole, count + 1, count), where(whole, activity + slope, activity)
+        across, down = where(whole, across + dx, across), where(whole, down + dy, down)
+        energy = _add(whole, slope, slope, energy)
+        first, second = where(whole, first + level, first), _add(whole, level, level, second)
+        third = _add(whole, level * level, level, third)
+        highest, lowest = larger(own, highest), smaller(own, lowest)
+    share, each = _counted(count)
     mean, square = total(first) * each, total(second) * each
-    mean_dx, mean_dy = total(across) * each, total(down) * each
     return (
-        pixels / np.float32(CELL * CELL),
+        share,
         total(activity) * each,
         total(energy) * each,
-        np.sqrt(mean_dx * mean_dx + mean_dy * mean_dy),
-        total(twist) * each,
-        total(twist_energy) * each,
-        total(bend_energy) * each,
-        total(speck_energy) * each,
+        total(across) * each,
+        total(down) * each,
         max(square - mean * mean, np.float32(0)),
         total(third) * each - mean * (np.float32(3) * square - np.float32(2) * mean * mean),
         largest(highest),
@@ -154,12 +183,49 @@ def _measure_cell(memory: Memory, plan: Smoother, plane: int, top: int, left: in
 
 
 @step
-def _three(memory: Memory, at: int, spacing: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
-    """One row of a window: its middle, first and second difference, and its brighter and darker end."""
-    west, own, east = load(memory, at - spacing), load(memory, at), load(memory, at + spacing)
-    return own, east - west, multiply_add(own, -2, west + east), larger(west, east), smaller(west, east)
+def _examine(memory: Memory, walk: _Walk) -> tuple:
+    count = twist = twist_energy = bend_energy = speck_energy = spread(0)
+    for offset in range(CELL):
+        north, above_dxx, above_high, above_low = _three(memory, walk, offset - walk.spacing)
+        south, below_dxx, below_high, below_low = _three(memory, walk, offset + walk.spacing)
+        own, dxx, high, low = _three(memory, walk, offset)
+        twisted = absolute(multiply_add(dxx, -2, above_dxx + below_dxx))
+        bent = dxx + multiply_add(own, -2, north + south)
+        high = larger(larger(larger(north, south), larger(above_high, below_high)), high)
+        low = smaller(smaller(smaller(north, south), smaller(above_low, below_low)), low)
+        speck = larger(larger(own - high, low - own), 0)
+        whole = twisted == twisted  # It draws on all nine pixels, so it is NaN if any is missing.
+        count, twist = where(whole, count + 1, count), where(whole, twist + twisted, twist)
+        twist_energy = _add(whole, twisted, twisted, twist_energy)
+        bend_energy, speck_energy = (
+            _add(whole, bent, bent, bend_energy),
+            _add(whole, speck, speck, speck_energy),
+        )
+    share, each = _counted(count)
+    return (
+        share,
+        total(twist) * each,
+        total(twist_energy) * each,
+        total(bend_energy) * each,
+        total(speck_energy) * each,
+    )
+
+
+@step
+def _three(memory: Memory, walk: _Walk, offset: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One row of a window: its middle, its second difference, and its brighter and darker end."""
+    at = _row(walk, offset)
+    west, own, east = load(memory, at - walk.spacing), load(memory, at), load(memory, at + walk.spacing)
+    return own, multiply_add(own, -2, west + east), larger(west, east), smaller(west, east)
 
 
 @step
 def _add(mask: Lanes, left: Lanes, right: Lanes, so_far: Lanes) -> Lanes:
     return where(mask, multiply_add(left, right, so_far), so_far)
+
+
+@step
+def _counted(count: Lanes) -> tuple:
+    """The share of a cell that was counted, and the weight of one pixel in a mean."""
+    pixels = total(count)
+    return pixels / np.float32(CELL * CELL), np.float32(1) / max(pixels, np.float32(1))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from bpr_edge.compiled import borrowing_kernel, step
 
-from .lanes import LANES, WORD, Lanes, Mask, larger, load, store, where
+from .lanes import LANES, WORD, Lanes, Mask, larger, load, smaller, store, where
 from .rings import Memory, round_up
 
 # The way across an edge, in steps of 45° from +column towards +row: a step's label less one, modulo four.
@@ -19,15 +19,14 @@ def is_crest(memory: Memory, above: int, middle: int, below: int, direction: Lan
     Both ties pass, so no side is favoured; heights should carry their own tie-break. A slanting edge
     must crest along a row or a column too, or it would come out as a staircase two pixels thick.
     """
-    own = load(memory, middle)
-    in_row = (own >= load(memory, middle - 1)) & (own >= load(memory, middle + 1))
-    in_column = (own >= load(memory, above)) & (own >= load(memory, below))
+    in_row = larger(load(memory, middle - 1), load(memory, middle + 1))
+    in_column = larger(load(memory, above), load(memory, below))
     falling = larger(load(memory, above - 1), load(memory, below + 1))
     rising = larger(load(memory, above + 1), load(memory, below - 1))
-    slanting = ((direction == FALLING) & (own >= falling)) | ((direction == RISING) & (own >= rising))
-    return (in_row & (slanting | (direction == ACROSS_COLUMNS))) | (
-        in_column & (slanting | (direction == ACROSS_ROWS))
-    )
+    is_rising, is_across_rows = direction == RISING, direction == ACROSS_ROWS
+    slanting = larger(where(is_rising, rising, falling), smaller(in_row, in_column))
+    upright = where(is_across_rows, in_column, in_row)
+    return load(memory, middle) >= where(is_rising | (direction == FALLING), slanting, upright)
 
 
 def crests(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> NDArray[np.bool_]:

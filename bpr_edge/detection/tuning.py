@@ -1,56 +1,87 @@
-"""The constants that turn a survey into thresholds."""
+"""The constants that turn a survey into a scale and thresholds.
+
+They were tuned together by ``training/tune_basic.py``, for mean F on clean and degraded pictures.
+"""
 
 from typing import NamedTuple
 
 
+class Regime(NamedTuple):
+    """How to treat one kind of image."""
+
+    # A threshold is the image's contrast times e^bias times powers of ratios, so it scales with the image.
+    bias: float
+    cell: float  # The cell's activity,
+    around: float  # the activity around it,
+    peak: float  # the peak slope around it,
+    mean: float  # and the whole image's activity, each over the contrast;
+    blur: float  # the image's blur;
+    smoothing: float  # and the scale.
+    calm: float  # The share of the image's activity that an empty cell is taken to have.
+    # No threshold is above this many times the activity around it, or the mean slope of a long plain step,
+    clear_ceiling: float
+    plain_ceiling: float
+    noise_floor: float  # nor below this many standard deviations of smoothed noise.
+    # In thresholds: what each pixel costs its chain, and the sum that a chain needs, which grows with the scale.
+    cost: float
+    quorum: float
+    quorum_growth: float
+    # The scale grows once noise or grain, over the contrast, or blur passes its onset.
+    noise_onset: float
+    noise_growth: float
+    grain_onset: float
+    grain_growth: float
+    blur_onset: float
+    blur_growth: float
+
+
 class Tuning(NamedTuple):
-    """Tuned together by ``training/tune_basic.py``, for mean F on clean and degraded pictures.
+    """Pictures want thresholds that follow their texture; pages want one that parts ink from stains."""
 
-    A threshold is a product of powers of the picture's own measures, whose exponents add up to one, so it
-    scales with the picture's contrast. Pictures and pages each have such a rule; see `levels.py`.
-    """
+    picture: Regime
+    page: Regime
+    # An image turns into a page as its marks come to lie on one side of their ground, to outweigh its
+    # shading, and to stand clear of its grain.
+    page_polarity: float
+    page_detail: float
+    page_grain: float
+    page_softness: float
 
-    # The rule for pictures: a factor's logarithm, and the exponents.
-    picture_bias: float = -1.35
-    picture_cell: float = 0.44
-    picture_around: float = 0.3
-    picture_peak: float = -0.3
-    picture_mean: float = -0.2
-    picture_ramp: float = -0.1
-    # The rule for pages.
-    page_bias: float = -1.0
-    page_cell: float = 0.0
-    page_around: float = 0.0
-    page_peak: float = 0.0
-    page_mean: float = 0.1
-    page_ramp: float = 0.0
-    # A picture turns into a page as its marks come to lie on one side of their ground, and to outweigh its shading.
-    page_polarity: float = 0.6
-    page_detail: float = 0.15
-    page_softness: float = 0.07
-    # Faint edges must stand this far above the activity around them, and run this many pixels.
-    faint_picture: float = 1.5
-    faint_page: float = 0.7
-    faint_length: float = 150.0
-    # A chain's votes: the part of a threshold that each pixel costs, and the sum needed, in thresholds.
-    picture_cost: float = 1.0
-    picture_quorum: float = 16.0
-    page_cost: float = 1.2
-    page_quorum: float = 6.0
-    quorum_growth: float = 0.5
-    # How much of a ridge's contrast is weighed by its membership.
-    membership: float = 0.2
-    # Standard deviations of smoothed noise that no threshold falls below.
-    noise_floor: float = 2.5
-    # How the scale grows with noise and grain, relative to the edges' contrast, and with blur.
-    noise_onset: float = 0.12
-    noise_growth: float = 6.0
-    page_noise_growth: float = 3.0
-    blur_onset: float = 1.6
-    blur_growth: float = 0.4
-    # What smoothing, once chosen, does to the thresholds: the exponent of the scale.
-    picture_smoothing: float = 0.0
-    page_smoothing: float = 0.0
+    def mixed(self, page: float) -> Regime:
+        """The regime `page` of the way from a picture's to a page's."""
+        return Regime._make(
+            [one + page * (other - one) for one, other in zip(self.picture, self.page, strict=True)]
+        )
 
 
-TUNING = Tuning()
+TUNING = Tuning(
+    picture=Regime(
+        -1.35,
+        0.44,
+        0.3,
+        -0.3,
+        -0.3,
+        0.0,
+        0.0,
+        0.05,
+        3.0,
+        2.5,
+        2.5,
+        1.0,
+        16.0,
+        0.5,
+        0.1,
+        6.0,
+        0.55,
+        5.0,
+        1.6,
+        0.4,
+    ),
+    page=Regime(
+        -1.2, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.05, 3.0, 2.5, 2.5, 1.2, 6.0, 0.5, 0.12, 3.0, 0.55, 5.0, 1.6, 0.4
+    ),
+    page_polarity=0.5,
+    page_detail=0.15,
+    page_grain=0.5,
+    page_softness=0.05,
+)

@@ -7,17 +7,12 @@ from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
 
-from .grid import CELL
 from .levels import estimate_levels
-from .linking import THRESHOLD, Tier
 from .picture import Picture
 from .scan import scan
 from .scanner import Scanner
 from .spheres import arrange
 from .tuning import TUNING, Tuning
-
-# The faint tier reaches well above the threshold, so an edge that wavers around that is whole in one tier.
-_FAINT_CEILING = round(1.5 * THRESHOLD)
 
 
 class WindowFrontEnd:
@@ -44,29 +39,10 @@ class WindowScanner(Scanner):
         self.levels = estimate_levels(picture, options, threads, front_end.tuning)
         self.scale = self.levels.denoising.sigma
         self.band_rows = max(self.band_rows, 8 * self.levels.denoising.reach)
-        self.tiers = self._tiers(front_end.tuning)
+        self.tiers = (self.levels.tier,)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        return scan(
-            self.picture, self.front_end.spheres, self.levels, self.front_end.tuning.membership, (top, bottom)
-        )
+        return scan(self.picture, self.front_end.spheres, self.levels, (top, bottom))
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        return scan(self.picture, self.front_end.spheres, self.levels, 0.0, (top, bottom), patterns=True)
-
-    def _tiers(self, tuning: Tuning) -> tuple[Tier, Tier]:
-        """Edges above the threshold, by their summed excess; and faint ones, by their length."""
-        page = self.levels.page
-        cost = tuning.picture_cost + page * (tuning.page_cost - tuning.picture_cost)
-        quorum = tuning.picture_quorum + page * (tuning.page_quorum - tuning.picture_quorum)
-        # A chain across a very narrow picture cannot be long.
-        room = min(self.picture.height / CELL, self.picture.width / CELL, 1)
-        quorum *= room * self.scale**tuning.quorum_growth
-        return (
-            Tier(THRESHOLD, 255, round(cost * THRESHOLD), round(quorum * THRESHOLD)),
-            Tier(1, _FAINT_CEILING, -_LENGTH_VOTE, round(tuning.faint_length * _LENGTH_VOTE)),
-        )
-
-
-# A vote for each faint pixel so large that its own value hardly counts.
-_LENGTH_VOTE = 1000
+        return scan(self.picture, self.front_end.spheres, self.levels, (top, bottom), patterns=True)

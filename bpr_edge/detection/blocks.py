@@ -1,0 +1,87 @@
+"""Noticing JPEG's blocks: small lone steps that fall on a lattice of 8 pixels."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import borrowing_kernel, step
+
+from .lanes import pick
+from .picture import Picture
+from .smoothing import Band
+
+# (direction, place in the block, measure). Whole numbers, so that bands add up alike in any order.
+Steps = NDArray[np.uint64]
+
+BLOCK = 8
+_COUNT, _SIZE = range(2)
+_LINES = 8
+# In 8-bit levels. Quality 10 moves a block's mean in steps of 10.
+_LARGEST_STEP = 12
+# A drawn rectangle may lie on the lattice by chance, and crosses each line twice.
+_STEPS_PER_LINE = 2.5
+
+
+def count_steps(picture: Picture, band: Band, top: int, bottom: int) -> Steps:
+    """The lone steps along a few rows and columns, from `top` to `bottom`. The band has two more rows each side."""
+    steps = np.zeros((2, BLOCK, 2), np.uint64)
+    if level := picture.values.level:
+        lines = _lines(picture.height), _lines(picture.width)
+        _count_steps(band, picture.channels, picture.height, level, lines, top, bottom, steps)
+    return steps
+
+
+def block_step(steps: Steps) -> float:
+    """The typical step between blocks, in 8-bit levels. It fades to 0 as the lattice stops standing out."""
+    found = 0.0
+    for places in steps.tolist():
+        (count, size), (by_chance, _) = sorted(places, reverse=True)[:2]
+        standing_out = count / (by_chance + _STEPS_PER_LINE * _LINES) - 1
+        found = max(found, min(2 * standing_out, 1) * size / max(count, 1))
+    return found
+
+
+@lru_cache(maxsize=16)
+def _lines(length: int) -> NDArray[np.intp]:
+    first_half = np.arange(1, _LINES, 2) * length // (2 * _LINES)
+    return np.concatenate([first_half, length - 1 - first_half])
+
+
+@borrowing_kernel
+def _count_steps(
+    band: Band,
+    channels: int,
+    height: int,
+    level: float,
+    lines: tuple[NDArray[np.intp], NDArray[np.intp]],
+    top: int,
+    bottom: int,
+    steps: Steps,
+) -> None:
+    green = band.pixels[:, channels // 2 :: channels]
+    for row in lines[0]:
+        if top <= row < bottom:
+            _count_along(green[row - band.first_row], 0, level, steps[0])
+    first, stop = max(top - 1, 0), min(bottom + 2, height)
+    for column in lines[1]:
+        _count_along(green[first - band.first_row : stop - band.first_row, column], first, level, steps[1])
+
+
+@step
+def _count_along(line: NDArray[np.number], first: int, level: float, steps: Steps) -> None:
+    least, most, per_level = (
+        np.float32(1.5 * level),
+        np.float32((_LARGEST_STEP + 0.5) * level),
+        np.float32(1 / level),
+    )
+    before = middle = most
+    for at in range(len(line) - 1):
+        after = abs(np.float32(line[at + 1]) - np.float32(line[at]))
+        is_step = np.uint64((middle > np.float32(2) * (before + after)) & (middle > least) & (middle < most))
+        place = np.uintp((first + at) & (BLOCK - 1))
+        steps[place, _COUNT] += is_step
+        steps[place, _SIZE] += pick(
+            is_step != 0, np.uint64(np.int32(middle * per_level + np.float32(0.5))), is_step
+        )
+        before, middle = middle, after

@@ -1,0 +1,163 @@
+"""The threshold of each cell of the coarse grid."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel, step
+
+from . import survey
+from .linking import THRESHOLD
+from .summary import TINY
+from .survey import Cells
+
+Grids = NDArray[np.float32]
+
+# Shading stays out if the threshold is a fifth above the contrast, √6 / 2 times its slope, that it gives a window.
+_RAMP_FLOOR = 1.2 * math.sqrt(6) / 2
+# Shading slopes at every pixel of a cell (activity² / energy is at least this), and an edge at only a few.
+_EVEN_SLOPE = 0.6
+# A cell holds a plain step if its mean slope is this share of its activity beyond the grain, and of the grain.
+_PLAIN_SHARE, _PLAIN_GRAIN = 0.55, 0.07
+# Grain stays out beside a plain step if the threshold is this many times its activity.
+_GRAIN_FLOOR = 0.55
+_NOT_PLAIN = np.float32(np.inf)
+_DATA, _ACTIVITY, _ENERGY, _SHADING = range(4)
+
+
+class Rule(NamedTuple):
+    """``factor`` times powers of a cell's activity, the activity around it, and the peak slope around it."""
+
+    factor: float
+    unit: float  # What those three are measured in.
+    exponents: tuple[float, float, float]
+    calm: float  # Added to each activity, so that an empty cell's threshold does not fall to zero.
+    grain: float
+    clear: float  # The ceiling, in activities around the cell.
+    plain: float  # The ceiling along a plain step, in mean slopes.
+    floor: float
+
+
+@kernel
+def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
+    """`THRESHOLD` over each cell's threshold. `widenings` makes a cell's surroundings suit a coarser scale."""
+    _, rows, columns = cells.shape
+    near = _weighted(cells)
+    for _ in range(widenings):
+        near = _widened(near)
+    around = _widened(near[:_SHADING])
+    plain = _plain_steps(cells, rule.grain)
+    gains = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            # Where a cell is all missing, its neighbours speak for it.
+            per_data = 1 / (near[_DATA, row, column] + 1e-3)
+            per_data_around = 1 / (around[_DATA, row, column] + TINY)
+            activity_around = around[_ACTIVITY, row, column] * per_data_around
+            activity = (near[_ACTIVITY, row, column] + 1e-3 * activity_around) * per_data
+            energy_around = around[_ENERGY, row, column] * per_data_around
+            threshold = min(
+                _by_rule(rule, activity, activity_around, energy_around),
+                rule.clear * activity_around,
+                max(rule.plain * plain[row + 1, column + 1], _GRAIN_FLOOR * rule.grain),
+            )
+            lowest = rule.floor + _RAMP_FLOOR * near[_SHADING, row, column] * per_data
+            gains[row, column] = THRESHOLD / max(threshold, lowest)
+    return gains
+
+
+@step
+def _by_rule(rule: Rule, activity: float, activity_around: float, energy_around: float) -> float:
+    # The peak is energy / activity, so its logarithm needs no division.
+    own = math.log(np.float32((activity + rule.calm) / rule.unit))
+    around = math.log(np.float32((activity_around + rule.calm) / rule.unit))
+    peak = math.log(np.float32((energy_around + rule.calm**2) / rule.unit**2)) - around
+    return rule.factor * math.exp(
+        np.float32(rule.exponents[0] * own + rule.exponents[1] * around + rule.exponents[2] * peak)
+    )
+
+
+@step
+def _weighted(cells: Cells) -> Grids:
+    """The measures that are averaged between cells, each times its cell's share of data."""
+    _, rows, columns = cells.shape
+    grids = np.empty((4, rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            data, activity = cells[survey.DATA, row, column], cells[survey.ACTIVITY, row, column]
+            energy = cells[survey.ENERGY, row, column]
+            even = min(
+                activity * activity / (np.float32(_EVEN_SLOPE) * energy + np.float32(TINY)), np.float32(1)
+            )
+            grids[_DATA, row, column], grids[_ACTIVITY, row, column] = data, data * activity
+            grids[_ENERGY, row, column] = data * energy
+            grids[_SHADING, row, column] = data * _mean_slope(cells, row, column) * even * even
+    return grids
+
+
+@step
+def _mean_slope(cells: Cells, row: int, column: int) -> float:
+    return np.sqrt(cells[survey.MEAN_DX, row, column] ** 2 + cells[survey.MEAN_DY, row, column] ** 2)
+
+
+@step
+def _plain_steps(cells: Cells, grain: float) -> Grids:
+    """The mean slope of any plain step that runs straight through three cells, in and beside the middle one.
+
+    This is how the side of a page is found, however faint it is beside the ink. The result has a border of one cell.
+    """
+    _, rows, columns = cells.shape
+    is_plain = np.zeros((rows + 2, columns + 2), np.bool_)
+    for row in range(rows):
+        for column in range(columns):
+            least = max(_PLAIN_SHARE * (cells[survey.ACTIVITY, row, column] - grain), _PLAIN_GRAIN * grain)
+            is_plain[row + 1, column + 1] = _mean_slope(cells, row, column) > least
+    slopes = np.full((rows + 2, columns + 2), _NOT_PLAIN)
+    for row in range(rows):
+        for column in range(columns):
+            if not is_plain[row + 1, column + 1]:
+                continue
+            dx, dy = cells[survey.MEAN_DX, row, column], cells[survey.MEAN_DY, row, column]
+            slope = _mean_slope(cells, row, column)
+            # The neighbours along the step, to the nearest 45°.
+            down, right = _beyond(dx, 0.38 * slope), _beyond(-dy, 0.38 * slope)
+            if is_plain[row + 1 + down, column + 1 + right] and is_plain[row + 1 - down, column + 1 - right]:
+                agreement = np.float32(np.inf)
+                for side in (-1, 1):
+                    at = row + side * down, column + side * right
+                    agreement = min(
+                        agreement, dx * cells[survey.MEAN_DX][at] + dy * cells[survey.MEAN_DY][at]
+                    )
+                if agreement > 0.5 * slope * slope:
+                    for near_row in range(row, row + 3):
+                        for near_column in range(column, column + 3):
+                            slopes[near_row, near_column] = min(slopes[near_row, near_column], slope)
+    return slopes
+
+
+@step
+def _beyond(value: float, limit: float) -> int:
+    return int(value > limit) - int(value < -limit)
+
+
+@step
+def _widened(grids: Grids) -> Grids:
+    """Each grid smoothed by (1 2 1) / 4 in both directions."""
+    count, rows, columns = grids.shape
+    widened = np.empty((count, rows, columns), np.float32)
+    line = np.empty(columns + 2, np.float32)
+    for index in range(count):
+        for row in range(rows):
+            above, below = max(row - 1, 0), min(row + 1, rows - 1)
+            for column in range(columns):
+                own = grids[index, row, column]
+                line[column + 1] = (grids[index, above, column] + grids[index, below, column]) + (own + own)
+            line[0], line[columns + 1] = line[1], line[columns]
+            for column in range(columns):
+                own = line[column + 1]
+                widened[index, row, column] = ((line[column] + line[column + 2]) + (own + own)) / np.float32(
+                    16
+                )
+    return widened
