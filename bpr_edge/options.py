@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 MAX_SCALE = 64.0
 MAX_THREADS = 1024
+MAX_DESCRIPTION = 4000
 
 
 class OptionError(ValueError):
@@ -88,6 +89,20 @@ class CompareOptions(TruthOptions):
         if high is not None and high < (others.data.get("canny_low") or 0):
             raise ValueError("it must not be below canny_low")
         return high
+
+
+class TrainOptions(TruthOptions):
+    """How a model is trained on files."""
+
+    truth_kind: Literal["auto", "edges", "marks"] = Field(
+        "auto", description="Truth is full edge maps, or marks painted green (keep) and red (drop)."
+    )
+    hold_out: float = Field(0.2, ge=0, le=0.9, description="The share of the images to keep out for scoring.")
+    description: str | None = Field(
+        None,
+        max_length=MAX_DESCRIPTION,
+        description="A note to store in the model. Left out, the old one stays.",
+    )
 
 
 class ReadOptions(Options):
