@@ -11,3 +11,4 @@ from .files.geometry.paths import write_paths as write_paths
 from .files.reading import read_image as read_image
 from .recognition.model import Model as Model
 from .recognition.training import train_patterns as train_patterns
+from .training.trainer import train as train

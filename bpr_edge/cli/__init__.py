@@ -5,7 +5,9 @@ import click
 from bpr_edge.cli.compare import compare
 from bpr_edge.cli.detect import detect
 from bpr_edge.cli.evaluate import evaluate
+from bpr_edge.cli.info import info
 from bpr_edge.cli.serve import serve
+from bpr_edge.cli.train import train
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,4 +19,6 @@ def main() -> None:
 main.add_command(compare)
 main.add_command(detect)
 main.add_command(evaluate)
+main.add_command(info)
 main.add_command(serve)
+main.add_command(train)

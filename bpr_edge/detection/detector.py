@@ -124,6 +124,10 @@ class Detector:
         model, faults = give_lesson(self, image, keep, drop)
         for fault in faults:
             warnings.warn(fault, MarkWarning, stacklevel=2)
+        return self.with_model(model)
+
+    def with_model(self, model: str | os.PathLike[str] | Model) -> "Detector":
+        """A detector with these options and another model."""
         return Detector(model, self.options.sensitivity, self.options.scale, self.threads)
 
     def explain(self, image: ArrayLike, row: int, column: int) -> "Explanation":

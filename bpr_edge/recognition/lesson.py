@@ -23,7 +23,6 @@ MAX_LESSON_SPHERES = 128
 MAX_CACHE = 4096
 MAX_SCALE = 4
 MAX_ODDS = 8.0
-_LARGEST_NUMBER = 1e6
 # A squared membership this small counts for half, so evidence fades out at a cover's rim.
 RIM = 0.02
 # Pictures this near each other are one material. Past the nearest lesson, those up to `_ALSO_ASKED` times
@@ -79,9 +78,6 @@ class Lesson:
 
     def __post_init__(self) -> None:
         nodes, (contexts, labels, is_edge) = len(self.network.labels), self.cache
-        numbers = self.metric, self.votes, self.priors, self.material, contexts, self.network.weights
-        if not all(array.dtype.kind == "f" and (np.abs(array) <= _LARGEST_NUMBER).all() for array in numbers):
-            raise ValueError(f"a lesson's numbers must be floats no larger than {_LARGEST_NUMBER:g}")
         if self.metric.shape[1:] != (DIMENSIONS,) or self.network.weights.shape[1] != DIMENSIONS:
             raise ValueError(f"a lesson's metric and network must have {DIMENSIONS} dimensions")
         if not 0 < nodes <= MAX_LESSON_SPHERES or not np.isin(self.cover.labels, (KEEP, DROP)).all():

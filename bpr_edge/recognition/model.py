@@ -9,11 +9,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from bpr_edge.options import MAX_DESCRIPTION
+
 from .cover import Cover
 from .lesson import MAX_LESSONS, Lesson
 from .supervision import Network
 
 Setting = bool | int | float | str
+
+MAX_MODEL_SPHERES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,11 @@ class Model:
     lessons: tuple[Lesson, ...] = ()
 
     def __post_init__(self) -> None:
+        # A detector's time for each pixel grows with the spheres, and a file may come from anyone.
+        if len(self.cover.labels) > MAX_MODEL_SPHERES:
+            raise ValueError(f"a model has at most {MAX_MODEL_SPHERES} spheres, not {len(self.cover.labels)}")
+        if len(self.description) > MAX_DESCRIPTION:
+            raise ValueError(f"a model's description has at most {MAX_DESCRIPTION} characters")
         if len(self.lessons) > MAX_LESSONS:
             raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 

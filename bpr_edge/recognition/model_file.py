@@ -25,10 +25,13 @@ from .supervision import Network
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 32 * 2**20
+LARGEST_NUMBER = 1e6  # Far above any that training gives, and no sum of their products overflows.
 MAX_ARRAYS = 1024
+MAX_HEADER_BYTES = 2**16
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[1] / "models"
 
 _WEIGHTS = "front_end."
+_COVER = ("centres", "radii", "labels")
 _NETWORK = ("weights", "labels", "vigilances")
 _LESSON = ("metric", "votes", "priors", "material")
 # What the zip, deflate and .npy readers raise on damaged bytes.
@@ -141,9 +144,7 @@ def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
     )
     return {
         "header": np.frombuffer(header.model_dump_json(exclude_defaults=True).encode(), np.uint8),
-        "cover.centres": model.cover.centres,
-        "cover.radii": model.cover.radii,
-        "cover.labels": model.cover.labels,
+        **_named("cover.", model.cover, _COVER),
         **_named("network.", model.network, _NETWORK),
         **{_WEIGHTS + name: array for name, array in model.front_end.weights.items()},
         **{
@@ -157,13 +158,15 @@ def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
 def from_arrays(arrays: dict[str, NDArray[Any]]) -> Model:
     """The inverse of `to_arrays`."""
     text = arrays["header"].tobytes()
+    if len(text) > MAX_HEADER_BYTES:
+        raise ValueError(f"its header is over {MAX_HEADER_BYTES // 2**10} kB")
     version = _Stamp.model_validate_json(text).version
     if version != FORMAT_VERSION:
         raise ValueError(f"it has format {version} and this release reads {FORMAT_VERSION}; upgrade bpr-edge")
     header = _Header.model_validate_json(text)
     weights = {name.removeprefix(_WEIGHTS): a for name, a in arrays.items() if name.startswith(_WEIGHTS)}
     return Model(
-        Cover(arrays["cover.centres"], arrays["cover.radii"], arrays["cover.labels"], header.rule),
+        Cover(**_picked("cover.", arrays, _COVER), rule=header.rule),
         Network(
             **_picked("network.", arrays, _NETWORK),
             rule=header.rule,
@@ -197,6 +200,12 @@ def _named(prefix: str, owner: object, names: tuple[str, ...]) -> dict[str, NDAr
 
 
 def _picked(prefix: str, arrays: dict[str, NDArray[Any]], names: tuple[str, ...]) -> dict[str, Any]:
+    for name in names:
+        array, kinds = arrays[prefix + name], {"labels": "iu", "is_edge": "b"}.get(name, "f")
+        if array.dtype.kind not in kinds or (kinds == "f" and array.itemsize not in (4, 8)):
+            raise ValueError(f"{prefix + name!r} cannot be of type {array.dtype}")
+        if not array.ndim or np.abs(array).max(initial=0) > LARGEST_NUMBER:
+            raise ValueError(f"{prefix + name!r} must be an array of numbers up to {LARGEST_NUMBER:g}")
     return {name: arrays[prefix + name] for name in names}
 
 
@@ -215,6 +224,8 @@ def _read_arrays(file: BinaryIO) -> dict[str, NDArray[Any]]:
             array = np.lib.format.read_array(content, allow_pickle=False)
             if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
                 raise ValueError(f"{member.filename!r} holds something other than finite numbers")
+            # As this machine's kernels take it, whichever machine wrote it.
+            array = array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
             array.flags.writeable = False
             arrays[member.filename.removesuffix(".npy")] = array
     return arrays

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.bitmap import MARGIN, to_array
 from bpr_edge.detection.front_ends import ReadyFrontEnd, make_ready
+from bpr_edge.detection.linking import THRESHOLD
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.detection.window import WindowScanner
@@ -22,8 +23,9 @@ from .view import Places
 _UTMOST_SENSITIVITY = 2.0
 # The strokes of `lines` would run together at that.
 _EAGER_SENSITIVITY = 0.9
-# In scales, and at most in pixels. A faint ridge this near one of the model's own is the same edge.
+# In scales, and at most in pixels. A faint ridge this near a firm one of the model's own is the same edge.
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
+_FIRM = THRESHOLD // 2
 HELD_PIXELS = 2**25
 
 
@@ -34,9 +36,10 @@ class Candidates(NamedTuple):
     columns: Places
     ridges: NDArray[np.uint8]  # What the model gave; 0 for those that it passed over.
     is_edge: NDArray[np.bool_]  # The model's verdict.
+    is_addable: NDArray[np.bool_]  # Not so the faintest of a learned model's ridges, which lie anywhere.
 
     def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
-        return Candidates(self.rows[which], self.columns[which], self.ridges[which], self.is_edge[which])
+        return Candidates._make(field[which] for field in self)
 
 
 class Proposer:
@@ -73,16 +76,18 @@ class Proposer:
         width, above = self.base.picture.width, min(top, self._clearance)
         own = slice(above, above + bottom - top)
         ridges = _rows(self.base, self._ridges, top - above, bottom + self._clearance)
-        present = ridges > 0
+        present = addable = ridges[own] > 0
         if missed:
-            faint = _rows(self.eager, self._eager_ridges, top, bottom) > 0
-            present[own] |= faint & ~_grown(present, self._clearance)[own] if self._clearance else faint
-        at = np.flatnonzero(present[own])
+            addable = _rows(self.eager, self._eager_ridges, top, bottom) > 0
+            if self._clearance:
+                firm = ridges >= _FIRM
+                addable = addable & ~_grown(firm, self._clearance)[own] | firm[own]
+            present = present | addable
+        at = np.flatnonzero(present)
         rows, columns = np.divmod(at.astype(np.uint32), np.uint32(width))
         is_edge = to_array(self._verdicts[top : bottom + 2 * MARGIN], width).ravel()[at]
-        return Candidates(
-            rows.view(np.int32) + np.int32(top), columns.view(np.int32), ridges[own].ravel()[at], is_edge
-        )
+        places = rows.view(np.int32) + np.int32(top), columns.view(np.int32)
+        return Candidates(*places, ridges[own].ravel()[at], is_edge, addable.ravel()[at])
 
 
 def _held(scanner: Scanner) -> NDArray[np.uint8] | None:

@@ -55,6 +55,19 @@ _TINY = _F(1e-4)
 _RING = tuple((_F(math.sin(turn * math.pi / 4)), _F(math.cos(turn * math.pi / 4))) for turn in range(8))
 
 
+def typical_edge(contexts: NDArray[np.float32]) -> NDArray[np.float64]:
+    """A straight edge, 25 scales square, with the median profile and the mean axis of some contexts."""
+    usual = np.median(contexts, axis=0)
+    height, middle = math.exp(min(usual[2], 0)), (usual[4] + usual[5]) / 2
+    near_dark, near_bright, dark, bright, far_dark, far_bright = middle + height * usual[8:14]
+    profile = far_dark, dark, near_dark, usual[4], usual[5], near_bright, bright, far_bright
+    angle = math.atan2(*contexts[:, AXIS].mean(axis=0)[::-1]) / 2
+    rows, columns = np.indices((25, 25)) - 12
+    return np.interp(
+        rows * math.sin(angle) + columns * math.cos(angle), (-12, -6, -3.5, -1.5, 1.5, 3.5, 6, 12), profile
+    )
+
+
 @borrowing_kernel
 def measure_contrasts(
     fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int, out: NDArray[np.float32]

@@ -30,7 +30,15 @@ class Marking(NamedTuple):
     faults: list[str]
 
 
+class Sampled(NamedTuple):
+    examples: Examples
+    pixels: Candidates
+    faults: list[str]
+
+
 class Exercise:
+    """A picture under an untaught model, ready to be marked."""
+
     def __init__(self, proposer: Proposer, view: View) -> None:
         self.view = view
         self._bands = view.bands()
@@ -38,6 +46,7 @@ class Exercise:
 
         def look(band: tuple[int, int]) -> tuple[NDArray, ...]:
             found = proposer.candidates(*band, missed=True)
+            found = found.take(found.is_edge | found.is_addable)
             return *found, view.band(*band).contrasts(found.rows, found.columns)
 
         *fields, self.contrasts = map(
@@ -74,13 +83,13 @@ class Exercise:
         )
         return Marking(labels, brushes[labels, np.arange(len(labels))], faults)
 
-    def examples(self, marking: Marking, most: int = MARKED_SAMPLES) -> tuple[Examples, list[str]]:
+    def sampled(self, marking: Marking, most: int = MARKED_SAMPLES) -> Sampled:
         """An even sample of the marks without their strays, and of all the model's edges and non-edges."""
         is_edge, unmarked = self.candidates.is_edge, min(most, UNMARKED_SAMPLES)
         picks = [sample(marking.labels == label, most) for label in (KEEP, DROP)]
         picks += [sample(kind, unmarked) for kind in (is_edge, self.real & ~is_edge)]
         at, labels = np.concatenate(picks), np.repeat([KEEP, DROP, UNMARKED, UNMARKED], list(map(len, picks)))
-        examples = self.described(at, labels)
+        examples = self._described(at, labels)
         faults = marking.faults
         if are_indistinct(examples):
             faults = [*faults, "keep and drop marks contradict each other: they lie on edges that look alike"]
@@ -89,9 +98,9 @@ class Exercise:
         for one in np.unique(stroke[(stroke != 0) & ~out]):
             own = (stroke == one) & ~out
             out[own] = contrasts[own] < _BYSTANDER_SHARE * np.quantile(contrasts[own], _STRONGER_QUANTILE)
-        return examples.take(~out), faults
+        return Sampled(examples.take(~out), self.candidates.take(at[~out]), faults)
 
-    def described(self, at: NDArray[np.intp], labels: NDArray[np.int64]) -> Examples:
+    def _described(self, at: NDArray[np.intp], labels: NDArray[np.int64]) -> Examples:
         """Some candidates as examples, in units of each measure's tolerance."""
         rows, columns = self.candidates.rows[at], self.candidates.columns[at]
         contexts = np.empty((len(at), len(TOLERANCES)), np.float32)

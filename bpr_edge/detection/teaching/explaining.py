@@ -55,7 +55,8 @@ class Explanation:
     def __str__(self) -> str:
         verdict = f"Row {self.row}, column {self.column} is {'an' if self.is_edge else 'not an'} edge"
         if self.nearest is None:
-            return f"{verdict}: it has no pattern to compare, being flat or beside missing data."
+            cause = "it is flat" if self.pattern == FLAT else "data is missing beside it"
+            return f"{verdict}: {cause}, so no sphere was asked."
         owner = "the model" if self.lesson is None else f"lesson {self.lesson}"
         sphere = f"sphere {self.nearest} of {owner} ({self.label})"
         measures = f"{self.distance:.3f} from its centre, and the radius is {self.radius:.3f}"
@@ -67,9 +68,7 @@ class Explanation:
             wanted = "wanted" if self.evidence > 0 else "unwanted"
             along = f" Along its edge the odds are {np.exp(abs(self.evidence)):.1f} to 1 that it is {wanted}."
             return text + (along if self.evidence else " The untaught model's word stands.")
-        if self.pattern == FLAT:
-            return f"{text} Its contrast is under the gate, so it counts as flat."
-        if self.pattern != REJECTED and not self.is_edge:
+        if self.pattern not in (REJECTED, FLAT) and not self.is_edge:
             return (
                 f"{text} {'Its edge is too weak.' if self.strength else 'It is off the crest, or too weak.'}"
             )
@@ -96,7 +95,10 @@ def explain(scanner: Scanner, model: Model, row: int, column: int) -> Explanatio
     if unit is None:
         return Explanation(*facts)
     found = _match(model.cover, unit, by_membership=hasattr(scanner, "descriptors_at"))
-    return Explanation(*facts, label=pattern_name(model, int(model.cover.labels[found["nearest"]])), **found)
+    label = int(model.cover.labels[found["nearest"]])
+    if facts[-1] == FLAT != label:  # The contrast gate comes before the cover.
+        return Explanation(*facts)
+    return Explanation(*facts, label=pattern_name(model, label), **found)
 
 
 def pattern_name(model: Model, label: int) -> str:

@@ -109,6 +109,8 @@ class TaughtScanner(Scanner):
         speakers = np.full(len(found.rows), -1)
         evidence, priors = np.zeros((2, len(found.rows)), np.float32)
         for index in self.order:
+            if (speakers[found.is_edge | found.is_addable] >= 0).all():
+                break
             at, said = self._ask(index, found, first, last)
             new = (speakers[at] < 0) & (np.abs(said) > SILENT)
             at = at[new]
@@ -128,9 +130,8 @@ class TaughtScanner(Scanner):
     def asked(self, index: int, found: Candidates, contrasts: NDArray[np.float32]) -> NDArray[np.bool_]:
         """A lesson judges the model's edges, and what else is nearly as strong as its faintest wanted mark."""
         floor = self.judges[index].lesson.floor
-        return found.is_edge | (
-            contrasts > max(math.inf if floor is None else floor, self.views[index].survey.grain)
-        )
+        least = max(math.inf if floor is None else floor, self.views[index].survey.grain)
+        return found.is_edge | (found.is_addable & (contrasts > least))
 
     def _ask(
         self, index: int, found: Candidates, top: int, bottom: int

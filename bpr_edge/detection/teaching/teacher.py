@@ -51,7 +51,7 @@ def give_lesson(
     marking = exercise.marking(*masks)
     if (marking.labels == UNMARKED).all():
         raise ValueError(f"no mark is usable: {'; '.join(marking.faults)}; mark edges as either keep or drop")
-    examples, faults = exercise.examples(marking)
+    examples, _, faults = exercise.sampled(marking)
     return with_lesson(detector.model, setting, exercise.view.survey.material, examples), faults
 
 

@@ -28,8 +28,12 @@ from .context import (
 )
 
 Places = NDArray[np.int32]
+Sample = tuple[NDArray[np.float32], NDArray[np.float32]]
 
-MATERIAL_LENGTH = 8
+# A material is a picture's dark, usual and bright levels, its two colour differences, and the logarithms of
+# its calm, busy and strong slopes. This is how much each may differ between pictures of one kind.
+_MATERIAL_TOLERANCES = np.array([0.2, 0.1, 0.15, 0.04, 0.04, 0.5, 1.5, 0.7])
+MATERIAL_LENGTH = len(_MATERIAL_TOLERANCES)
 _STRIPS, _SAMPLES_A_STRIP = 48, 512
 # The lower quartile of white noise's slopes is .76 of their deviation, so this is about 3.4 deviations.
 _ABOVE_GRAIN = 4.5
@@ -43,7 +47,7 @@ class Survey(NamedTuple):
 
     grain: float  # The contrast that noise and paper reach.
     strong: float  # The contrast of its strong edges.
-    material: NDArray[np.float64]  # Pictures of one kind lie within about 1 of each other.
+    material: NDArray[np.float64]  # Pictures of one kind lie within about 0.5 of each other.
 
 
 def white_of(picture: Picture) -> float:
@@ -51,14 +55,19 @@ def white_of(picture: Picture) -> float:
     largest = _largest(picture)
     share = largest / _full_scale(math.ceil(math.log(largest / 2, 256)))
     return (
-        1.0 if share > 0.25 or (picture.values.level and largest <= 255) else 2.0 ** math.ceil(math.log2(share))
+        1.0
+        if share > 0.25 or (picture.values.level and largest <= 255)
+        else 2.0 ** math.ceil(math.log2(share))
     )
 
 
 class View:
-    """`white` is that of the picture that the lesson was taught on."""
+    """`white` is that of the picture the lesson was taught on. Views of one picture may share `samples`."""
 
-    def __init__(self, base: Scanner, scale: int, white: float) -> None:
+    def __init__(
+        self, base: Scanner, scale: int, white: float, samples: dict[int, Sample] | None = None
+    ) -> None:
+        self._samples = {} if samples is None else samples
         self.base, self.picture, self.scale, self.white = base, base.picture, scale, white
         self.on_lines = getattr(base, "finds_lines", False)
         self._speck_rank = base.levels.denoising.speck_rank if isinstance(base, WindowScanner) else 0
@@ -72,9 +81,7 @@ class View:
         )
 
     def planes(self, top: int, bottom: int, smoothing: float = 1.0) -> Planes:
-        planes = smoothed_planes(
-            self.picture, Denoising(smoothing * self.scale, speck_rank=self._speck_rank), top, bottom
-        )
+        planes = self._smoothed(top, bottom, smoothing)
         planes *= self._gain
         if self._black:
             planes[0] += self._black
@@ -93,36 +100,47 @@ class View:
 
     @cached_property
     def survey(self) -> Survey:
-        height, width, reach = self.picture.height, self.picture.width, self.scale
-        columns = np.linspace(0, width - 1, min(width, _SAMPLES_A_STRIP)).astype(np.int32)
-        levels, slopes = [], []
-        # Golden-ratio steps cannot fall in step with ruled lines.
-        for row in np.unique((np.arange(1, _STRIPS + 1) * 0.6180339887 % 1 * height).astype(int)):
-            top = max(row - reach, 0)
-            strip = self.planes(top, min(row + reach + 1, height))
-            slopes.append(np.empty(len(columns), np.float32))
-            measure_contrasts(strip, np.full(len(columns), row - top, np.int32), columns, reach, slopes[-1])
-            levels.append(strip[:, row - top, columns])
-        level = np.concatenate(levels, axis=1)
-        known = np.isfinite(level[0])
-        if not known.any():
+        levels, slopes = self._sample
+        if not len(slopes):
             return Survey(0.0, 0.0, np.zeros(MATERIAL_LENGTH))
-        level = level[:, known]
-        calm, busy, strong = np.quantile(np.concatenate(slopes)[known], [0.25, 0.9, 0.995])
-        colour = np.median(level[1:], axis=1) if len(level) > 1 else np.zeros(2)
-        material = np.concatenate(
-            [
-                np.quantile(level[0], [0.01, 0.5, 0.99]) / (0.2, 0.1, 0.15),
-                colour / 0.04,
-                np.log(np.array([calm, busy, strong]) + _SMALLEST_SLOPE) / (0.5, 1.5, 0.7),
-            ]
-        )
+        calm, busy, strong = np.quantile(slopes, [0.25, 0.9, 0.995]) * self._gain
+        colour = np.median(levels[1:], axis=1) * self._gain if len(levels) > 1 else np.zeros(2)
+        brightness = np.quantile(levels[0], [0.01, 0.5, 0.99]) * self._gain + self._black
+        texture = np.log(np.array([calm, busy, strong]) + _SMALLEST_SLOPE)
+        material = np.concatenate([brightness, colour, texture]) / _MATERIAL_TOLERANCES
         return Survey(_ABOVE_GRAIN * float(calm), float(strong), material)
+
+    @property
+    def _sample(self) -> Sample:
+        """Levels and slopes along some rows, in the picture's own units."""
+        if self.scale not in self._samples:
+            height, width, reach = self.picture.height, self.picture.width, self.scale
+            columns = np.linspace(0, width - 1, min(width, _SAMPLES_A_STRIP)).astype(np.int32)
+            # Golden-ratio steps cannot fall in step with ruled lines.
+            steps = np.arange(1, min(_STRIPS, height // 4 + 1) + 1) * 0.6180339887 % 1
+            levels, slopes = [], []
+            for row in np.unique((steps * height).astype(int)).tolist():
+                top = max(row - reach, 0)
+                strip = self._smoothed(top, min(row + reach + 1, height), 1.0)
+                slopes.append(np.empty(len(columns), np.float32))
+                measure_contrasts(
+                    strip, np.full(len(columns), row - top, np.int32), columns, reach, slopes[-1]
+                )
+                levels.append(strip[:, row - top, columns])
+            level = np.concatenate(levels, axis=1)
+            known = np.isfinite(level).all(axis=0)
+            self._samples[self.scale] = level[:, known], np.concatenate(slopes)[known]
+        return self._samples[self.scale]
+
+    def _smoothed(self, top: int, bottom: int, smoothing: float) -> Planes:
+        denoising = Denoising(smoothing * self.scale, speck_rank=self._speck_rank)
+        return smoothed_planes(self.picture, denoising, top, bottom)
 
 
 def views_for(lessons: Sequence[Lesson], base: Scanner) -> list[View]:
     """A view for each lesson. Lessons that measure alike share one."""
-    views = {key: View(base, *key) for key in {(lesson.scale, lesson.white) for lesson in lessons}}
+    samples: dict[int, Sample] = {}
+    views = {key: View(base, *key, samples) for key in {(lesson.scale, lesson.white) for lesson in lessons}}
     return [views[lesson.scale, lesson.white] for lesson in lessons]
 
 

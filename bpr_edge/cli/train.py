@@ -1,0 +1,102 @@
+"""``bpr-edge train``."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bpr_edge.cli.flags import printable, with_options
+from bpr_edge.cli.tables import echo_table
+from bpr_edge.options import DetectOptions, OptionError, ThreadOptions, TrainOptions
+
+if TYPE_CHECKING:
+    from bpr_edge.training.trainer import Training
+
+_NAMES_SHOWN = 8
+
+
+@click.command()
+@click.argument("images", type=click.Path(path_type=Path))
+@click.argument("truth", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The model file to write.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@with_options(detection=DetectOptions, training=TrainOptions, machine=ThreadOptions)
+def train(
+    images: Path,
+    truth: Path,
+    output: Path,
+    as_json: bool,
+    quiet: bool,
+    detection: DetectOptions,
+    training: TrainOptions,
+    machine: ThreadOptions,
+) -> None:
+    """Train a model on your images, starting from --model, and score it on some that are kept out.
+
+    IMAGES and TRUTH are two files, or two folders whose files pair by name. Truth is full edge maps (drawings
+    or BSDS .mat files), or rough marks: green over wanted edges and red over unwanted ones.
+    """
+    from bpr_edge.detection.detector import Detector
+    from bpr_edge.training import trainer
+
+    _check_output(output)
+    start = Detector(**detection.model_dump(), threads=machine.threads)
+    result = trainer.train(
+        images, truth, detector=start, progress=None if quiet else _shown, **training.model_dump()
+    )
+    result.model.save(output)
+    if as_json:
+        click.echo(json.dumps(result.as_dict(), indent=2))
+    else:
+        _echo(result)
+        click.echo(printable(f"Wrote {output}"))
+
+
+def _check_output(output: Path) -> None:
+    """Before the work rather than after it."""
+    from bpr_edge.recognition.model_file import ModelError, load_model
+
+    if not output.parent.is_dir():
+        raise OptionError(f"{output}: the folder {output.parent} does not exist; make it first")
+    if output.exists() and not (output.is_file() and output.stat().st_size == 0):
+        try:
+            load_model(output)
+        except ModelError:
+            raise OptionError(
+                f"{output}: this file is not a model, and would be lost; give another name"
+            ) from None
+
+
+def _shown(steps: Sequence[Any], stage: str) -> Iterable[Any]:
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        return tqdm(steps, stage, leave=False, dynamic_ncols=True, unit="step")
+    if steps:
+        click.echo(f"{stage}: {len(steps)} step{'s' * (len(steps) > 1)}", err=True)
+    return steps
+
+
+def _echo(result: "Training") -> None:
+    for note in result.notes:
+        click.echo(printable(f"Warning: {note}"), err=True)
+    truth = "full edge maps" if result.kind == "edges" else "painted marks"
+    count, out = len(result.learned_from), result.kept_out
+    click.echo(f"Learned from the {truth} of {count} image{'s' * (count > 1)}.")
+    if result.before and result.after:
+        names = ", ".join(out[:_NAMES_SHOWN]) + (", ..." if len(out) > _NAMES_SHOWN else "")
+        later = ", and learned only after scoring" if result.kind == "marks" else ""
+        click.echo(printable(f"Score on the {len(out)} kept out{later} ({names}):"))
+        scores = {"Before": result.before, "After": result.after}
+        rows = [[name, *(f"{share:.3f}" for share in score.values())] for name, score in scores.items()]
+        echo_table([["", *map(str.capitalize, result.after)], *rows])
