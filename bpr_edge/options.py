@@ -195,6 +195,13 @@ class MaskOptions(Options):
     )
 
 
+class PixelOptions(Options):
+    """Which pixel the server explains."""
+
+    row: int = Field(ge=0, description="The pixel's row, counted from 0 at the top.")
+    column: int = Field(ge=0, description="The pixel's column, counted from 0 at the left.")
+
+
 class ServerOptions(Options):
     """Where the server listens, and how it stops."""
 

@@ -15,11 +15,13 @@ def serve(server: ServerOptions, service: ServiceOptions) -> None:
 
     Each flag can also be an environment variable: BPR_EDGE_MAX_MEGAPIXELS for --max-megapixels.
     """
+    from bpr_edge.web.heap import share_one_heap
     from bpr_edge.web.server import check_address, run
     from bpr_edge.web.settings import from_environment
 
     server = from_environment(ServerOptions, **server.model_dump(exclude_unset=True))
     check_address(server)
+    share_one_heap()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     log = logging.getLogger("bpr_edge.web")
     log.setLevel(logging.INFO)

@@ -11,6 +11,7 @@ from bpr_edge.files.limits import memory_bytes
 from bpr_edge.files.page import TooLargeError
 from bpr_edge.options import ServiceOptions
 
+from .heap import release_free_memory
 from .refusals import busy
 from .settings import MEGA
 
@@ -18,14 +19,11 @@ Outcome = TypeVar("Outcome")
 
 SHARE_OF_MEMORY = 0.5
 UPLOADS_SHARE = 0.15  # Of the budget. Decoders hold a waiting request's file in memory.
+LARGE_REQUEST_BYTES = 400 * MEGA  # What smaller requests free is better kept for the next.
 
 
 class Admission:
-    """A fixed set of workers behind a short queue, within a memory budget.
-
-    Work runs on the workers' threads and not the server's, because each thread that makes large arrays keeps
-    a heap of its own.
-    """
+    """A fixed set of workers behind a short queue, within a memory budget."""
 
     def __init__(self, options: ServiceOptions) -> None:
         self.cores = available_cores()
@@ -83,6 +81,8 @@ class Admission:
         try:
             return work(max(1, self.cores // max(self.admitted, 1)))
         finally:
+            if need > LARGE_REQUEST_BYTES:
+                release_free_memory()
             with self._changed:
                 self.reserved -= need
                 self.working -= 1

@@ -1,6 +1,7 @@
 """The Flask application: routes, access and headers."""
 
 import hmac
+import re
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -11,11 +12,12 @@ from flask_cors import CORS
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
-from bpr_edge.options import ServiceOptions
+from bpr_edge.options import OptionError, ServiceOptions
 from bpr_edge.recognition.model_file import built_in_names
 
 from .admission import Admission
 from .call import Call
+from .costs import memory_needed
 from .endpoints import ENDPOINTS, Endpoint
 from .models import Models
 from .monitoring import monitor
@@ -62,7 +64,7 @@ def create_app(**settings: Any) -> Flask:
     app.register_error_handler(Exception, as_json)
     app.register_error_handler(RequestEntityTooLarge, lambda _: as_json(service.too_many_bytes()))
     if origins := listed(service.options.cors):
-        CORS(app, origins=[origin.rstrip("/") for origin in origins], expose_headers=EXPOSED_HEADERS)
+        CORS(app, origins=list(map(_exactly, origins)), expose_headers=EXPOSED_HEADERS, always_send=False)
 
     for path, endpoint in ENDPOINTS.items():
         app.add_url_rule(path, path, partial(service.answer, endpoint), methods=["POST"])
@@ -79,6 +81,9 @@ class Service:
 
     def __init__(self, options: ServiceOptions) -> None:
         self.options = options
+        self.token = options.token and options.token.strip()  # Files of secrets end with a newline.
+        if self.token is not None and not re.fullmatch("[!-~]+", self.token):
+            raise OptionError("token: it must be ASCII with no spaces, and not empty; for none, leave it out")
         self.max_bytes = int(options.max_megabytes * MEGA)
         self.models = Models(options.models)
         self.admission = Admission(options)
@@ -90,9 +95,9 @@ class Service:
             raise refusal
         # A browser sends no token when it asks whether another origin may call.
         guarded = request.endpoint in (*ENDPOINTS, "models", "metrics") and request.method != "OPTIONS"
-        if self.options.token and guarded:
+        if self.token and guarded:
             scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-            matches = hmac.compare_digest(token.strip().encode(), self.options.token.encode())
+            matches = hmac.compare_digest(token.strip().encode(), self.token.encode())
             if scheme.lower() != "bearer" or not matches:
                 raise Unauthorized(
                     "the token is missing or wrong; send the header 'Authorization: Bearer TOKEN'",
@@ -106,8 +111,7 @@ class Service:
         with self.admission.place(self.max_bytes if length is None else length), ExitStack() as cleanup:
             fields = read_fields(request, endpoint.groups, endpoint.files, cleanup)
             call = Call(fields, self.models, self.options.max_megapixels, cleanup)
-            need = call.memory(endpoint.bytes_per_pixel(call))
-            reply = self.admission.run(partial(endpoint.answer, call), need)
+            reply = self.admission.run(partial(endpoint.answer, call), memory_needed(call))
         headers = {
             "Content-Disposition": f"inline; filename={endpoint.answer.__name__}.{reply.extension}",
             "Cache-Control": "no-store",
@@ -127,6 +131,11 @@ class Service:
             f"too large: the request is over this server's limit of {self.options.max_megabytes:g} MB; "
             "send a smaller file or raise --max-megabytes"
         )
+
+
+def _exactly(origin: str) -> re.Pattern[str]:
+    """Given text, Flask-CORS guesses whether it is a pattern, and then matches only its start."""
+    return re.compile(".*" if origin == "*" else re.escape(origin.rstrip("/")) + "$", re.IGNORECASE)
 
 
 def _add_safety_headers(response: Response) -> Response:

@@ -1,6 +1,5 @@
 """One request, checked as far as that can be done without decoding a pixel."""
 
-import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, TypeVar
@@ -9,13 +8,12 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 from bpr_edge.detection.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
-from bpr_edge.evaluation.matlab import MAX_UNPACKED_BYTES
-from bpr_edge.files.kinds import HEAD_BYTES, kind_of
+from bpr_edge.files.kinds import kind_of
 from bpr_edge.files.page import ImageError, Page, TooLargeError
 from bpr_edge.files.reading import ImageFile, open_image
-from bpr_edge.options import DetectOptions, OptionError, Options, PageOptions
+from bpr_edge.options import DetectOptions, OptionError, Options, PageOptions, ServiceOptions
 from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, read_model
+from bpr_edge.recognition.model_file import read_model
 
 from .parsing import IMAGE_FIELD, Fields, Upload
 from .settings import MEGA
@@ -23,10 +21,9 @@ from .settings import MEGA
 Group = TypeVar("Group", bound=Options)
 
 MODEL_FIELD, TRUTH_FIELD = "model", "truth"
-# Kernels round rows up and keep a few dozen of them, which is most of the cost of a very thin image.
-PADDING = 64
-DEFLATE_RATIO = 1032  # The most that it can compress.
-MOST_UNPACKED = {MODEL_FIELD: MAX_MODEL_BYTES, TRUTH_FIELD: MAX_UNPACKED_BYTES}
+# At a large scale, a single row takes about as long as this many.
+LEAST_THICKNESS = 256
+_DEFAULT_MEGAPIXELS = ServiceOptions.model_fields["max_megapixels"].default
 
 
 class Call:
@@ -44,16 +41,19 @@ class Call:
         self, fields: Fields, models: Mapping[str, Model], max_megapixels: float, cleanup: ExitStack
     ) -> None:
         self._options, self.uploads = fields
-        self._model = models[self[DetectOptions].model] if DetectOptions in self._options else None
+        self._model = models[self[DetectOptions].model] if DetectOptions in self else None
         self.images = {
             field: _opened(upload, max_megapixels, cleanup)
             for field, upload in self.uploads.items()
-            if field != MODEL_FIELD and not (field == TRUTH_FIELD and _head(upload).startswith(MAT_SIGNATURE))
+            if field != MODEL_FIELD and not (field == TRUTH_FIELD and upload.head().startswith(MAT_SIGNATURE))
         }
         self.image = self.images[IMAGE_FIELD]
         self.page_number = self[PageOptions].page
         if self.page_number is not None and self.page_number >= len(self.image):
             raise OptionError(f"page: there is no page {self.page_number}; the last is {len(self.image) - 1}")
+
+    def __contains__(self, group: type[Options]) -> bool:
+        return group in self._options
 
     def __getitem__(self, group: type[Group]) -> Group:
         return self._options[group]
@@ -75,34 +75,9 @@ class Call:
             raise ImageError(f"{file.name}: it has {len(file)} pages, and one is needed here; {way_out}")
         return file.page(number or 0)
 
-    def memory(self, bytes_per_pixel: int) -> int:
-        """A bound on what the work needs, from the headers."""
-        pixels = max(
-            file.pixel_count + max(PADDING * (height + width + PADDING) for height, width in file.sizes)
-            for file in self.images.values()
-        )
-        unpacked = sum(
-            min(_length(upload) * DEFLATE_RATIO, MOST_UNPACKED[field])
-            for field, upload in self.uploads.items()
-            if field not in self.images
-        )
-        return pixels * bytes_per_pixel + 2 * unpacked
-
-
-def _length(upload: Upload) -> int:
-    length = upload.stream.seek(0, os.SEEK_END)
-    upload.stream.seek(0)
-    return length
-
-
-def _head(upload: Upload) -> bytes:
-    head = upload.stream.read(HEAD_BYTES)
-    upload.stream.seek(0)
-    return head
-
 
 def _opened(upload: Upload, max_megapixels: float, cleanup: ExitStack) -> ImageFile:
-    if not (head := _head(upload)):
+    if not (head := upload.head()):
         raise OptionError(f"{upload.name}: the upload is empty; send an image as a file field or as the body")
     try:
         file = cleanup.enter_context(open_image(upload.stream, name=upload.name))
@@ -115,5 +90,13 @@ def _opened(upload: Upload, max_megapixels: float, cleanup: ExitStack) -> ImageF
         raise TooLargeError(
             f"{file.name}: too large: {size} make {file.pixel_count / MEGA:,g} megapixels, over this "
             f"server's limit of {max_megapixels:,g}; send a smaller image or raise --max-megapixels"
+        )
+    if (
+        sum(LEAST_THICKNESS * max(size) for size in file.sizes)
+        > max(max_megapixels, _DEFAULT_MEGAPIXELS) * MEGA
+    ):
+        raise TooLargeError(
+            f"{file.name}: too large: a page counts as at least {LEAST_THICKNESS} pixels thick, which puts "
+            "this file over the server's limit; split it or raise --max-megapixels"
         )
     return file

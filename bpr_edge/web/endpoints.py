@@ -7,6 +7,7 @@ from io import BytesIO
 from types import MappingProxyType
 from typing import NamedTuple
 
+from bpr_edge.detection.teaching.teacher import give_lesson
 from bpr_edge.evaluation.comparison import compare as compare_methods
 from bpr_edge.files.drawing import for_display
 from bpr_edge.files.encoders import Sheet, png
@@ -16,18 +17,20 @@ from bpr_edge.files.writing import Result
 from bpr_edge.options import (
     CompareOptions,
     DetectOptions,
+    MaskOptions,
     Options,
     OutputOptions,
     PageOptions,
+    PixelOptions,
     ReportOptions,
 )
+from bpr_edge.recognition.model_file import model_bytes
 
 from .call import MODEL_FIELD, TRUTH_FIELD, Call
+from .masks import read_mask
 from .parsing import IMAGE_FIELD
 
-JSON, PNG, HTML = "application/json", "image/png", "text/html"
-# Peak bytes for each pixel, with room for 16-bit colour: benchmarks/service_memory.py.
-MAP_BYTES, WHOLE_IMAGE_BYTES = 16, 48
+JSON, PNG, HTML, BYTES = "application/json", "image/png", "text/html", "application/octet-stream"
 
 
 class Reply(NamedTuple):
@@ -42,7 +45,6 @@ class Endpoint(NamedTuple):
     groups: tuple[type[Options], ...]
     files: dict[str, str]
     media_types: tuple[str, ...]
-    bytes_per_pixel: Callable[[Call], int] = lambda _: WHOLE_IMAGE_BYTES
 
 
 def detect(call: Call, threads: int) -> Reply:
@@ -51,7 +53,10 @@ def detect(call: Call, threads: int) -> Reply:
     The answer is a PNG map, white on black, unless `format` asks for an overlay, paths, regions or another
     file type. A file with several pages, or with a place on a map, gets a TIFF.
     """
-    result = Result(call.image, settle(call[OutputOptions]))
+    options = settle(call[OutputOptions])
+    if call.page_number is not None and not (options.extension or call.image.is_placed):
+        options = settle(options, FORMATS[str(options.format)].extensions[0])  # One page needs no TIFF.
+    result = Result(call.image, options)
     if call.page_number is None and len(result.parts) > 1:
         raise ImageError(
             f"{call.image.name}: it has {len(call.image)} pages, and a .{result.extension} file holds one; "
@@ -60,10 +65,6 @@ def detect(call: Call, threads: int) -> Reply:
     pages = result.parts[0] if call.page_number is None else [call.page_number]
     result.write(stream := BytesIO(), pages, call.detector(threads))
     return Reply(stream.getvalue(), result.type.media_type, result.extension)
-
-
-def _detect_bytes(call: Call) -> int:
-    return MAP_BYTES if FORMATS[str(settle(call[OutputOptions]).format)].streams else WHOLE_IMAGE_BYTES
 
 
 def compare(call: Call, threads: int) -> Reply:
@@ -92,6 +93,23 @@ def compare(call: Call, threads: int) -> Reply:
     return Reply(json.dumps(values).encode(), JSON, "json")
 
 
+def teach(call: Call, threads: int) -> Reply:
+    """Teach a model which edges to keep and which to drop.
+
+    The answer is a model file, to upload as `model` or to use anywhere else. The header `X-Warnings` is a
+    JSON list of what was wrong with the marks.
+    """
+    keep, drop = read_mask(call, "keep"), read_mask(call, "drop")
+    model, faults = give_lesson(call.detector(threads), call.page().pixels, keep, drop)
+    return Reply(model_bytes(model), BYTES, "npz", {"X-Warnings": json.dumps(faults)})
+
+
+def explain(call: Call, threads: int) -> Reply:
+    """Say which sphere took a pixel, or how far it lay from the nearest."""
+    found = call.detector(threads).explain(call.page().pixels, **call[PixelOptions].model_dump())
+    return Reply(json.dumps(found.as_dict()).encode(), JSON, "json")
+
+
 def preview(call: Call, threads: int) -> Reply:
     """Show an image as the detector sees it.
 
@@ -103,6 +121,7 @@ def preview(call: Call, threads: int) -> Reply:
     return Reply(stream.getvalue(), PNG, "png", {"X-Pages": str(len(call.image))})
 
 
+_MASK = "A picture of the image's size, white over some {} edges and black elsewhere."
 _IMAGE = {IMAGE_FIELD: "The image."}
 _IMAGE_AND_MODEL = _IMAGE | {MODEL_FIELD: "A model file, in place of a model's name."}
 
@@ -112,7 +131,6 @@ ENDPOINTS = {
         (DetectOptions, OutputOptions, PageOptions),
         _IMAGE_AND_MODEL,
         tuple(dict.fromkeys(kind.media_type for kind in FILE_TYPES.values())),
-        _detect_bytes,
     ),
     "/compare": Endpoint(
         compare,
@@ -120,5 +138,12 @@ ENDPOINTS = {
         _IMAGE_AND_MODEL | {TRUTH_FIELD: "The true edges: an image or a BSDS .mat file."},
         (PNG, HTML, JSON),
     ),
+    "/teach": Endpoint(
+        teach,
+        (DetectOptions, MaskOptions, PageOptions),
+        _IMAGE_AND_MODEL | {"keep": _MASK.format("wanted"), "drop": _MASK.format("unwanted")},
+        (BYTES,),
+    ),
+    "/explain": Endpoint(explain, (DetectOptions, PixelOptions, PageOptions), _IMAGE_AND_MODEL, (JSON,)),
     "/preview": Endpoint(preview, (PageOptions,), _IMAGE, (PNG,)),
 }

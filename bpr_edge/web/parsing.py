@@ -1,6 +1,7 @@
 """The options and files of a request, whether it is a multipart form or a bare image."""
 
 import difflib
+import os
 import shutil
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from flask import Request
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 
+from bpr_edge.files.kinds import HEAD_BYTES
 from bpr_edge.options import OptionError, Options
 
 from .settings import MEGA
@@ -25,6 +27,16 @@ MAX_NAME_LENGTH = 100
 class Upload(NamedTuple):
     name: str  # For messages.
     stream: BinaryIO
+
+    def head(self) -> bytes:
+        head = self.stream.read(HEAD_BYTES)
+        self.stream.seek(0)
+        return head
+
+    def length(self) -> int:
+        length = self.stream.seek(0, os.SEEK_END)
+        self.stream.seek(0)
+        return length
 
 
 class Fields(NamedTuple):

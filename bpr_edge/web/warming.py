@@ -6,25 +6,48 @@ import numpy as np
 from PIL import Image
 
 from bpr_edge.detection.detector import Detector
+from bpr_edge.detection.teaching.teacher import give_lesson
+from bpr_edge.evaluation.comparison import compare
 from bpr_edge.files.formats import FORMATS
+from bpr_edge.files.page import Pixels
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import OutputOptions
 
 from .models import Models
 
+SIDE = 160
+
 
 def warm(models: Models) -> None:
-    """Run each model and each format once."""
-    rows, columns = np.indices((96, 128))
-    grey = np.where(np.hypot(rows - 48, columns - 64) < 30, 200, 40).astype(np.uint8)
+    """Run each model on each kind of picture, and each format, a lesson and a comparison."""
+    grey = _scene()
+    colour = np.dstack([grey, grey // 2, 255 - grey])
+    with_holes = np.where(np.eye(SIDE), np.nan, grey).astype(np.float32)
+    Image.fromarray(colour).save(stream := BytesIO(), "JPEG")
     for model in models.values():
-        for pixels in grey, np.dstack([grey] * 3), grey.astype(np.uint16):
-            Detector(model).detect(pixels)
-    Image.fromarray(grey).save(stream := BytesIO(), "JPEG")
-    with open_image(stream) as file:
-        for name in FORMATS:
-            render(file, Detector(), OutputOptions.checked(format=name))
+        detector = Detector(model)
+        for pixels in grey, colour, colour.astype(np.uint16), with_holes:
+            detector.detect(pixels)
+        Detector(model, scale=6).detect(grey)
+        with open_image(stream) as file:
+            for name in FORMATS:
+                render(file, detector, OutputOptions.checked(format=name))
+    upper = np.indices(grey.shape)[0] < SIDE / 2
+    for pixels in grey, colour:
+        taught = Detector(give_lesson(Detector(), pixels, upper, ~upper)[0])
+        taught.explain(pixels, *taught.trace(pixels)[0].points[0].astype(int))
+    compare(grey, Detector().detect(grey)).png()
+
+
+def _scene() -> Pixels:
+    """A disc, crossing strokes and dust: enough for every stage to have work."""
+    rows, columns = np.indices((SIDE, SIDE)) / SIDE
+    scene = np.full((SIDE, SIDE), 200, np.uint8)
+    scene[np.hypot(rows - 0.25, columns - 0.5) < 0.18] = 110
+    scene[(rows > 0.55) & (np.abs(np.abs(columns - 0.5) - np.abs(rows - 0.75)) < 0.015)] = 30
+    scene[np.random.default_rng(0).random(scene.shape) < 0.02] = 0
+    return scene
 
 
 if __name__ == "__main__":

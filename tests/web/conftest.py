@@ -1,0 +1,46 @@
+import os
+import shutil
+
+import pytest
+
+from bpr_edge.web.app import create_app
+from tests.web.clients import serving
+
+QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="session")
+def client():
+    return create_app().test_client()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The real command with its defaults."""
+    with serving(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH, or skips the test."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not path:
+            missing = pytest.fail if os.environ.get("CI") else pytest.skip
+            missing(f"no {names[0]} on PATH; install it to run this test")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    path = program("chromium", "chromium-browser", "google-chrome")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", *QUIET_BROWSER]
+        )
