@@ -14,6 +14,8 @@ from benchmarks.datasets import load, score
 from bpr_edge import Detector
 from bpr_edge.evaluation.berkeley import count, f_measure
 
+SAUVOLA_SETTINGS = list(product((0, 0.7, 1.2), (11, 15, 25, 51), (0.05, 0.075, 0.1, 0.15, 0.2)))
+SATO_SIGMAS = [(1, 1.5), (1, 2, 3), (1.5, 2.5), (1.5,), (2,), (2, 3)]
 LARGEST_SPECK = (
     10  # The peers drop loose pieces of skeleton up to this size, or none, whichever scores higher.
 )
@@ -26,14 +28,14 @@ def skeletons(ink: np.ndarray):
 
 
 def sauvola(grey: np.ndarray):
-    for blur, window, k in product((0, 0.7, 1.2), (25, 51), (0.1, 0.15, 0.2)):
+    for blur, window, k in SAUVOLA_SETTINGS:
         smooth = gaussian(grey, blur)
         for cleaning, lines in skeletons(smooth < threshold_sauvola(smooth, window, k, r=0.5)):
             yield f"blur {blur}, window {window}, k {k}{cleaning}", lines
 
 
 def ridges(grey: np.ndarray):
-    for sigmas in ((1, 1.5), (1, 2, 3), (1.5, 2.5)):
+    for sigmas in SATO_SIGMAS:
         response = sato(grey.astype(np.float32), sigmas, mode="reflect")
         for low, high in ((0.7, 0.7), (1, 1), (1.3, 1.3), (0.7, 1.5), (1, 1.6), (1, 2.2)):
             ink = apply_hysteresis_threshold(response, *np.multiply((low, high), threshold_otsu(response)))

@@ -22,9 +22,9 @@ SIZES = ((321, 481), (1200, 1667), (3000, 4000))
 CENTRE, RADIUS, SEEDS = 47.3 + 48.6j, 20.3, 100
 
 
-def milliseconds(work, image, runs: int = 5) -> float:
+def milliseconds(work, *arguments, runs: int = 5) -> float:
     return 1000 * min(
-        timeit.repeat(partial(work, image), "gc.enable()", number=1, repeat=runs, globals={"gc": gc})
+        timeit.repeat(partial(work, *arguments), "gc.enable()", number=1, repeat=runs, globals={"gc": gc})
     )
 
 

@@ -50,21 +50,21 @@ def speed() -> None:
     for size in SIZES:
         image = next(mosaics(*size))
         print(f"{image.size / 3e6:.2f} MP in colour, one thread, ms")
-        jobs = {"segment": detector.segment}
+        jobs = {"segment": partial(detector.segment, image)}
         if size != SIZES[-1]:  # There the peers would take a minute.
             walls, labels = detector.detect(image), detector.segment(image)
             planes, relief = image.transpose(2, 0, 1).astype(np.float32, "C"), -distance_transform_edt(~walls)
             jobs |= {
-                "felzenszwalb": partial(felzenszwalb, **PEER_SETTINGS[3]),
-                "our cells": lambda _, job=partial(cut_into_cells, walls, planes, planes.std()): job(),
-                "skimage's watershed": lambda _, relief=relief: watershed(relief),
-                "our table": partial(region_table, labels),
+                "felzenszwalb": partial(felzenszwalb, image, **PEER_SETTINGS[3]),
+                "our cells": partial(cut_into_cells, walls, planes, planes.std()),
+                "skimage's watershed": partial(watershed, relief),
+                "our table": partial(region_table, labels, image),
                 "skimage's": partial(
-                    regionprops_table, labels, properties=("area", "centroid", "intensity_mean")
+                    regionprops_table, labels, image, ("area", "centroid", "intensity_mean")
                 ),
             }
         for name, job in jobs.items():
-            print(f"  {name} {milliseconds(job, image, runs=2):.1f}")
+            print(f"  {name} {milliseconds(job, runs=2):.1f}")
 
 
 PARTS = {"speed": speed, "colour": partial(accuracy, True), "grey": partial(accuracy, False)}

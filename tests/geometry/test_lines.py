@@ -6,6 +6,7 @@ from scipy.ndimage import label
 
 from benchmarks.datasets import load, score
 from bpr_edge import Detector
+from bpr_edge.detection.lines.depth import measure_depths
 from bpr_edge.recognition.patterns import FLAT
 from tests.geometry.shapes import box, disc, ends, nearest, painted, places
 from training.lines import train
@@ -118,7 +119,8 @@ def test_the_shipped_model_is_what_its_recipe_gives():
     assert np.allclose(train().cover.centres, lines.model.cover.centres)
 
 
-def test_bands_threads_and_types_change_nothing():
+def test_bands_threads_and_types_change_nothing(monkeypatch):
+    monkeypatch.setattr("bpr_edge.detection.lines.scanning.BAND_PIXELS", 0)
     tile = painted(ring(55, 12), SIZE, 230, 40, noise=3).round().astype(np.uint8)
     image = np.tile(tile, (13, 2))
     edges = Detector("lines", threads=1).detect(image)
@@ -134,6 +136,12 @@ def test_missing_data_is_no_stroke(tones):
     image = painted(ring(20, 3), SIZE, **tones)
     image[:, 10:14] = image[100:] = np.nan
     assert [path.closed for path in lines.trace(image)] == [True]
+
+
+@pytest.mark.parametrize("shape", [(3, 4000), (4000, 3)])
+def test_a_narrow_picture_is_not_mostly_margin(shape):
+    scanner = lines.scanner(np.zeros(shape))
+    assert measure_depths(scanner.picture, scanner.exposure, 0, shape[0]).brightness.size < 4 * 12000
 
 
 def test_scans_score_well(data):

@@ -49,6 +49,13 @@ def test_sharp_shapes_keep_every_pixel():
     assert evaluate_regions(segment(board), label(board + 1, connectivity=1)).covering > 0.995
 
 
+@pytest.mark.parametrize("slope", [0, 1])
+def test_narrow_stripes_stay_apart(slope):
+    rows, columns = np.indices((120, 120))
+    stripes = (rows + slope * columns) // 7
+    assert evaluate_regions(segment(stripes % 2), stripes).covering > 0.97
+
+
 def test_a_small_shape_survives_in_a_large_picture():
     image = np.full((1200, 1500), 200, np.uint8)
     image[300:310, 400:410] = 150

@@ -37,6 +37,7 @@ class Exposure(NamedTuple):
 class Depths(NamedTuple):
     """A band with its margins. Each pair is for dark strokes and for light ones."""
 
+    inside: tuple[slice, slice]  # The band itself.
     brightness: Plane
     depths: tuple[Plane, Plane]
     noises: tuple[Plane, Plane]  # One deviation of noise, in the units of depth.
@@ -49,7 +50,9 @@ def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) 
     first, stop = max(top - MARGIN, 0), min(bottom + MARGIN, picture.height)
     rows = smoothed_planes(picture, exposure.denoising, first, stop)[0]
     # Repeating the border lets a stroke run out of the picture, and makes a strip along the border ground.
-    margins = (first - top + MARGIN, bottom + MARGIN - stop), (MARGIN, MARGIN)
+    # The margin of a very narrow picture is narrow too, or it would be most of the work.
+    down, across = min(MARGIN, picture.height + 1), min(MARGIN, picture.width + 1)
+    margins = (first - top + down, bottom + down - stop), (across, across)
     brightness = np.pad(rows, margins, mode="edge") - np.float32(exposure.black)
     known = ~np.isnan(brightness) if picture.values.has_missing else None
     surroundings = _surroundings(brightness, exposure.white)
@@ -69,7 +72,7 @@ def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) 
         per_level = 1 / (ground + np.float32(least * exposure.white))
         depth = np.maximum(rise - np.float32(NOISE_PEAKS * exposure.noise), 0) * per_level
         found.append((depth, np.float32(exposure.noise) * per_level, 2 * sign * (ground - around) > rise))
-    return Depths(brightness, *zip(*found, strict=True))
+    return Depths(np.s_[down:-down, across:-across], brightness, *zip(*found, strict=True))
 
 
 def _surroundings(brightness: Plane, white: float) -> NDArray:

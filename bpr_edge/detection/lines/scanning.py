@@ -22,7 +22,7 @@ from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
 from bpr_edge.recognition.patterns import FLAT, REJECTED, shape_and_contrast
 
-BAND_ROWS = 768
+BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 WIDEST_HALF = 20  # No stroke's middle is further than this from the ground.
 DEPTH_BINS, DEEPEST = 2048, 2.0
 WINDOWS_AT_ONCE = 2**14
@@ -94,7 +94,7 @@ class LineScanner(Scanner):
 
     def bands(self) -> list[tuple[int, int]]:
         """The same for any number of threads, so that rounding in running sums cannot change a pixel."""
-        return cut(self.picture.height, BAND_ROWS)
+        return _bands(self.picture)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
@@ -103,7 +103,7 @@ class LineScanner(Scanner):
             middle = strokes.body.copy()
             peel(middle, np.flatnonzero(middle), WIDEST_HALF)
             trim_tips(middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle), strokes.room)
-            at = np.flatnonzero(_cleared(middle & (strokes.depth >= 1), MARGIN))
+            at = np.flatnonzero(_only(middle & (strokes.depth >= 1), depths.inside))
             labels, membership = self._recognise(depths, strokes, at)
             votes = (
                 np.minimum(strokes.depth.ravel()[at], self.tuning.most_votes)
@@ -112,22 +112,23 @@ class LineScanner(Scanner):
             )
             # A rejected pixel, such as the middle of a crossing, still joins its neighbours.
             ridges.ravel()[at] = np.clip(np.rint(votes * THRESHOLD), 1, 255)
-        return ridges[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        return ridges[depths.inside]
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
         patterns = np.full(depths.brightness.shape, FLAT, np.uint8)
         for strokes in self._strokes(depths):
-            at = np.flatnonzero(_cleared(strokes.body.copy(), MARGIN))
+            at = np.flatnonzero(_only(strokes.body.copy(), depths.inside))
             patterns.ravel()[at] = self._recognise(depths, strokes, at)[0]
-        return patterns[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        return patterns[depths.inside]
 
     def _depths(self, top: int, bottom: int) -> Depths:
         return self._only_band or measure_depths(self.picture, self.exposure, top, bottom)
 
     def _histograms(self, band: tuple[int, int]) -> NDArray[np.intp]:
         """For each polarity, the depths of all pixels and of those that are no gap between strokes."""
-        depths, inside = self._depths(*band), np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        depths = self._depths(*band)
+        inside = depths.inside
         known = ~np.isnan(depths.brightness[inside])
         return np.array(
             [
@@ -159,7 +160,9 @@ class LineScanner(Scanner):
         flank = self.tuning.flank * cv2.dilate(depth, np.ones((5, 5), np.uint8))
         in_thresholds = depth / np.maximum(floor, np.float32(self.threshold))
         body = (depth > flank) & (in_thresholds > self.tuning.body) & allowed
-        room = cv2.distanceTransform(_cleared(body, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+        room = cv2.distanceTransform(
+            _only(body, np.s_[1:-1, 1:-1]).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3
+        )
         return _Strokes(
             body, in_thresholds, np.asarray(room, np.float32).ravel(), LIGHT_LINES if light else DARK_LINES
         )
@@ -180,8 +183,14 @@ class LineScanner(Scanner):
         return labels * np.isin(labels, strokes.labels), membership
 
 
-def _cleared(mask: NDArray[np.bool_], margin: int) -> NDArray[np.bool_]:
-    mask[:margin] = mask[-margin:] = mask[:, :margin] = mask[:, -margin:] = False
+def _bands(picture: Picture) -> list[tuple[int, int]]:
+    return cut(picture.height, max(BAND_PIXELS // (picture.width + 2 * MARGIN), LEAST_BAND_ROWS))
+
+
+def _only(mask: NDArray[np.bool_], inside: tuple[slice, slice]) -> NDArray[np.bool_]:
+    """Clear a mask outside a box, in place."""
+    rows, columns = inside
+    mask[: rows.start] = mask[rows.stop :] = mask[:, : columns.start] = mask[:, columns.stop :] = False
     return mask
 
 
@@ -194,8 +203,7 @@ def _exposure(picture: Picture, options: DetectOptions, threads: int, tuning: Li
     noise = summary.noise * min(1 / (2 * np.sqrt(np.pi) * sigma), 1)
     black = -max(float(picture.values.offset) * picture.values.gain, 0)
     brightest = max(
-        float(np.fmax.reduce(picture.rows(*band), axis=None, initial=0))
-        for band in cut(picture.height, BAND_ROWS)
+        float(np.fmax.reduce(picture.rows(*band), axis=None, initial=0)) for band in _bands(picture)
     )
     return Exposure(
         Denoising(sigma, 1, levels.denoising.speck_rank), noise, black, max(brightest - black, 1e-6)

@@ -15,9 +15,10 @@ def spacing(half_widths: NDArray[np.floating]) -> NDArray[np.floating]:
 def sample_windows(
     plane: NDArray[np.float32], at: NDArray[np.intp], half_widths: NDArray[np.floating]
 ) -> NDArray[np.float32]:
-    """(N, 3, 3) windows round flat places in a plane. The places must lie well inside it."""
-    grid = np.arange(-1, 2)
-    offsets = grid[:, None] * plane.shape[1] + grid
-    return plane.ravel()[
-        at[:, None, None] + np.rint(spacing(half_widths)).astype(np.intp)[:, None, None] * offsets
-    ]
+    """(N, 3, 3) windows round flat places in a plane. Its border pixels repeat."""
+    offsets = np.rint(spacing(half_widths)).astype(np.intp)[:, None] * np.arange(-1, 2)
+    rows, columns = (
+        np.clip(middle[:, None] + offsets, 0, size - 1)
+        for middle, size in zip(np.divmod(at, plane.shape[1]), plane.shape, strict=True)
+    )
+    return plane[rows[:, :, None], columns[:, None, :]]

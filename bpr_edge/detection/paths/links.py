@@ -25,7 +25,7 @@ def neighbours(grid: Grid, width: int, at: int) -> int:
     # Unsigned places spare each read the test for a negative index.
     above, here, below = np.uintp(at - width - 1), np.uintp(at - 1), np.uintp(at + width - 1)
     one, two = np.uintp(1), np.uintp(2)
-    return np.intp(
+    return int(
         grid[here + two]
         | grid[above + two] << 1
         | grid[above + one] << 2

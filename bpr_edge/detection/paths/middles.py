@@ -23,7 +23,7 @@ def place_in_middles(
 ) -> NDArray[np.float32]:
     """As `subpixel.place_on_edges`. A point moves along its row or column, whichever is more across."""
     for index in chosen:
-        row, column = pixels[index, 0] - top, np.intp(pixels[index, 1])
+        row, column = pixels[index, 0] - top, int(pixels[index, 1])
         height, down = _crossing(smooth, row, column, 1, 0, reach)
         width, right = _crossing(smooth, row, column, 0, 1, reach)
         points[index, 0] = row + top + (down if height <= width and abs(down) < FURTHEST else 0)

@@ -35,7 +35,7 @@ def place_on_edges(
     planes, height, width = smooth.shape
     variances = np.zeros(len(chosen), np.float32)
     for number, index in enumerate(chosen):
-        row, column = pixels[index, 0] - top, np.intp(pixels[index, 1])
+        row, column = pixels[index, 0] - top, int(pixels[index, 1])
         down, right, down2, right2, mixed = _derivatives(smooth, 0, row, column)
         slopes[index, 0], slopes[index, 1] = down, right
         plane, steepest = 0, COLOUR_HANDICAP**2 * (down * down + right * right)

@@ -57,7 +57,7 @@ def _walk(
             while unused[first]:
                 at = places[count] = first
                 count += 1
-                code = np.intp(unused[at])
+                code = int(unused[at])
                 while code:
                     unused[at] = code & (code - 1)
                     at, back = follow(code, width, at)

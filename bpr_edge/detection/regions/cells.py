@@ -36,7 +36,6 @@ def _climb(room: NDArray[np.float32], colours: NDArray[np.float32], least_step: 
     cells = np.empty((height, width), np.int32)
     # A pixel holds its cell's number, WALL, or -2 less the place of the neighbour to which it climbs.
     flat = cells.ravel()
-    count = 0
     for row in range(height):
         for column in range(width):
             at, best = row * width + column, room[row, column]
@@ -58,9 +57,13 @@ def _climb(room: NDArray[np.float32], colours: NDArray[np.float32], least_step: 
             ):
                 flat[at] = WALL
                 continue
-            to = y * width + x
-            flat[at] = count if to == at else -2 - to
-            count += to == at
+            flat[at] = -2 - (y * width + x)
+    count = 0
+    for at in range(len(flat)):
+        if flat[at] == -2 - at:
+            higher = _next_on_ridge(flat, room, at)
+            flat[at] = count if higher == at else -2 - higher
+            count += higher == at
     for at in range(len(flat)):
         cell = flat[at]
         while cell < WALL:
@@ -71,6 +74,21 @@ def _climb(room: NDArray[np.float32], colours: NDArray[np.float32], least_step: 
             flat[on_the_way] = cell
             on_the_way = following
     return cells, count
+
+
+@step
+def _next_on_ridge(flat: Labels, room: NDArray[np.float32], peak: int) -> int:
+    """Every pixel of a slanting ridge tops its four neighbours. It joins the next, if one of those does."""
+    height, width = room.shape
+    row, column = divmod(peak, width)
+    for y, x in ((row - 1, column), (row, column - 1), (row, column + 1), (row + 1, column)):
+        if 0 <= y < height and 0 <= x < width and flat[y * width + x] < WALL:
+            to = -2 - flat[y * width + x]
+            to_row, to_column = divmod(to, width)
+            slanting = abs(to_row - row) == abs(to_column - column) == 1
+            if slanting and (room[to_row, to_column], -to) > (room[row, column], -peak):
+                return to
+    return peak
 
 
 @kernel

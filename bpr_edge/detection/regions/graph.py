@@ -87,16 +87,20 @@ def _border_pieces(
 @step
 def _cut_corner(cells: Labels, strength: NDArray[np.float32], row: int, column: int, y: int, x: int) -> float:
     """An edge passes inside a shape's corner pixel. If one of two pixels is such, the edge's strength."""
-    for r, c in ((row, column), (y, x)):
-        upright = lying = np.float32(0)
-        for side in (-1, 1):
-            if 0 <= r + side < cells.shape[0] and cells[r + side, c] == cells[r, c]:
-                upright = max(upright, strength[r + side, c])
-            if 0 <= c + side < cells.shape[1] and cells[r, c + side] == cells[r, c]:
-                lying = max(lying, strength[r, c + side])
-        if min(upright, lying) > 0:
-            return min(upright, lying)
-    return 0.0
+    one, other = _edges_beside(cells, strength, row, column), _edges_beside(cells, strength, y, x)
+    return min(one) if max(other) == 0 else min(other) if max(one) == 0 else 0.0
+
+
+@step
+def _edges_beside(cells: Labels, strength: NDArray[np.float32], row: int, column: int) -> tuple[float, float]:
+    """The strongest edge pixel of the same cell above or below, and to the left or right."""
+    upright = lying = 0.0
+    for side in (-1, 1):
+        if 0 <= row + side < cells.shape[0] and cells[row + side, column] == cells[row, column]:
+            upright = max(upright, strength[row + side, column])
+        if 0 <= column + side < cells.shape[1] and cells[row, column + side] == cells[row, column]:
+            lying = max(lying, strength[row, column + side])
+    return upright, lying
 
 
 @kernel

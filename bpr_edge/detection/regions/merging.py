@@ -90,7 +90,7 @@ def _firmness(
         looks = (
             weights.texture * _chi_square(means, one, other, TEXTURE, BRIGHTNESS)
             + _chi_square(means, one, other, BRIGHTNESS, TINTS)
-            + weights.tint * _chi_square(means, one, other, TINTS, means.shape[1])
+            + weights.tint * _chi_square(means, one, other, TINTS, regions.shape[1])
         )
         square = 1e-12
         for part in range(MEANS, TEXTURE):
@@ -116,4 +116,4 @@ def _chi_square(means: NDArray[np.float32], one: int, other: int, first: int, st
     for part in range(np.uintp(first), np.uintp(stop)):
         here, there = means[np.uintp(one), part], means[np.uintp(other), part]
         total += (here - there) ** 2 / (here + there + np.float32(1e-6))
-    return total
+    return float(total)
