@@ -1,0 +1,67 @@
+"""For benchmarks of the service: servers on loopback, and a client that costs little itself."""
+
+import http.client
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import psutil
+
+SERVE = [sys.executable, "-m", "bpr_edge", "serve", "--port", "0"]
+FORM = {"Content-Type": "multipart/form-data; boundary=benchmark-boundary"}
+
+
+class Running(NamedTuple):
+    process: psutil.Process
+    port: int
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+
+    def megabytes(self, kind: str = "VmRSS") -> float:
+        """Resident memory on Linux: VmRSS now, or VmHWM at its peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{kind}:")[2].split()[0]) * 1024 / 1e6
+
+
+@contextmanager
+def running(*command: str) -> Iterator[Running]:
+    """Start a server that logs its address. The log goes to a file, as it would in use."""
+    with tempfile.NamedTemporaryFile() as log:
+        process = psutil.Popen(command, stderr=log, stdout=subprocess.DEVNULL)
+        try:
+            while not (
+                found := re.search(r"http://127\.0\.0\.1:(\d+)\n", text := Path(log.name).read_text())
+            ):
+                if process.poll() is not None:
+                    raise RuntimeError(text)
+                time.sleep(0.05)
+            yield Running(process, int(found[1]))
+        finally:
+            process.kill()
+            process.wait()
+
+
+def form(**files: bytes) -> bytes:
+    """A body to send with the header `FORM`."""
+    opening = b'--benchmark-boundary\r\nContent-Disposition: form-data; name="%b"; filename="a"\r\n\r\n'
+    parts = (opening % field.encode() + data + b"\r\n" for field, data in files.items())
+    return b"".join([*parts, b"--benchmark-boundary--\r\n"])
+
+
+def post(connection: http.client.HTTPConnection, path: str, body: bytes) -> tuple[int, bytes]:
+    connection.request("POST", path, body, FORM)
+    reply = connection.getresponse()
+    return reply.status, reply.read()
+
+
+def encoded(picture: np.ndarray, suffix: str = ".jpg") -> bytes:
+    return cv2.imencode(suffix, picture, [cv2.IMWRITE_JPEG_QUALITY, 90] * (suffix == ".jpg"))[1].tobytes()
