@@ -1,5 +1,8 @@
 """The ``bpr-edge`` command. Each subcommand has a file, and imports its work only when it runs."""
 
+import atexit
+import gc
+
 import click
 
 from bpr_edge.cli.compare import compare
@@ -14,6 +17,9 @@ from bpr_edge.cli.train import train
 @click.version_option(package_name="bpr-edge")
 def main() -> None:
     """Find edges in images. Exit status: 0 done, 1 some input failed, 2 wrong usage."""
+    # Importing Numba makes many objects and little garbage. Collecting it is a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 main.add_command(compare)

@@ -12,7 +12,7 @@ from .lanes import WORD
 
 Bitmap = NDArray[np.uint64]
 
-MARGIN = 4
+MARGIN = 8
 ONE = np.uint64(1)
 _LAST = np.uint64(WORD - 1)
 _REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))
@@ -29,6 +29,12 @@ def to_array(bitmap: Bitmap, width: int) -> NDArray[np.bool_]:
 def to_packed(bitmap: Bitmap, width: int) -> NDArray[np.uint8]:
     """As ``np.packbits(to_array(...), axis=1)``, without the array."""
     return _REVERSED_BITS[_inside(bitmap)[:, : -(-width // 8)]]
+
+
+def erase(bitmap: Bitmap, top: int, pixels: NDArray[np.bool_]) -> None:
+    """Clear the given pixels of the rows from `top` on."""
+    packed = np.packbits(pixels, axis=1, bitorder="little")
+    _inside(bitmap)[top : top + len(packed), : packed.shape[1]] &= ~packed
 
 
 def _inside(bitmap: Bitmap) -> NDArray[np.uint8]:

@@ -1,7 +1,6 @@
 """The kinds of front end that a model file may name."""
 
 import pkgutil
-from functools import lru_cache
 from typing import Protocol
 
 from bpr_edge.options import DetectOptions
@@ -26,9 +25,14 @@ class ReadyFrontEnd(Protocol):
     def scanner(self, picture: Picture, options: DetectOptions, threads: int) -> Scanner: ...
 
 
-@lru_cache(maxsize=16)
 def make_ready(model: Model) -> ReadyFrontEnd:
     """Check a model against its front end, and do once what every picture would need."""
+    if "front end" not in model.derived:
+        model.derived["front end"] = _build(model)
+    return model.derived["front end"]
+
+
+def _build(model: Model) -> ReadyFrontEnd:
     if model.lessons:
         return pkgutil.resolve_name("bpr_edge.detection.teaching.scanner:TaughtFrontEnd")(model)
     kind, version = model.front_end.kind, model.front_end.version

@@ -25,6 +25,8 @@ COARSEST_AUTOMATIC_SCALE = 5.0
 _WORTH_SMOOTHING = 1.12
 # Gaussian noise puts about .06 of its energy in lone pixels; photographs less.
 _SPECKLED = 0.08
+# Specks must have this many times the energy of what else the calm cells hold.
+_SPECKS_OUTWEIGH = 4.0
 # Speck densities at which ranks 3 and 4 take over: about 4% and 10% of salt and pepper.
 _DENSE_SPECKS = (0.012, 0.022)
 # A window's contrast at a sharp step of one level.
@@ -33,8 +35,15 @@ _STEP_CONTRAST = 0.8
 _ABOVE_ARTEFACT = 1.5
 # A picture whose whole span is fewer steps than this is no gradient, and its steps are its edges.
 _GRADIENT_STEPS = 3.5
-# In pixels at scale 1. The ring around a 3×3 speck is shorter.
-_SHORTEST_CHAIN = 14
+# No chain is shorter than this many pixels for each unit of scale above the finest: it would be a speck's ring.
+_SPECK_RING = 12
+# A halftone screen fills even the calmest cells with much of the picture's span. Set for periods of 4 to 8 px.
+_SCREEN_ONSET, _SCREEN_GROWTH = 0.12, 8.0
+_ABOVE_CALM = 1.3
+_SHARPNESS_LOSS = 0.6
+# Over this range of flatness an image turns into a drawing. That has no texture to keep out, so every
+# step above a small share of its contrast is an edge.
+_DRAWING, _DRAWING_CEILING = (0.4, 0.6), 0.06
 # float32 rounding, as a share of the picture's span.
 _ROUNDING = 2e-5
 
@@ -45,6 +54,7 @@ class Levels(NamedTuple):
     denoising: Denoising
     gains: NDArray[np.float32]  # On the coarse grid: what turns a window's contrast into a ridge's value.
     tier: Tier
+    blind_border: int  # Mirroring a halftone screen shifts its tone this near the border.
     page: float  # From 0 for a picture to 1 for marks on a plain ground.
     summary: Summary
 
@@ -56,21 +66,21 @@ def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuni
     regime = tuning.mixed(page)
     sigma = options.scale or _automatic_scale(summary, regime)
     denoising = Denoising(sigma, max(round(0.7 * sigma), 1), rank)
-    floor = max(
-        regime.noise_floor * summary.noise * _noise_gain(denoising),
-        _artefact_floor(picture.values.level, found.block_step, summary.span),
-        _ROUNDING * summary.span,
-        TINY,
+    blind_border = round(1.5 * sigma) if _screen_growth(summary) > 1.2 and sigma > 2 else 0
+    noise_floor = regime.noise_floor * summary.noise * _noise_gain(denoising)
+    artefact_floor = max(
+        _artefact_floor(picture.values.level, found.block_step, summary.span, rank), _ROUNDING * summary.span
     )
     if sigma >= _WORTH_SMOOTHING:
         # The survey is always one pixel's worth of smoothing sharper than the scan, as at the finest scale.
         found = survey(picture, denoising._replace(sigma=math.sqrt(sigma**2 - 1)), threads)
         summary = summarise(found.cells)
-        page = max(page, _page_likeness(summary, tuning))
-        regime = tuning.mixed(page)
+        regime = tuning.mixed(page := max(page, _page_likeness(summary, tuning)))
+    # Halftone and dither pass for strong noise, but smoothing leaves far less of them.
+    floor = max(min(noise_floor, _ABOVE_CALM * summary.calm), artefact_floor, TINY)
     strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
     gains = cell_gains(found.cells, _rule(summary, regime, strictness, sigma, floor), round((sigma / 2) ** 2))
-    return Levels(denoising, gains, _tier(picture, regime, sigma), page, summary)
+    return Levels(denoising, gains, _tier(picture, regime, sigma), blind_border, page, summary)
 
 
 def _survey_without_specks(picture: Picture, threads: int) -> tuple[Survey, Summary, int]:
@@ -79,8 +89,14 @@ def _survey_without_specks(picture: Picture, threads: int) -> tuple[Survey, Summ
     if summary.specks < _SPECKLED:
         return found, summary, 0
     rank = 2 + sum(summary.speck_density > density for density in _DENSE_SPECKS)
-    found = survey(picture, Denoising(speck_rank=rank), threads)
-    return found, summarise(found.cells), rank
+    cleaned = survey(picture, Denoising(speck_rank=rank), threads)
+    after = summarise(cleaned.cells)
+    # Dense noise has lone pixels too. Taking only those out would leave clumps that look like shapes.
+    worked = (
+        summary.calm**2 > _SPECKS_OUTWEIGH * after.calm**2
+        or summary.specks * summary.energy > _SPECKS_OUTWEIGH * summary.calm**2
+    )
+    return (cleaned, after, rank) if worked else (found, summary, 0)
 
 
 def _page_likeness(summary: Summary, tuning: Tuning) -> float:
@@ -97,11 +113,15 @@ def _automatic_scale(summary: Summary, regime: Regime) -> float:
     contrast = summary.contrast + TINY
     growth = max(
         regime.noise_growth * (summary.noise / contrast - regime.noise_onset),
-        regime.grain_growth * (summary.grain / contrast - regime.grain_onset),
+        _screen_growth(summary),
         regime.blur_growth * (summary.blur - regime.blur_onset),
     )
     sigma = min(FINEST_SCALE + growth, COARSEST_AUTOMATIC_SCALE)
     return sigma if sigma >= _WORTH_SMOOTHING else FINEST_SCALE
+
+
+def _screen_growth(summary: Summary) -> float:
+    return _SCREEN_GROWTH * (summary.grain / (summary.span + TINY) - _SCREEN_ONSET)
 
 
 def _noise_gain(denoising: Denoising) -> float:
@@ -110,16 +130,19 @@ def _noise_gain(denoising: Denoising) -> float:
     return min(math.sqrt(6 / (8 * math.pi)) * spacing / (sigma**2 + 0.45 * spacing**2), 1)
 
 
-def _artefact_floor(level: float, block_step: float, span: float) -> float:
+def _artefact_floor(level: float, block_step: float, span: float, speck_rank: int) -> float:
     """What keeps out the steps that storage adds to a gradient: 8-bit banding, and JPEG's blocks."""
     steps = [step for step in (level, level * block_step) if span > _GRADIENT_STEPS * step]
+    if speck_rank and span > level:  # Noise too weak to move most pixels leaves specks of one level.
+        steps.append(level)
     return _ABOVE_ARTEFACT * _STEP_CONTRAST * max(steps, default=0)
 
 
 def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, floor: float) -> Rule:
-    unit = summary.contrast + TINY
+    # Smoothing takes more from a crisp, thin stroke than from a soft edge.
+    unit = summary.contrast * min(max(summary.blur, 0.25), 1) ** _SHARPNESS_LOSS + TINY
+    drawn = min(max((summary.flatness - _DRAWING[0]) / (_DRAWING[1] - _DRAWING[0]), 0), 1)
     busy = summary.activity / unit + TINY
-    # Blur lowers the activity of texture more than the contrast of outlines.
     softness = min(max(summary.blur, 0.25), 3)
     factor = math.exp(regime.bias) * busy**regime.mean * sigma**regime.smoothing * softness**regime.blur
     return Rule(
@@ -130,6 +153,7 @@ def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, flo
         grain=summary.grain,
         clear=strictness * regime.clear_ceiling,
         plain=strictness * regime.plain_ceiling,
+        ceiling=strictness * unit * _DRAWING_CEILING / (drawn + TINY),
         floor=floor,
     )
 
@@ -141,7 +165,5 @@ def _tier(picture: Picture, regime: Regime, sigma: float) -> Tier:
         round(regime.cost * THRESHOLD),
         round(regime.quorum * room * sigma**regime.quorum_growth * THRESHOLD),
     )
-    # No pixel votes so much that the ring around a speck of dust could pass, however dark the speck.
-    return Tier(
-        THRESHOLD, min(cost + math.ceil(quorum / (_SHORTEST_CHAIN * room * sigma)), 255), cost, quorum
-    )
+    shortest = max(_SPECK_RING * room * (sigma - FINEST_SCALE), 1)
+    return Tier(THRESHOLD, min(cost + math.ceil(quorum / shortest), 255), cost, quorum)

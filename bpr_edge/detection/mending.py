@@ -14,7 +14,7 @@ from bpr_edge.compiled import kernel, step
 from .bitmap import MARGIN, ONE, Bitmap, neighbours, place
 from .lanes import WORD, lowest_bit
 
-# A loose end looks this far, which bridges up to two pixels. Its surroundings, 7×7, fit in a word.
+# A loose end looks this far, and a little further straight ahead. Its surroundings, 7×7, fit in a word.
 REACH = 3
 _SIDE = 2 * REACH + 1
 _WIDEST_TURN = math.radians(65)
@@ -170,15 +170,19 @@ def _bridge(
             trail = lowest_bit(surroundings & _NEAREST)
             way = _best_way(surroundings, bridges, trail)
             down, right = REACH - trail // _SIDE, REACH - trail % _SIDE
+            if not way:
+                for ahead in range(1, _way_ahead(bitmap, row, column, down, right) + 1):
+                    planned.append((row + ahead * down, column + ahead * right))
             if not (0 <= row + 2 * down < height and 0 <= column + 2 * right < width):
                 way |= ONE << np.uint64(_SIDE**2 - 1 - trail)
-            if way:
-                planned.append((row, column, way))
-    for row, column, way in planned:
-        while way:
-            offset = lowest_bit(way)
-            way &= way - ONE
-            _draw(bitmap, row + offset // _SIDE - REACH, column + offset % _SIDE - REACH, width)
+            while way:
+                offset = lowest_bit(way)
+                way &= way - ONE
+                planned.append((row + offset // _SIDE - REACH, column + offset % _SIDE - REACH))
+    for row, column in planned:
+        if 0 <= row < height and 0 <= column < width:
+            at, bit = place(row, column)
+            bitmap[at] |= bit
 
 
 @step
@@ -196,6 +200,16 @@ def _surroundings(bitmap: Bitmap, row: int, column: int) -> np.uint64:
 
 
 @step
+def _way_ahead(bitmap: Bitmap, row: int, column: int, down: int, right: int) -> int:
+    """How many pixels straight on lead to an edge beyond `REACH`, or 0. A strong edge hides a weak one that far."""
+    further = _surroundings(bitmap, row + REACH * down, column + REACH * right)
+    if further & _NEAREST:
+        return REACH
+    shift = down * _SIDE + right
+    return REACH + 1 if further & (_NEAREST << np.uint64(max(shift, 0)) >> np.uint64(max(-shift, 0))) else 0
+
+
+@step
 def _best_way(surroundings: np.uint64, bridges: NDArray[np.uint64], trail: int) -> np.uint64:
     """The way to the best target, or to both where two mirror each other."""
     way = np.uint64(0)
@@ -210,10 +224,3 @@ def _best_way(surroundings: np.uint64, bridges: NDArray[np.uint64], trail: int) 
         ):
             way |= bridges[trail, best + 1, 1]
     return way
-
-
-@step
-def _draw(bitmap: Bitmap, row: int, column: int, width: int) -> None:
-    if 0 <= row < len(bitmap) - 2 * MARGIN and 0 <= column < width:
-        at, bit = place(row, column)
-        bitmap[at] |= bit

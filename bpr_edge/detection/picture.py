@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -37,6 +36,9 @@ class Values(NamedTuple):
     has_missing: bool = False
 
 
+_BYTES = Values()
+
+
 class Picture:
     """A grey or RGB picture. Values that are not finite are missing data."""
 
@@ -47,6 +49,7 @@ class Picture:
         self.channels = 3 if source.shape[2:] == (3,) else 1
         self._is_bytes = source.dtype == np.uint8
         self._one_reader = threading.Lock()
+        self.values = _BYTES if self._is_bytes else self._find_values()
 
     @classmethod
     def of(cls, image: ArrayLike) -> "Picture":
@@ -76,11 +79,7 @@ class Picture:
         rows.flags.writeable = False  # Or each kernel would be compiled again for read-only input.
         return rows
 
-    @cached_property
-    def values(self) -> Values:
-        """Found by one pass over the picture, unless it is 8-bit."""
-        if self._is_bytes:
-            return Values()
+    def _find_values(self) -> Values:
         lows, highs, steps, has_missing = [], [], set(_EIGHT_BIT_STEPS), False
         for band in self._bands():
             low, high = band.min(), band.max()

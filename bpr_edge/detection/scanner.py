@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .bands import BAND_PIXELS, cut, share
-from .bitmap import Bitmap, empty_bitmap, to_array
+from .bitmap import Bitmap, empty_bitmap, erase, to_array
 from .chains import Chains, find_chains
+from .dust import sweep
 from .lanes import WORD
 from .linking import THRESHOLD, Tier, link_band, link_seams
 from .mending import mend
@@ -28,6 +29,7 @@ class Scanner(ABC):
     tiers: tuple[Tier, ...] = (Tier(THRESHOLD, 255, 0, 0),)
     #: The σ, in pixels, of the detail that the edges follow.
     scale: float = 1.0
+    sweeps_dust = False
 
     def __init__(self, picture: Picture, threads: int) -> None:
         self.picture = picture
@@ -65,7 +67,11 @@ class Scanner(ABC):
         bitmap = layers.pop()[1]
         while layers:
             bitmap |= layers.pop()[1]
-        return mend(bitmap, self.picture.width)
+        bitmap = mend(bitmap, self.picture.width)
+        if self.picture.values.has_missing:  # A bridge may have crossed some.
+            for top, bottom in self.bands():
+                erase(bitmap, top, ~np.isfinite(self.picture.raw_rows(top, bottom)).all(axis=2))
+        return sweep(bitmap) if self.sweeps_dust else bitmap
 
     def edges(self, ridges: NDArray[np.uint8] | None = None) -> NDArray[np.bool_]:
         return to_array(self.bitmap(ridges), self.picture.width)

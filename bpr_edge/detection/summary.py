@@ -15,6 +15,8 @@ from .survey import Cells
 _NOISE_TWIST, _NOISE_BEND, _NOISE_ENERGY = 6 * math.sqrt(2 / math.pi), 20.0, 6.55
 # Noise twists every pixel of a cell (mean² / mean square is .64); the corners of clean shapes twist only a few.
 _DENSE_TWIST = 0.5
+# It also slopes every way, unlike stripes or hatching.
+_ISOTROPIC = 0.3
 # The calmest part of a picture shows its noise. A larger share would take in texture.
 _CALM_SHARE = 0.25
 # No cell counts for more than this many typical ones, so a highlight or a hot spot cannot set the thresholds.
@@ -30,22 +32,25 @@ class Summary(NamedTuple):
     span: float  # From the darkest pixel to the brightest.
     noise: float  # A standard deviation.
     grain: float  # The activity of calm cells.
+    calm: float  # The root of their energy, whatever causes it.
+    energy: float  # The mean over the examined cells.
     activity: float  # The mean over all cells.
     contrast: float  # The activity at a typical strong edge.
     blur: float  # About the σ of the strong edges' profile, in samples.
     specks: float  # The share of all energy that lone pixels hold.
     speck_density: float  # Their energy for each pixel, as a share of the span's.
+    flatness: float  # The share of level pixels in the busy cells.
     polarity: float  # 1 if all marks are darker than their ground, or all brighter; 0 if as many are of each.
     detail: float  # The share of all variation that lies within cells rather than between them.
 
 
 def summarise(cells: Cells) -> Summary:
-    return Summary(*_summarise(cells.reshape(len(cells), -1), np.zeros((3, _BINS), np.float32)))
+    return Summary(*_summarise(cells.reshape(len(cells), -1), np.zeros((4, _BINS), np.float32)))
 
 
 @kernel
 def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
-    data = busy_data = examined = specks = examined_energy = 0.0
+    data = busy_data = examined = specks = level = examined_activity = examined_energy = 0.0
     highest, lowest = np.float32(-np.inf), np.float32(np.inf)
     for cell in range(cells.shape[1]):
         weight, activity = cells[survey.DATA, cell], cells[survey.ACTIVITY, cell]
@@ -57,11 +62,15 @@ def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
         weight = cells[survey.EXAMINED, cell]
         if weight:
             twist = cells[survey.TWIST, cell]
-            dense = min(twist * twist / (_DENSE_TWIST * cells[survey.TWIST_ENERGY, cell] + TINY), 1.0) ** 2
+            dense = min(twist * twist / (_DENSE_TWIST * cells[survey.TWIST_ENERGY, cell] + TINY), 1.0)
+            isotropic = min(cells[survey.ISOTROPY, cell] / _ISOTROPIC, 1.0)
+            histograms[3, _bin(math.sqrt(cells[survey.ENERGY, cell]))] += weight
             ramp = abs(cells[survey.MEAN_DX, cell]) + abs(cells[survey.MEAN_DY, cell])
-            histograms[0, _bin(dense * twist / _NOISE_TWIST)] += weight
-            histograms[1, _bin(dense * (activity - ramp))] += weight
+            histograms[0, _bin(isotropic * dense * dense * twist / _NOISE_TWIST)] += weight
+            histograms[1, _bin(isotropic * dense * (activity - ramp))] += weight
             examined += weight
+            examined_activity += weight * activity
+            level += weight * activity * cells[survey.LEVEL_SHARE, cell]
             specks += weight * cells[survey.SPECK_ENERGY, cell]
             examined_energy += weight * cells[survey.ENERGY, cell]
     span = max(highest - lowest, 0.0)
@@ -96,12 +105,15 @@ def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
         span,
         noise,
         grain,
+        _quantile(histograms[3], _CALM_SHARE * examined),
+        examined_energy / (examined + TINY),
         activity_sum / (data + TINY),
         peaks / (energy_sum + TINY),
         # A step blurred by σ has about 1 / (12 σ²) as much bend energy as energy.
         math.sqrt(slopes / (12 * max(bends, slopes / 1000) + TINY)),
         4 * specks / (examined_energy + TINY),
         specks / (examined * span * span + TINY),
+        level / (examined_activity + TINY),
         abs(skew) / (skew_size + TINY),
         1 - 16 * ramps / (variance + TINY),
     )

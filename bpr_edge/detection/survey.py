@@ -34,9 +34,12 @@ Cells = NDArray[np.float32]
     TWIST,  # |dxx·dyy|, which ramps and upright edges leave at zero.
     TWIST_ENERGY,  # The square of that.
     BEND_ENERGY,  # (dxx + dyy)², which blur takes away.
+    ISOTROPY,  # 1 if the slopes point every way, as in noise; 0 if they all lie along one line, as in stripes.
+    LEVEL_SHARE,  # The share of pixels with next to no slope: most, in a drawing of flat tones.
     SPECK_ENERGY,  # The square of how far a pixel lies beyond all eight of its neighbours.
-) = range(14)
-_MEASURES = 14
+) = range(16)
+_MEASURES = 16
+_NEXT_TO_NO_SLOPE = 1 / 32  # Of the cell's activity.
 
 
 class Survey(NamedTuple):
@@ -97,12 +100,13 @@ def _survey_band(
         for column in range(len(across.starts)):
             left, cell = across.starts[column], (np.uintp(cell_row), np.uintp(column))
             busiest = _busiest_plane(memory, plan, top, left, spacing) if plan.planes > 1 else 0
-            found = _measure(memory, _Walk(plan.smooth, busiest, top, left, spacing))
+            walk = _Walk(plan.smooth, busiest, top, left, spacing)
+            found = _measure(memory, walk)
             for measure in range(EXAMINED):
                 cells[measure][cell] = found[measure]
             cells[EXAMINED][cell] = 0
             if down.examined[cell_row] and across.examined[column]:
-                finer = _examine(memory, _Walk(plan.smooth, busiest, top, left, spacing))
+                finer = _examine(memory, walk, found[ACTIVITY])
                 for measure in range(_MEASURES - EXAMINED):
                     cells[EXAMINED + measure][cell] = finer[measure]
 
@@ -183,8 +187,8 @@ def _measure(memory: Memory, walk: _Walk) -> tuple:
 
 
 @step
-def _examine(memory: Memory, walk: _Walk) -> tuple:
-    count = twist = twist_energy = bend_energy = speck_energy = spread(0)
+def _examine(memory: Memory, walk: _Walk, activity: float) -> tuple:
+    count = twist = twist_energy = bend_energy = speck_energy = xx = xy = yy = level = spread(0)
     for offset in range(CELL):
         north, above_dxx, above_high, above_low = _three(memory, walk, offset - walk.spacing)
         south, below_dxx, below_high, below_low = _three(memory, walk, offset + walk.spacing)
@@ -196,6 +200,9 @@ def _examine(memory: Memory, walk: _Walk) -> tuple:
         speck = larger(larger(own - high, low - own), 0)
         whole = twisted == twisted  # It draws on all nine pixels, so it is NaN if any is missing.
         count, twist = where(whole, count + 1, count), where(whole, twist + twisted, twist)
+        dx, dy = _slopes(memory, walk, offset)
+        xx, xy, yy = _add(whole, dx, dx, xx), _add(whole, dx, dy, xy), _add(whole, dy, dy, yy)
+        level = where(absolute(dx) + absolute(dy) < activity * _NEXT_TO_NO_SLOPE, level + 1, level)
         twist_energy = _add(whole, twisted, twisted, twist_energy)
         bend_energy, speck_energy = (
             _add(whole, bent, bent, bend_energy),
@@ -207,8 +214,15 @@ def _examine(memory: Memory, walk: _Walk) -> tuple:
         total(twist) * each,
         total(twist_energy) * each,
         total(bend_energy) * each,
+        _isotropy(total(xx), total(xy), total(yy)),
+        total(level) * each,
         total(speck_energy) * each,
     )
+
+
+@step
+def _isotropy(xx: float, xy: float, yy: float) -> float:
+    return np.float32(4 * (xx * yy - xy * xy) / ((xx + yy) ** 2 + 1e-30))
 
 
 @step

@@ -19,12 +19,15 @@ Grids = NDArray[np.float32]
 _RAMP_FLOOR = 1.2 * math.sqrt(6) / 2
 # Shading slopes at every pixel of a cell (activity² / energy is at least this), and an edge at only a few.
 _EVEN_SLOPE = 0.6
+# A cell of white noise has a variance of .15 of its energy, and anything with shape has more. It gets a floor
+# of its own, in activities, since the picture's calmest cells may be far calmer.
+_WHITE, _COLOURED, _NOISE_FLOOR = 0.18, 0.22, 0.35
 # A cell holds a plain step if its mean slope is this share of its activity beyond the grain, and of the grain.
 _PLAIN_SHARE, _PLAIN_GRAIN = 0.55, 0.07
 # Grain stays out beside a plain step if the threshold is this many times its activity.
 _GRAIN_FLOOR = 0.55
 _NOT_PLAIN = np.float32(np.inf)
-_DATA, _ACTIVITY, _ENERGY, _SHADING = range(4)
+_DATA, _ACTIVITY, _ENERGY, _FLOOR = range(4)
 
 
 class Rule(NamedTuple):
@@ -37,6 +40,7 @@ class Rule(NamedTuple):
     grain: float
     clear: float  # The ceiling, in activities around the cell.
     plain: float  # The ceiling along a plain step, in mean slopes.
+    ceiling: float
     floor: float
 
 
@@ -44,10 +48,10 @@ class Rule(NamedTuple):
 def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
     """`THRESHOLD` over each cell's threshold. `widenings` makes a cell's surroundings suit a coarser scale."""
     _, rows, columns = cells.shape
-    near = _weighted(cells)
+    near = _weighted(cells, rule.floor)
     for _ in range(widenings):
         near = _widened(near)
-    around = _widened(near[:_SHADING])
+    around = _widened(near[:_FLOOR])
     plain = _plain_steps(cells, rule.grain)
     gains = np.empty((rows, columns), np.float32)
     for row in range(rows):
@@ -60,10 +64,11 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
             energy_around = around[_ENERGY, row, column] * per_data_around
             threshold = min(
                 _by_rule(rule, activity, activity_around, energy_around),
+                rule.ceiling,
                 rule.clear * activity_around,
                 max(rule.plain * plain[row + 1, column + 1], _GRAIN_FLOOR * rule.grain),
             )
-            lowest = rule.floor + _RAMP_FLOOR * near[_SHADING, row, column] * per_data
+            lowest = rule.floor + near[_FLOOR, row, column] * per_data
             gains[row, column] = THRESHOLD / max(threshold, lowest)
     return gains
 
@@ -80,7 +85,7 @@ def _by_rule(rule: Rule, activity: float, activity_around: float, energy_around:
 
 
 @step
-def _weighted(cells: Cells) -> Grids:
+def _weighted(cells: Cells, floor: float) -> Grids:
     """The measures that are averaged between cells, each times its cell's share of data."""
     _, rows, columns = cells.shape
     grids = np.empty((4, rows, columns), np.float32)
@@ -93,7 +98,12 @@ def _weighted(cells: Cells) -> Grids:
             )
             grids[_DATA, row, column], grids[_ACTIVITY, row, column] = data, data * activity
             grids[_ENERGY, row, column] = data * energy
-            grids[_SHADING, row, column] = data * _mean_slope(cells, row, column) * even * even
+            white = (
+                np.float32(_COLOURED) - cells[survey.VARIANCE, row, column] / (energy + np.float32(TINY))
+            ) / np.float32(_COLOURED - _WHITE)
+            noise = np.float32(_NOISE_FLOOR) * activity * min(max(white, np.float32(0)), np.float32(1))
+            shading = np.float32(_RAMP_FLOOR) * _mean_slope(cells, row, column) * even * even
+            grids[_FLOOR, row, column] = data * max(noise - np.float32(floor), shading)
     return grids
 
 

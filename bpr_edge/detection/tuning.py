@@ -26,11 +26,9 @@ class Regime(NamedTuple):
     cost: float
     quorum: float
     quorum_growth: float
-    # The scale grows once noise or grain, over the contrast, or blur passes its onset.
+    # The scale grows once the noise, over the contrast, or the blur passes its onset.
     noise_onset: float
     noise_growth: float
-    grain_onset: float
-    grain_growth: float
     blur_onset: float
     blur_growth: float
 
@@ -72,14 +70,10 @@ TUNING = Tuning(
         0.5,
         0.1,
         6.0,
-        0.55,
-        5.0,
         1.6,
         0.4,
     ),
-    page=Regime(
-        -1.2, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.05, 3.0, 2.5, 2.5, 1.2, 6.0, 0.5, 0.12, 3.0, 0.55, 5.0, 1.6, 0.4
-    ),
+    page=Regime(-1.2, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.05, 3.0, 2.5, 2.5, 1.2, 6.0, 0.5, 0.12, 3.0, 1.6, 0.4),
     page_polarity=0.5,
     page_detail=0.15,
     page_grain=0.5,

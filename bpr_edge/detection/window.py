@@ -7,12 +7,19 @@ from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
 
-from .levels import estimate_levels
+from . import rule_scan
+from .bands import cut
+from .grid import CELL
+from .levels import FINEST_SCALE, estimate_levels
 from .picture import Picture
 from .scan import scan
 from .scanner import Scanner
 from .spheres import arrange
 from .tuning import TUNING, Tuning
+
+_WINDOW_SIZE = 9
+# Every sphere is tested at every pixel, so these bound the time that a model file can ask for.
+MAX_SPHERES = {"cosine": 256, "hausdorff": 64}
 
 
 class WindowFrontEnd:
@@ -20,14 +27,20 @@ class WindowFrontEnd:
 
     def __init__(self, model: Model, tuning: Tuning = TUNING) -> None:
         centres = model.cover.centres
-        if centres.shape[1] != 9 or np.abs(centres.sum(axis=1)).max() > 1e-3:
+        if centres.shape[1] != _WINDOW_SIZE or np.abs(centres.sum(axis=1)).max() > 1e-3:
             raise ModelError("model: its centres are not 3×3 windows with a mean of zero")
+        most = MAX_SPHERES[model.cover.rule]
+        if len(centres) > most:
+            raise ModelError(
+                f"model: it has {len(centres)} spheres; the {model.cover.rule} rule takes {most}"
+            )
         self.cover = model.cover
         self.spheres = arrange(model.cover)
         self.tuning = tuning
 
     def scanner(self, picture: Picture, options: DetectOptions, threads: int) -> "WindowScanner":
-        return WindowScanner(self, picture, options, threads)
+        kind = WindowScanner if self.cover.rule == "cosine" else RuleScanner
+        return kind(self, picture, options, threads)
 
 
 class WindowScanner(Scanner):
@@ -40,9 +53,33 @@ class WindowScanner(Scanner):
         self.scale = self.levels.denoising.sigma
         self.band_rows = max(self.band_rows, 8 * self.levels.denoising.reach)
         self.tiers = (self.levels.tier,)
+        self.sweeps_dust = self.scale >= FINEST_SCALE and min(picture.height, picture.width) >= CELL
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        return scan(self.picture, self.front_end.spheres, self.levels, (top, bottom))
+        ridges = self._scan_ridges(top, bottom)
+        if blind := self.levels.blind_border:
+            ridges[:, :blind] = ridges[:, max(self.picture.width - blind, 0) :] = 0
+            ridges[: max(blind - top, 0)] = ridges[max(self.picture.height - blind - top, 0) :] = 0
+        return ridges
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         return scan(self.picture, self.front_end.spheres, self.levels, (top, bottom), patterns=True)
+
+    def _scan_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        return scan(self.picture, self.front_end.spheres, self.levels, (top, bottom))
+
+
+class RuleScanner(WindowScanner):
+    """For a match rule that the kernel does not have."""
+
+    def bands(self) -> list[tuple[int, int]]:
+        return cut(self.picture.height, max(rule_scan.BAND_PIXELS // self.picture.width, 8), self.threads)
+
+    def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        return rule_scan.scan_patterns(self.windows(top, bottom), self.front_end.cover)
+
+    def windows(self, top: int, bottom: int) -> rule_scan.Windows:
+        return rule_scan.read_windows(self.picture, self.levels, top, bottom)
+
+    def _scan_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        return rule_scan.scan_ridges(self.windows(top, bottom), self.front_end.cover)

@@ -49,6 +49,14 @@ class Model:
         if len(self.lessons) > MAX_LESSONS:
             raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """Room for what is worked out from the model, which then lives just as long. It is not pickled."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "derived"}
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, under exactly this name."""
         from .model_file import save_model

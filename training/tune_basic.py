@@ -1,0 +1,93 @@
+"""Tune the constants of ``bpr_edge/detection/tuning.py``: ``python -m training.tune_basic page``.
+
+It sees every other scan, every other UDED picture, a sixth of BSDS500's train split and some drawings,
+each clean and under two of the degradations. The rest of the data is left for scoring.
+"""
+
+import itertools
+from functools import cache
+
+import click
+import cma
+import numpy as np
+
+from benchmarks.datasets import Sample, load, score
+from benchmarks.degradations import DEGRADATIONS, degraded
+from benchmarks.drawings import drawings
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.tuning import TUNING, Tuning
+from bpr_edge.detection.window import WindowFrontEnd
+from bpr_edge.options import DetectOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.model_file import load_model
+
+TUNED_ON = slice(1, None, 2)
+# The weight of each set in the score, by the regime being tuned.
+WEIGHTS = {
+    "page": {"scans": 0.6, "spoilt scans": 0.3, "drawings": 0.1},
+    "picture": {"uded": 0.3, "bsds": 0.3, "spoilt uded": 0.17, "spoilt bsds": 0.17, "drawings": 0.06},
+}
+# The first step of the search in each constant. The ceilings and the noise floor are set by the tests instead.
+STEPS = {
+    **dict.fromkeys(("bias", "cell", "around", "peak", "mean", "blur", "smoothing"), 0.07),
+    **{"calm": 0.02, "cost": 0.08, "quorum": 2.0, "quorum_growth": 0.2},
+    **{"noise_onset": 0.015, "noise_growth": 1.0, "blur_onset": 0.15, "blur_growth": 0.1},
+}
+LEAST = {
+    "calm": 0.02,
+    "quorum": 2.0,
+    "noise_onset": 0.05,
+    "noise_growth": 0.0,
+    "blur_onset": 1.0,
+    "blur_growth": 0.2,
+}
+
+
+@cache
+def samples(name: str) -> list[Sample]:
+    if name.startswith("spoilt "):
+        clean = samples(name.removeprefix("spoilt "))
+        kinds = itertools.cycle(DEGRADATIONS)
+        return [degraded(sample, next(kinds)) for sample in clean for _ in range(2 if len(clean) < 20 else 1)]
+    if name == "drawings":
+        return drawings()
+    return list(load("bsds-train", every=6) if name == "bsds" else load(name)[TUNED_ON])
+
+
+def scores(model: Model, tuning: Tuning, names: list[str]) -> list[float]:
+    front_end, options = WindowFrontEnd(model, tuning), DetectOptions()
+    return [
+        score(lambda image: front_end.scanner(Picture(image), options, 1).edges(), samples(name))
+        for name in names
+    ]
+
+
+def moved(tuning: Tuning, kind: str, steps: np.ndarray) -> Tuning:
+    regime = getattr(tuning, kind)
+    changes = {
+        name: round(max(getattr(regime, name) + float(step) * size, LEAST.get(name, -np.inf)), 3)
+        for (name, size), step in zip(STEPS.items(), steps, strict=True)
+    }
+    return tuning._replace(**{kind: regime._replace(**changes)})
+
+
+def loss(model: Model, tuning: Tuning, kind: str) -> float:
+    return -float(np.dot(scores(model, tuning, list(WEIGHTS[kind])), list(WEIGHTS[kind].values())))
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(list(WEIGHTS)))
+@click.option("--generations", default=50)
+def main(kind: str, generations: int) -> None:
+    """Search from today's constants with CMA-ES, and print better ones."""
+    model = load_model("basic")
+    search = cma.CMAEvolutionStrategy(np.zeros(len(STEPS)), 1, {"seed": 1, "verbose": -9})
+    for _ in range(generations):
+        tries = search.ask()
+        search.tell(tries, [loss(model, moved(TUNING, kind, steps), kind) for steps in tries])
+    best = moved(TUNING, kind, search.mean)
+    click.echo(f"{-loss(model, TUNING, kind):.4f} -> {-loss(model, best, kind):.4f}\n{getattr(best, kind)}")
+
+
+if __name__ == "__main__":
+    main()
