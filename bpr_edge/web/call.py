@@ -86,7 +86,7 @@ def _opened(upload: Upload, max_megapixels: float, cleanup: ExitStack) -> ImageF
             raise
         raise UnsupportedMediaType(str(error)) from None
     if file.pixel_count > max_megapixels * MEGA:
-        size = "{1:,} × {0:,} pixels".format(*file.sizes[0]) if len(file) == 1 else f"{len(file):,} pages"
+        size = "{1:,} x {0:,} pixels".format(*file.sizes[0]) if len(file) == 1 else f"{len(file):,} pages"
         raise TooLargeError(
             f"{file.name}: too large: {size} make {file.pixel_count / MEGA:,g} megapixels, over this "
             f"server's limit of {max_megapixels:,g}; send a smaller image or raise --max-megapixels"

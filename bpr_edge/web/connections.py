@@ -18,6 +18,15 @@ STALLED_SECONDS = 60
 LINGER_SECONDS = 10
 
 
+class _Task(WSGITask):
+    """Ends its connection once the server is stopping, or a busy client would keep it going."""
+
+    def build_response_header(self) -> bytes:
+        if not self.channel.server.accepting:
+            self.request.headers["CONNECTION"] = "close"
+        return super().build_response_header()
+
+
 class _RefusalTask(WSGITask):
     """Lets the app answer what Waitress refused, so that it is JSON and is logged like all the rest."""
 
@@ -34,6 +43,7 @@ class _RefusalTask(WSGITask):
 
 
 class Connection(HTTPChannel):
+    task_class = _Task
     error_task_class = _RefusalTask
     refused = False
     request: Any

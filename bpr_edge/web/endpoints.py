@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Callable, Mapping
 from io import BytesIO
 from types import MappingProxyType
@@ -12,12 +13,13 @@ from bpr_edge.evaluation.comparison import compare as compare_methods
 from bpr_edge.files.drawing import for_display
 from bpr_edge.files.encoders import Sheet, png
 from bpr_edge.files.formats import FILE_TYPES, FORMATS, settle
-from bpr_edge.files.page import ImageError
+from bpr_edge.files.page import ImageError, Pixels
 from bpr_edge.files.writing import Result
 from bpr_edge.options import (
     CompareOptions,
     DetectOptions,
     MaskOptions,
+    OptionError,
     Options,
     OutputOptions,
     PageOptions,
@@ -31,6 +33,8 @@ from .masks import read_mask
 from .parsing import IMAGE_FIELD
 
 JSON, PNG, HTML, BYTES = "application/json", "image/png", "text/html", "application/octet-stream"
+# Matching time grows with the square of the edges once a radius spans them. The usual share is 0.0075.
+RADIUS_SHARE, ANY_IMAGE_RADIUS = 0.02, 32
 
 
 class Reply(NamedTuple):
@@ -72,15 +76,16 @@ def compare(call: Call, threads: int) -> Reply:
 
     The report has each method's edges and time and, given `truth`, its scores and curve.
     """
-    name, truth = call.image.name, None
+    options, pixels = call[CompareOptions], call.page().pixels
+    widest = max(ANY_IMAGE_RADIUS, round(RADIUS_SHARE * math.hypot(*pixels.shape[:2])))
+    if options.radius and options.radius > widest:
+        raise OptionError(f"radius: the server takes up to {widest} for an image of this size")
+    truth: Pixels | bytes | None = None
     if TRUTH_FIELD in call.uploads:
         drawn = TRUTH_FIELD in call.images
-        truth = {name: call.page(TRUTH_FIELD).pixels if drawn else call.uploads[TRUTH_FIELD].stream.read()}
+        truth = call.page(TRUTH_FIELD).pixels if drawn else call.uploads[TRUTH_FIELD].stream.read()
     found = compare_methods(
-        {name: call.page().pixels},
-        truth,
-        detector=call.detector(threads),
-        **call[CompareOptions].model_dump(),
+        {call.image.name: pixels}, truth, detector=call.detector(threads), **options.model_dump()
     )
     report = call[ReportOptions]
     if report.format == "png":

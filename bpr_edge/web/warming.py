@@ -34,7 +34,7 @@ def warm(models: Models) -> None:
             for name in FORMATS:
                 render(file, detector, OutputOptions.checked(format=name))
     upper = np.indices(grey.shape)[0] < SIDE / 2
-    for pixels in grey, colour:
+    for pixels in grey, colour, with_holes:
         taught = Detector(give_lesson(Detector(), pixels, upper, ~upper)[0])
         taught.explain(pixels, *taught.trace(pixels)[0].points[0].astype(int))
     compare(grey, Detector().detect(grey)).png()

@@ -124,6 +124,7 @@ def test_a_comparison_is_scored_against_truth(client):
     truth = pillow_bytes(edges_of(PHOTO), "PNG")
     methods = post(client, "/compare", file=PHOTO, truth=truth, format="json").json["methods"]
     assert methods["bpr-edge"]["f"] > 0.99 > methods["Canny"]["f"] > 0.3
+    assert "radius" in refusal(post(client, "/compare", file=PHOTO, truth=truth, radius=1e6), 400)
     assert "600" in refusal(post(client, "/compare", file=PICTURE, truth=truth), 422)
 
 

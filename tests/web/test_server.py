@@ -156,7 +156,8 @@ def test_sigterm_lets_running_and_arriving_requests_finish(tmp_path):
         with pytest.raises(ConnectionRefusedError):
             server.call("/health")
         arriving.sendall(PICTURE[50:])
-        assert is_right(reply_on(arriving))
+        assert is_right(answer := reply_on(arriving))
+        assert answer[0].getheader("Connection") == "close"
         assert all(pixels_of(reply_on(each)[1]).shape == (3000, 4000) for each in running)
         assert server.process.wait(20) == 0
 

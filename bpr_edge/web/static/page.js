@@ -144,7 +144,7 @@ async function fetchComparison(wished) {
       pane.querySelector(".time").textContent = `${milliseconds.toFixed(milliseconds < 10 ? 2 : 0)} ms`;
       pane.querySelector(".settings").textContent = settings;
     }
-    showFacts("Sobel's and Canny's times leave out choosing their thresholds");
+    showFacts("Sobel and Canny are timed on grey, with thresholds already chosen");
   };
 }
 
