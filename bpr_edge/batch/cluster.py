@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
 
+from bpr_edge.batch.bundles import bundled
 from bpr_edge.batch.inputs import Input
 from bpr_edge.batch.work import VERSION, Product, Recipe, Worker
 from bpr_edge.options import OptionError
@@ -16,8 +17,6 @@ try:
 except ImportError:
     raise OptionError("scheduler: Dask is not installed; run: pip install 'bpr-edge[cluster]'") from None
 
-# A task costs the scheduler about as much as a small image costs a worker, so small files go in bundles.
-_BUNDLE_FILES, _BUNDLE_BYTES = 16, 4 << 20
 _QUEUED_PER_THREAD = 3
 _CONNECT_SECONDS = 10
 
@@ -37,7 +36,7 @@ def run_on_cluster(
     try:
         if not client.nthreads():
             tell(f"waiting for a worker to join {address}")
-        yield from _gather(client, _bundles(sources), recipe)
+        yield from _gather(client, bundled(sources), recipe)
     except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
         raise OSError(f"lost the scheduler at {address}; run the same command again to go on") from None
     except ImportError as error:
@@ -91,14 +90,3 @@ def _work(recipe: Recipe, bundle: bytes, folder: Path) -> list[Product]:
         product = worker(source._replace(path=os.fspath(folder / source.path)), source.path)
         products.append(product._replace(source=source))
     return products
-
-
-def _bundles(sources: Iterator[Input]) -> Iterator[list[Input]]:
-    bundle: list[Input] = []
-    for source in sources:
-        bundle.append(source)
-        if len(bundle) == _BUNDLE_FILES or sum(member.size for member in bundle) >= _BUNDLE_BYTES:
-            yield bundle
-            bundle = []
-    if bundle:
-        yield bundle

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Self
 
@@ -60,9 +61,9 @@ def is_manifest(name: str) -> bool:
 
 
 class Manifest:
-    """The outcomes so far. A line that cannot be read costs only the redoing of its file.
+    """Answers for earlier runs, and takes this run's outcomes.
 
-    With no path, nothing is kept.
+    A line that cannot be read costs only the redoing of its file. With no path, nothing is kept.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -70,23 +71,21 @@ class Manifest:
         self.database = scratch_database(_SCHEMA)
         self.journal: BinaryIO | None = None
         self.untidy = False
+        self.was_empty = True
 
     def __enter__(self) -> Self:
         if self.path is None:
             return self
-        self.untidy = not self.path.exists()
-        if not self.untidy:
-            with self.path.open("rb") as stream:
-                self._load(stream)
-        self._tidy()
+        self._load_and_tidy(self.path)
         self.journal = self.path.open("ab", buffering=0)
         return self
 
     def __exit__(self, *error: object) -> None:
         if self.journal:
             self.journal.close()
+        if self.path and self.untidy:
             with suppress(OSError):  # On a full disk the untidy manifest stays, and is as good.
-                self._tidy()
+                self._load_and_tidy(self.path)
         self.database.close()
 
     def get(self, name: str, extension: str) -> Entry | None:
@@ -103,7 +102,7 @@ class Manifest:
 
     def add(self, entry: Entry) -> None:
         line = json.dumps(entry.model_dump(exclude_defaults=True)).encode() + b"\n"
-        self._index(entry, line)
+        self.untidy = self.untidy or self.get(entry.input, entry.extension) is not None
         try:
             while self.journal and line:
                 line = line[self.journal.write(line) :]
@@ -112,6 +111,8 @@ class Manifest:
             raise
 
     def _entry(self, condition: str, *values: str) -> Entry | None:
+        if self.was_empty:
+            return None
         row = self.database.execute(f"SELECT line FROM entries {condition}", [*map(key, values)]).fetchone()
         return Entry.model_validate(json.loads(row[0])) if row else None
 
@@ -141,6 +142,7 @@ class Manifest:
                 )
 
     def _index(self, entry: Entry, line: bytes) -> None:
+        self.was_empty = False
         row = key(entry.input), key(entry.extension), line
         if not self.database.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", row).rowcount:
             self.database.execute("UPDATE entries SET line = ?3 WHERE input = ?1 AND extension = ?2", row)
@@ -148,11 +150,15 @@ class Manifest:
         written = [(key(output.path), key(output.checksum), *row[:2]) for output in entry.outputs]
         self.database.executemany("INSERT OR REPLACE INTO written VALUES (?, ?, ?, ?)", written)
 
-    def _tidy(self) -> None:
-        """Rewrite the file without its damaged lines, and those that later ones have replaced."""
-        if self.path and self.untidy:
+    def _load_and_tidy(self, path: Path) -> None:
+        """Rewrite the file if it has damaged lines, or lines that later ones have replaced."""
+        for table in ("entries", "written"):
+            self.database.execute(f"DELETE FROM {table}")
+        with path.open("rb") if path.exists() else BytesIO() as stream:
+            self._load(stream)
+        if self.untidy:
             lines = self.database.execute("SELECT line FROM entries ORDER BY input, extension")
-            with replacing(self.path) as stream:
+            with replacing(path) as stream:
                 stream.write(_HEADER)
                 stream.writelines(line for (line,) in lines)
             self.untidy = False

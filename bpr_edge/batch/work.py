@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -22,6 +23,8 @@ from bpr_edge.options import OutputOptions
 VERSION = version("bpr-edge")
 # These would befall every other file too, so they end the run.
 DISK_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EROFS})
+# Small files are read and written in one piece, since each system call hands the GIL to another thread.
+_IN_MEMORY_BYTES, _IN_MEMORY_PIXELS = 8 << 20, 4_000_000
 
 
 class Part(NamedTuple):
@@ -82,8 +85,9 @@ class Worker:
         name = name or source.path
         made: list[Path] = []
         try:
-            with open(source.path, "rb") as stream:  # noqa: PTH123
-                return self._produce(source, stream, name, made.append)
+            small = source.size <= _IN_MEMORY_BYTES
+            with open(source.path, "rb", buffering=0 if small else -1) as stream:  # noqa: PTH123
+                return self._produce(source, BytesIO(stream.read()) if small else stream, name, made.append)
         except Exception as error:
             for path in made:
                 path.unlink(missing_ok=True)
@@ -96,12 +100,15 @@ class Worker:
         file = ImageFile(stream, name, self.recipe.max_megapixels)
         result, parts = Result(file, self.recipe.options), []
         with PIXEL_BUDGET.holding(max(height * width for height, width in file.sizes)) as alone:
+            detector = self.detector_alone if alone else self.detector
             for pages in result.parts:
                 path = self.recipe.staging / secrets.token_hex(12)
                 note(path)
-                with path.open("x+b") as part:
-                    result.write(part, pages, self.detector_alone if alone else self.detector, self._go_on)
+                with BytesIO() if file.pixel_count <= _IN_MEMORY_PIXELS else path.open("x+b") as part:
+                    result.write(part, pages, detector, self._go_on)
                     parts.append(Part(path.name, checksum(part)))
+                    if isinstance(part, BytesIO):
+                        path.write_bytes(part.getvalue())
         return Product(source, content, result.extension, tuple(parts))
 
     def _go_on(self) -> None:
