@@ -4,6 +4,7 @@ from skimage.measure import label, regionprops_table
 
 from benchmarks.datasets import load
 from bpr_edge import Detector, evaluate_regions, region_table
+from bpr_edge.detection.regions.looks import standardise
 from bpr_edge.recognition.model_file import built_in_names
 from tests.geometry.shapes import box, disc, painted
 
@@ -42,6 +43,18 @@ def test_a_disc_and_a_box_are_three_regions(image):
 def test_every_model_closes_off_a_dark_shape(model):
     labels = Detector(model).segment(painted(disc(48 + 48j, 9), ground=220, ink=40, noise=2))
     assert sorted(np.bincount(labels.ravel())[1:])[:-1] == [pytest.approx(np.pi * 81, rel=0.1)]
+
+
+def test_missing_data_is_no_region_and_hides_none():
+    image = disc_and_box()
+    image[100:, :30] = np.nan
+    assert segment(image).max() == 3
+
+
+def test_planes_are_centred_in_place():
+    planes = np.array([[[1, 3, np.nan]], [[7, 7, 7]]], np.float32)
+    assert standardise(planes)[0] == 1
+    assert planes.tolist() == [[[-1, 1, 0]], [[0, 0, 0]]]
 
 
 def test_sharp_shapes_keep_every_pixel():

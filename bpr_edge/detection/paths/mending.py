@@ -18,7 +18,7 @@ WIDEST_TURN = np.radians(65)
 
 def mend(edges: NDArray[np.bool_], gap: float, min_length: float) -> tuple[Grid, NDArray[np.intp]]:
     """The mended map as a framed grid, (H + 2, W + 2), and the flat places of its pixels."""
-    framed = np.pad(edges, 1)
+    framed = np.pad(np.ascontiguousarray(edges), 1)
     grid, width = framed.view(np.uint8).ravel(), framed.shape[1]
     pixels = np.flatnonzero(framed)
     peel(framed, np.concatenate([pixels, _fill_pinholes(grid, width, pixels)]))

@@ -32,7 +32,8 @@ def place(
     That follows the scanner's scale, and grows if a trial on the busiest bands finds the edges blurred.
     """
     picture, on_lines = scanner.picture, getattr(scanner, "finds_lines", False)
-    speck_rank = scanner.levels.denoising.speck_rank if isinstance(scanner, WindowScanner) else 0
+    untaught = getattr(scanner, "base", scanner)
+    speck_rank = untaught.levels.denoising.speck_rank if isinstance(untaught, WindowScanner) else 0
     sigma = max(scanner.scale, LEAST_SMOOTHING)
     sigma += min(NOISE_MARGIN * (sigma - LEAST_SMOOTHING), 1)
     rows = max(BAND_PIXELS // picture.width, round(64 * sigma), picture.height // 2**15 + 1)

@@ -21,8 +21,7 @@ BRIGHTNESS_BINS, TINT_BINS = 2.5, 6.0
 def standardise(planes: Planes) -> tuple[float, float]:
     """Move each plane's mean, and its missing pixels, to 0. Returns the spread and the mean slope."""
     variance = slopes = 0.0
-    for plane in planes:
-        values = plane.ravel()
+    for values in planes.reshape(len(planes), -1):
         count = total = squares = 0.0
         for value in values:
             if value == value:

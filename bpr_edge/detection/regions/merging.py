@@ -34,7 +34,7 @@ class Weights(NamedTuple):
         1.15  # The χ² distance between the two regions' histograms, in which brightness counts once,
     )
     texture: float = 2.4  # texture this many times,
-    tint: float = 0.6  # and each tint this many.
+    tint: float = 0.25  # and each tint this many.
     area: float = 0.5  # The smaller region's area.
     embrace: float = -0.6  # The border's length, against that region's width.
     # Extra for a border drawn from end to end between two plain regions, which keeps small and faint shapes.
@@ -42,7 +42,7 @@ class Weights(NamedTuple):
     plainness: float = (
         16.0  # The squared contrast, in the regions' variances, at which half of that is given.
     )
-    needed: float = -0.95  # The firmness that a border needs at the default sensitivity.
+    needed: float = -0.7  # The firmness that a border needs at the default sensitivity.
 
 
 WEIGHTS = Weights()
