@@ -48,7 +48,7 @@ def ruled_page(seed: int, *, ink: float = 40, noise: float = 3, slant: float = 0
 
 
 def scratched_cells(seed: int, *, hollow: bool = False, scratch: float = 70, noise: float = 4) -> Drawing:
-    """Oval cells, filled or only outlined, among straight scratches of all directions and about their contrast."""
+    """Oval cells, filled or outlined, among straight scratches of any direction and a like contrast."""
     random = np.random.default_rng(seed)
     turn = np.linspace(0, 2 * np.pi, 120)
     outlines, image = [], np.full(SHAPE, random.uniform(80, 95))
@@ -81,7 +81,7 @@ KINDS: dict[str, Callable[[int], Drawing]] = {
 
 
 def shares(edges: Mask, drawing: Drawing) -> tuple[float, float]:
-    """The share of the wanted borders that is found, and of the unwanted that is not. Crossings are neither."""
+    """The share of wanted borders that is found, and of unwanted that is not. Crossings are neither."""
     wanted = _border(drawing.wanted) & ~_near(drawing.unwanted, 4)
     unwanted = _border(drawing.unwanted) & ~_near(_border(drawing.wanted), 4)
     found = _near(edges, 2)

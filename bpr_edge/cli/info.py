@@ -51,13 +51,13 @@ def info(model: str, output: Path | None, as_json: bool) -> None:
 
 def _lines(name: str, facts: dict[str, Any]) -> list[str]:
     weights = f", {facts['weights']:,} weights" if facts["weights"] else ""
+    least, most = facts["radii"]
     lines = [
         f"Model      {name}",
         *([f"About      {facts['description']}"] if facts["description"] else []),
         f"Digest     {facts['digest'][:16]} (format {facts['format']})",
         f"Front end  {facts['front_end']}, version {facts['front_end_version']}{weights}",
-        f"Cover      {facts['spheres']} spheres of radius {facts['radii'][0]:.2f} to {facts['radii'][1]:.2f}, "
-        f"{facts['rule']} rule",
+        f"Cover      {facts['spheres']} spheres of radius {least:.2f} to {most:.2f}, {facts['rule']} rule",
         *(f"           {count:3} {pattern}" for pattern, count in facts["patterns"].items()),
     ]
     for index, lesson in enumerate(facts["lessons"]):

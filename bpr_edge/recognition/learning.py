@@ -24,19 +24,19 @@ from .supervision import Network, cycle
 _LIFT = 6.0
 # A new sphere's radius, where the gap between the two kinds of mark is 1.
 _RADIUS = 1.0
-# ART depends on the order of its samples, so several networks each see their own draw, and their nodes are pooled.
+# ART depends on the order of its samples, so several networks each see a draw, and pool their nodes.
 _NETWORKS = 5
 _SHOWN = 80
 _CYCLES = 8
 _GROUPS = 3
-# A sample is shown only if this share of its neighbours agrees with it. Each stray would shrink a sphere for good.
+# A sample is shown only if this share of its neighbours agrees with it. A stray shrinks a sphere for good.
 _NEIGHBOURS, _AGREEMENT = 15, 0.6
 # A sphere's log odds before the marks are counted, and how firmly it is held to that.
 _VOTE, _VOTE_HOLD = 4.0, 0.5
-# The log odds that the untaught model is right: at least, and at most, about its non-edges and about its edges.
-_LEAST_TRUST, _MOST_TRUST = (0.3, 1.0), (2.5, 2.5)
-_TRUST_ALONE = 2.0
-_WARY_OF_ADDING = 1.5
+# The log odds that the untaught model is right: their range, and their value after marks of one kind alone.
+_LEAST_TRUST, _MOST_TRUST, _TRUST_ALONE = 0.3, 2.5, 2.0
+# The log odds by which the marks must bear out its non-edges, and its edges, before it earns any trust.
+_TRUST_ONSETS = np.array([2.2, 2.5])
 
 
 class Learned(NamedTuple):
@@ -126,10 +126,10 @@ def _votes(
 
 
 def _priors(marks: Examples) -> NDArray[np.float64]:
-    """A model that already finds the keep marks, or already passes over the drop marks, is harder to overrule."""
+    """A model that already finds the keep marks, or passes over the drop marks, is harder to overrule."""
     found, missed, false = (
         np.count_nonzero((marks.labels == label) & (marks.is_edge == is_edge)) + 1
         for label, is_edge in ((KEEP, True), (KEEP, False), (DROP, True))
     )
-    trust = np.log(found / missed) - _WARY_OF_ADDING, np.log(found / false) - _WARY_OF_ADDING
+    trust = np.log([found / missed, found / false]) - _TRUST_ONSETS
     return np.clip(trust, _LEAST_TRUST, _MOST_TRUST) * (-1, 1)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bpr_edge.atomic import replacing
+from bpr_edge.options import OptionError
 
 from .art2 import Art2
 from .cover import Cover
@@ -51,6 +52,10 @@ _DAMAGE = (
 
 class ModelError(ValueError):
     """A model cannot be used."""
+
+
+class UnknownModelError(ModelError, OptionError):
+    """A name is that of no model, which is wrong usage rather than bad input."""
 
 
 class _Stamp(BaseModel):
@@ -90,7 +95,9 @@ def load_model(source: str | os.PathLike[str]) -> Model:
         return _built_in(source)
     if not Path(source).is_file():
         names = ", ".join(built_in_names())
-        raise ModelError(f"model: {os.fspath(source)!r} is neither a built-in model ({names}) nor a file")
+        raise UnknownModelError(
+            f"model: {os.fspath(source)!r} is neither a built-in model ({names}) nor a file"
+        )
     with Path(source).open("rb") as file:
         return read_model(file, os.fspath(source))
 

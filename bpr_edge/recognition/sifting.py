@@ -14,23 +14,31 @@ from .metric import squared_distances
 _LIKENESS, _LIKENESS_OF_VARIANCE = 2.2, 0.15
 # The `density_share` that a brushed pixel needs against the other kind of mark, or else against all edges.
 _STRAY, _STRAY_ALONE = 0.5, 0.4
+# A stray is like its neighbours, so it also needs this share from marks over this many scales away.
+_STRAY_ELSEWHERE, _SAME_PLACE = 0.2, 16
 # Marks with no more than this share against each other cannot be told apart.
 _INDISTINCT = 0.56
 # Unmarked pixels with less than this share are unlike the marks.
 _UNLIKE = 0.05
+# If a smaller share of the edges than this is unlike the drop marks, next to nothing would be left.
+_FEW_LEFT = 0.15
 # An earlier mark yields where the opposite new ones have this share.
 _SUPERSEDED = 0.3
 # Keep marks speak for the model's own edges once this share of them lies on such edges.
 _REPRESENTED = 0.2
 # Clutter is looked for while there are fewer drop marks among the model's non-edges than this share of the
-# keep marks, and then makes up this share of them. It ends this many tolerances under the best cut. Tuned on scans.
+# keep marks, and then makes up this share of them. It ends this many tolerances under the best cut.
+# Tuned on scans.
 _CLUTTER_NEEDED, _CLUTTER_SHARE, _CLUTTER_SLACK = 0.2, 0.5, 1.7
 
 
 def density_share(
-    points: NDArray[np.float32], own: NDArray[np.float32], other: NDArray[np.float32]
+    points: NDArray[np.float32],
+    own: NDArray[np.float32],
+    other: NDArray[np.float32],
+    counted: NDArray[np.bool_] | None = None,
 ) -> NDArray:
-    """At each point, the density of `own` as a share of both densities."""
+    """At each point, the density of `own` as a share of both. `counted` picks from `own` for each."""
     if not (len(points) and len(own) and len(other)):
         return np.full(len(points), float(len(own) > 0))
     both = np.concatenate([own, other])
@@ -39,7 +47,8 @@ def density_share(
     nearness -= nearness.min(axis=1, keepdims=True)
     # Capped, since denormal numbers are slow.
     np.exp(np.maximum(nearness / np.float32(-2 * width), -60), out=nearness)
-    ours, theirs = nearness[:, : len(own)].mean(axis=1), nearness[:, len(own) :].mean(axis=1)
+    ours = nearness[:, : len(own)].mean(axis=1, where=True if counted is None else counted)
+    theirs = nearness[:, len(own) :].mean(axis=1)
     return ours / (ours + theirs)
 
 
@@ -50,7 +59,7 @@ def are_indistinct(examples: Examples) -> bool:
     return all(len(own) and np.median(density_share(own, own, other)) < _INDISTINCT for own, other in sides)
 
 
-def strays(examples: Examples, brushed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def strays(examples: Examples, brushed: NDArray[np.bool_], places: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The pixels that a brush crossed by the way, such as a ruled line under a stroke over handwriting."""
     contexts, labels, is_edge = examples
     found = np.zeros(len(labels), bool)
@@ -59,24 +68,33 @@ def strays(examples: Examples, brushed: NDArray[np.bool_]) -> NDArray[np.bool_]:
         if label == DROP and not len(others):
             others, needed = contexts[(labels == UNMARKED) & is_edge], _STRAY_ALONE
         at = brushed & (labels == label)
+        if not at.any():
+            continue
+        elsewhere = squared_distances(places[at], places[labels == label]) > _SAME_PLACE**2
+        elsewhere |= ~elsewhere.any(axis=1, keepdims=True)
         stray = density_share(contexts[at], examples.of(label), others) < needed
+        if opposite in labels:
+            stray |= density_share(contexts[at], examples.of(label), others, elsewhere) < _STRAY_ELSEWHERE
         found[at] = stray & ~stray.all()
     return found
 
 
-def with_anchors(examples: Examples) -> Examples:
+def with_anchors(examples: Examples, last_resort: NDArray[np.float32]) -> Examples:
     """The marks, and those unmarked pixels that must be left to the model because they are unlike the marks.
 
-    Where the user marked both kinds, the marks bound each other and need no anchors.
+    Where the user marked both kinds, the marks bound each other and need no anchors. Where drop marks alone
+    would take every edge, a finer difference is meant, and the measures are weighed by `last_resort`.
     """
     contexts, labels, is_edge = examples
-    kept = labels != UNMARKED
-    speaks_for_edges = np.count_nonzero(is_edge[labels == KEEP]) > _REPRESENTED * len(examples.of(KEEP))
-    for label, at_risk, is_bounded in (DROP, is_edge, speaks_for_edges), (KEEP, ~is_edge, DROP in labels):
-        if label in labels and not is_bounded:
-            at = (labels == UNMARKED) & at_risk
-            kept[at] = _unlike(contexts[at], examples.of(label))
-    return _settled(examples.take(kept))
+    keep, drop, stays = examples.of(KEEP), examples.of(DROP), labels != UNMARKED
+    edges, others = ~stays & is_edge, ~stays & ~is_edge
+    if len(drop) and np.count_nonzero(is_edge[labels == KEEP]) <= _REPRESENTED * len(keep):
+        stays[edges] = _unlike(contexts[edges], drop) & _unlike(contexts[edges], keep)
+        if not len(keep) and np.count_nonzero(stays[edges]) < _FEW_LEFT * np.count_nonzero(edges):
+            stays[edges] = _unlike(contexts[edges] * last_resort, drop * last_resort)
+    if not len(drop):
+        stays[others] = _unlike(contexts[others], keep)
+    return examples.take(stays)
 
 
 def merged(earlier: Examples, later: Examples, most: int) -> Examples:
@@ -86,11 +104,12 @@ def merged(earlier: Examples, later: Examples, most: int) -> Examples:
         own = earlier.of(label)
         against = density_share(own, later.of(opposite), np.concatenate([own, later.of(label)]))
         stays[earlier.labels == label] = against < _SUPERSEDED
-    return thinned(_settled(Examples.joined([later, earlier.take(stays)])), most)
+    earlier = earlier.take(stays)
+    return thinned(Examples.joined([_yielding(later, earlier), _yielding(earlier, later)]), most)
 
 
 def thinned(examples: Examples, most: int) -> Examples:
-    """At most `most` of each label. Crowds are thinned first, so a rare kind of edge outlasts any number of lessons."""
+    """At most `most` of each label. Crowds go first, so a rare kind of edge outlasts later lessons."""
     stays = np.ones(len(examples.labels), bool)
     random = np.random.default_rng(0)
     for label in UNMARKED, KEEP, DROP:
@@ -129,10 +148,8 @@ def _unlike(pixels: NDArray[np.float32], marks: NDArray[np.float32]) -> NDArray[
     return density_share(pixels, marks, pixels) < _UNLIKE
 
 
-def _settled(examples: Examples) -> Examples:
-    """Without the anchors that marks have come to speak for."""
+def _yielding(examples: Examples, marks: Examples) -> Examples:
+    """Without the anchors that another lesson's marks speak for."""
     stays, anchors = np.ones(len(examples.labels), bool), examples.of(UNMARKED)
-    stays[examples.labels == UNMARKED] = _unlike(anchors, examples.of(KEEP)) & _unlike(
-        anchors, examples.of(DROP)
-    )
+    stays[examples.labels == UNMARKED] = _unlike(anchors, marks.of(KEEP)) & _unlike(anchors, marks.of(DROP))
     return examples.take(stays)

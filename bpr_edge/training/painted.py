@@ -11,7 +11,7 @@ from bpr_edge.files.drawing import for_display
 # In 8-bit levels: how far a paint's own channel must stand above the other two. Half-transparent paint on
 # white or grey passes, and so do the greens and reds of the usual paint programs.
 _VIVID = 50
-# A painted copy of a picture differs from it by more than this where there is paint, and JPEG by less elsewhere.
+# A painted copy differs from its picture by more than this under paint. JPEG changes the rest by less.
 _CHANGED = 40
 _RED, _GREEN = 0, 1
 

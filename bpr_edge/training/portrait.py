@@ -47,7 +47,7 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def pattern_tiles(model: Model) -> list[Tile]:
-    """The model's own 3×3 patterns. A filter bank's spheres are not windows, so each label's step stands in."""
+    """The model's 3×3 patterns. A filter bank's spheres are no windows, so each label's step stands in."""
     cover = model.cover
     if cover.centres.shape[1] == 9:
         windows = cover.centres.reshape(-1, 3, 3)

@@ -24,7 +24,7 @@ from .painted import painted_marks
 
 Score = dict[str, float]  # The last figure sums up the others.
 
-# In pixels: an edge is unwanted only if it lies further than this, and than the matching radius, from the truth.
+# In pixels: an unwanted edge lies further from the truth than this, and than the matching radius.
 _LEAST_DISTANCE = 2.5
 
 
@@ -35,14 +35,14 @@ class Traced:
 
     def marking(self, exercise: Exercise) -> Marking:
         """The edges on the truth are wanted, and those far from it are not."""
-        traced, found = self.truth.masks().any(axis=0), exercise.candidates
+        traced, found = np.asarray(self.truth.masks().any(axis=0)), exercise.candidates
         labels = exercise.marking(traced, np.zeros_like(traced)).labels
         apart = cv2.distanceTransform((~traced).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
         far = exercise.real & (apart[found.rows, found.columns] > max(self.truth.radius, _LEAST_DISTANCE))
         labels[far] = UNMARKED
         # The model's false edges are far fewer than the faint clutter, and far harder: each gets half.
         false = far & found.is_edge
-        labels[false] = labels[sample(far & ~found.is_edge, max(np.count_nonzero(false), 100))] = DROP
+        labels[false] = labels[sample(far & ~found.is_edge, max(int(false.sum()), 100))] = DROP
         return Marking(labels, np.zeros_like(labels), [])
 
     def count(self, detector: Detector) -> Counts:
@@ -76,7 +76,7 @@ class Painted:
         self._meant = exercise.sampled(self.marking(exercise))
 
     def count(self, detector: Detector) -> Counts:
-        """Unwanted edge pixels that are gone, all unwanted ones, wanted ones that are found, and all wanted."""
+        """Unwanted pixels that are gone, all unwanted, wanted ones that are found, and all wanted."""
         examples, pixels, _ = self._meant
         near = cv2.dilate(detector.detect(self.pixels).view(np.uint8), np.ones((3, 3), np.uint8))
         found = near[pixels.rows, pixels.columns] > 0
@@ -109,7 +109,7 @@ def read_sheet(image: Item, truth: Item, kind: str, options: TrainOptions) -> Sh
         return Traced(pixels, traced)
     keep, drop = painted_marks(read_pixels(truth), pixels)
     with image.blamed():
-        Truth(keep.shape[:2], (), 0).check_size(shape, "image")  # type: ignore[arg-type]
+        Truth(keep.shape[:2], (), 0).check_size(shape, "image")
     return Painted(pixels, keep, drop)
 
 

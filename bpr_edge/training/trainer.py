@@ -28,7 +28,7 @@ _EFFORT = 3
 _FEWEST_SAMPLES = 8
 # Full truth also shows how far to trust the untaught model. These log odds are tried on this much of it.
 _TRUSTS = (MAX_ODDS, 4.0, 3.0, 2.0, 1.0, 0.3, -0.5, -1.0, -2.0)
-_BALANCING_IMAGES, _BALANCING_PIXELS = 24, 2**24
+_BALANCING_IMAGES, _BALANCING_PIXELS = 24, 2**23
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class Proposer:
         self._clearance = 0
 
     def prepare_for_missed(self) -> None:
-        """Look for all that rises above noise. A filter bank is blind to what it ignores, so steps stand in."""
+        """Look for all above noise. A filter bank is blind to what it ignores, so steps stand in."""
         front_end, changes = self._front_end, {"sensitivity": _UTMOST_SENSITIVITY}
         if hasattr(self.base, "descriptors_at"):
             front_end, changes["scale"] = _plain_steps(), min(self.base.scale, MAX_SCALE)
@@ -91,7 +91,7 @@ class Proposer:
 
 
 def _held(scanner: Scanner) -> NDArray[np.uint8] | None:
-    """All the ridges at once, unless the picture is so large that they are better found again band by band."""
+    """All the ridges at once, unless they are so many that they are better found again by bands."""
     small = scanner.picture.height * scanner.picture.width <= HELD_PIXELS
     return scanner.ridges() if small or len(scanner.bands()) == 1 else None
 

@@ -1,6 +1,7 @@
 """What a lesson knows about an edge pixel: its pattern, and the context around it."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,8 @@ TOLERANCES = {
 }
 TOLERANCE = np.array(list(TOLERANCES.values()), np.float32)
 CONTRAST, AXIS, LEARNED = 0, slice(18, 20), slice(26, 28)
+# Weights under which an edge's axis alone makes it another kind.
+BY_DIRECTION = np.array([5 if name.startswith("axis") else 1 for name in TOLERANCES], np.float32)
 # The coarse plane is smoothed this many times as much as the fine one.
 COARSE = 3.0
 # In scales: how far from a pixel its context is read.
@@ -50,6 +53,7 @@ REACH = 28
 # In scales: the distances at which the flanks of a line are looked for.
 FLANKS = (1, 2, 3, 5, 8)
 
+Number = Any  # A float32, or a constant that becomes one.
 _F = np.float32
 _TINY = _F(1e-4)
 _RING = tuple((_F(math.sin(turn * math.pi / 4)), _F(math.cos(turn * math.pi / 4))) for turn in range(8))
@@ -72,7 +76,7 @@ def typical_edge(contexts: NDArray[np.float32]) -> NDArray[np.float64]:
 def measure_contrasts(
     fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int, out: NDArray[np.float32]
 ) -> None:
-    """The difference across each pixel, in the plane where that is largest. Rows count from the planes' top."""
+    """The difference across each pixel, in the plane where it is largest. Rows are the planes' own."""
     for index in range(len(rows)):
         out[index] = _steepest(fine, rows[index], columns[index], scale)[0]
 
@@ -87,7 +91,7 @@ def measure_context(
     strong: float,
     out: NDArray[np.float32],
 ) -> None:
-    """Fill each pixel's row of `out` with all but the learned measures. `strong` is the picture's contrast."""
+    """Fill a row of `out` for each pixel, but for the learned measures. `strong` is the survey's."""
     for index in range(len(rows)):
         row, column, found = rows[index], columns[index], out[index]
         contrast, plane, down, right = _steepest(fine, row, column, scale)
@@ -131,7 +135,7 @@ def measure_context(
 
 @borrowing_kernel
 def move_to_flanks(fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int) -> None:
-    """Move the middles of lines, in place, to the steeper of their two flanks. A middle has no slope to measure."""
+    """Move lines' middles, which have no slope to measure, to their steeper flanks, in place."""
     _, height, width = fine.shape
     for index in range(len(rows)):
         row, column, most = rows[index], columns[index], _F(0)
@@ -181,8 +185,8 @@ def _steadied(plane: Planes, row: int, column: int, down: float, right: float, s
 
 
 @step
-def _at(plane: Planes, frame: tuple, across: float, along: float) -> np.float32:
-    """The level between pixels. The shift is split before the row is added, so a band's top changes nothing."""
+def _at(plane: Planes, frame: tuple, across: Number, along: Number) -> np.float32:
+    """The level between pixels. The row is added after rounding, so a band's top changes nothing."""
     row, column, down, right = frame
     height, width = plane.shape
     dy, dx = down * _F(across) + right * _F(along), right * _F(across) - down * _F(along)
@@ -196,21 +200,21 @@ def _at(plane: Planes, frame: tuple, across: float, along: float) -> np.float32:
 
 
 @step
-def _straightness(plane: Planes, frame: tuple, along: int, rise: float) -> np.float32:
-    """How much of the step is still there, further along. The better way counts more: lines end and are crossed."""
+def _straightness(plane: Planes, frame: tuple, along: int, rise: Number) -> np.float32:
+    """How much of the step is there further along. The better way counts most, since lines end."""
     ahead = (_at(plane, frame, 1.5, along) - _at(plane, frame, -1.5, along)) / rise
     behind = (_at(plane, frame, 1.5, -along) - _at(plane, frame, -1.5, -along)) / rise
     ahead, behind = _likeness(ahead), _likeness(behind)
-    return _F(0.7) * max(ahead, behind) + _F(0.3) * min(ahead, behind)
+    return _F(0.9) * max(ahead, behind) + _F(0.1) * min(ahead, behind)
 
 
 @step
-def _likeness(ratio: float) -> np.float32:
+def _likeness(ratio: Number) -> np.float32:
     return max(_F(1) - abs(ratio - _F(1)), _F(0)) if ratio == ratio else _F(0)
 
 
 @step
-def _limited(value: float) -> np.float32:
+def _limited(value: Number) -> np.float32:
     return _F(min(max(value, _F(-1.5)), _F(1.5)))
 
 

@@ -16,6 +16,9 @@ from .view import View
 
 # The most pixels taken from a picture for each kind of mark, and for the model's edges and its non-edges.
 MARKED_SAMPLES, UNMARKED_SAMPLES = 600, 400
+# Any broad stroke meets a few peaks of noise. To touch an edge, it must meet one this many times as strong as
+# grain, or have this share of its pixels beside fainter ones.
+_CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.2
 # A mark of more pixels than this is a brush stroke, which also crosses edges that it does not mean.
 _LARGEST_DOT = 30
 # Among those are the ones under this share of the contrast of the stroke's stronger edges.
@@ -23,7 +26,7 @@ _BYSTANDER_SHARE, _STRONGER_QUANTILE = 0.4, 0.8
 
 
 class Marking(NamedTuple):
-    """For each candidate, its label and the brush stroke that gave it, or 0. Also what was wrong with the marks."""
+    """Each candidate's label and the brush stroke that gave it, or 0; and what was wrong with the marks."""
 
     labels: NDArray[np.int64]
     strokes: NDArray[np.int64]
@@ -55,25 +58,32 @@ class Exercise:
         self.candidates = Candidates(*fields)
         #: Which candidates are more than grain.
         self.real = self.candidates.is_edge | (self.contrasts > view.survey.grain)
+        self._clear = self.candidates.is_edge | (self.contrasts > _CLEAR_OF_GRAIN * view.survey.grain)
 
     def marking(self, keep: NDArray[np.bool_], drop: NDArray[np.bool_]) -> Marking:
         """Each marked pixel pulls on the candidate that it means, and the harder pull labels it."""
         both = keep & drop
-        faults = [f"{np.count_nonzero(both)} pixels are marked both keep and drop"] if both.any() else []
+        faults = (
+            [f"{np.count_nonzero(both)} pixels contradict themselves, being marked both keep and drop"]
+            if both.any()
+            else []
+        )
         pulls, brushes = np.zeros((2, DROP + 1, len(self.real)), np.int64)
         for label, mask in (KEEP, keep & ~both), (DROP, drop & ~both):
             if not mask.any():
                 continue
             targets, stroke = meant(mask, self.candidates, self.contrasts, self.view.scale), strokes(mask)
-            useful, sizes = np.append(self.real, False)[targets], np.bincount(stroke)
+            sizes, useful = np.bincount(stroke), np.append(self.real, False)[targets]
+            idle = np.bincount(stroke, useful) < _STEADY_SHARE * sizes
+            idle &= np.bincount(stroke, np.append(self._clear, False)[targets]) == 0
+            useful &= ~idle[stroke]
             pulls[label] = np.bincount(targets[useful], minlength=len(self.real))
             brushes[label, targets[useful]] = np.where(sizes[stroke] > _LARGEST_DOT, stroke, 0)[useful]
-            idle = (sizes > 0) & (np.bincount(stroke[useful], minlength=len(sizes)) == 0)
             if idle.any():
                 row, column = divmod(int(np.flatnonzero(mask)[idle[stroke].argmax()]), mask.shape[1])
                 faults.append(
-                    f"{np.count_nonzero(idle)} of {np.count_nonzero(sizes)} {MARK_NAMES[label]} marks touch no edge "
-                    f"(the first is at row {row}, column {column})"
+                    f"{np.count_nonzero(idle)} of {np.count_nonzero(sizes)} {MARK_NAMES[label]} marks "
+                    f"touch no edge (the first is at row {row}, column {column})"
                 )
         tied = pulls[KEEP] == pulls[DROP]
         if (torn := np.count_nonzero(tied & (pulls[KEEP] > 0))) and not both.any():
@@ -94,7 +104,8 @@ class Exercise:
         if are_indistinct(examples):
             faults = [*faults, "keep and drop marks contradict each other: they lie on edges that look alike"]
         stroke = np.where(labels == UNMARKED, 0, marking.strokes[at] * np.where(labels == KEEP, 1, -1))
-        out, contrasts = strays(examples, stroke != 0), self.contrasts[at]
+        places = np.column_stack([self.candidates.rows[at], self.candidates.columns[at]]) / self.view.scale
+        out, contrasts = strays(examples, stroke != 0, places), self.contrasts[at]
         for one in np.unique(stroke[(stroke != 0) & ~out]):
             own = (stroke == one) & ~out
             out[own] = contrasts[own] < _BYSTANDER_SHARE * np.quantile(contrasts[own], _STRONGER_QUANTILE)

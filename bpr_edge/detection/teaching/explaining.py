@@ -30,7 +30,7 @@ class Explanation:
     is_edge, strength, pattern : what `detect`, `strength` and `patterns` give there.
     lesson : the index of the lesson whose spheres are meant below, or None for the model's own.
     sphere : the index of the sphere that took the pixel, or None if none did.
-    nearest : that sphere, or else the one whose surface is nearest. None where there is no pattern to compare.
+    nearest : that sphere, or else the one whose surface is nearest. None if no sphere was asked.
     label, distance, radius : the nearest's label, the distance from its centre, and its radius.
     evidence : the lesson's log odds that the edge is wanted, pooled along it; 0 if no lesson spoke.
     """

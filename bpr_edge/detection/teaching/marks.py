@@ -32,7 +32,7 @@ def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArr
         )
     if mask.dtype.kind == "f":
         mask = np.nan_to_num(mask)
-    return mask != 0 if mask.ndim == 2 else mask.any(axis=2)
+    return mask != 0 if mask.ndim == 2 else np.asarray(mask.any(axis=2))
 
 
 def meant(
@@ -46,7 +46,9 @@ def meant(
 
 def strokes(mask: NDArray[np.bool_]) -> NDArray[np.uint32]:
     """For each marked pixel in reading order, a number that it shares with those that it is joined to."""
-    chains = Chains(*find_chains(np.pad(mask, ((0, 0), (0, -mask.shape[1] % WORD))).view(np.uint8), 1, 1, 0))
+    chains = Chains(
+        *find_chains(np.pad(mask, ((0, 0), (0, -mask.shape[1] % WORD))).view(np.uint8), 1, 1, 0, 0)
+    )
     return chains.roots[chains.labels]
 
 

@@ -22,8 +22,9 @@ from .context import AXIS, CONTRAST, TOLERANCES
 from .verdict import ROUNDS, Judge, pooled
 from .view import MATERIAL_LENGTH, views_for
 
-# Over the whole range of sensitivity, a lesson's log odds move by this much.
-_SENSITIVITY_SPAN = 6.0
+# Over the whole range of sensitivity, a lesson's log odds move by this much: less than a
+# clear vote, so that marks are obeyed at any sensitivity.
+_SENSITIVITY_SPAN = 3.0
 # Pooled evidence under this is none: the next lesson is asked, and after the last the model's word stands.
 SILENT = 0.25
 # A chain needs ridges that add up to this many thresholds, so lessons leave no crumbs. Tuned on scans.
@@ -83,7 +84,7 @@ class TaughtScanner(Scanner):
         return self.patterns()[top:bottom]
 
     def patterns(self) -> NDArray[np.uint8]:
-        """The model's patterns, but rejected where a lesson drops an edge, and recognised where one adds it."""
+        """The model's, but rejected where a lesson drops an edge, and recognised where one adds it."""
         patterns, edges = self.base.patterns(), self.edges()
         patterns[self.proposer.edges() & ~edges] = REJECTED
         if self._adds:
@@ -128,7 +129,7 @@ class TaughtScanner(Scanner):
         return Verdicts(found, speakers, evidence, ridges)
 
     def asked(self, index: int, found: Candidates, contrasts: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """A lesson judges the model's edges, and what else is nearly as strong as its faintest wanted mark."""
+        """A lesson judges the model's edges, and all that is nearly as strong as its faint keep marks."""
         floor = self.judges[index].lesson.floor
         least = max(math.inf if floor is None else floor, self.views[index].survey.grain)
         return found.is_edge | (found.is_addable & (contrasts > least))
@@ -147,7 +148,7 @@ class TaughtScanner(Scanner):
 def _overruled(
     ridges: NDArray[np.uint8], priors: NDArray[np.float32], evidence: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """Ridges moved towards the odds that prior and evidence give, all the way once evidence outweighs the prior."""
+    """Ridges moved towards the odds of prior and evidence; all the way once evidence is the larger."""
     share = np.minimum(np.abs(evidence) / np.maximum(np.abs(priors), SILENT), 1)
     margins = (1 - share) * np.log((ridges + np.float32(0.5)) / THRESHOLD) + share * (priors + evidence) / 2
     return np.minimum(THRESHOLD * np.exp(margins), 255)

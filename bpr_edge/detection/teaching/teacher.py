@@ -14,7 +14,7 @@ from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.sifting import clutter, merged, thinned, with_anchors
 
 from .candidates import Proposer, untaught
-from .context import CONTRAST, TOLERANCE
+from .context import BY_DIRECTION, CONTRAST, TOLERANCE
 from .exercise import Exercise
 from .marks import as_mask
 from .view import View, views_for, white_of
@@ -70,9 +70,9 @@ def choose_setting(model: Model, base: Scanner) -> Setting:
 def with_lesson(
     model: Model, setting: Setting, material: NDArray[np.float64], examples: Examples, effort: int = 1
 ) -> Model:
-    """The model with a lesson learned from the examples. It comes last, and replaces the one that it continues."""
+    """The model with a lesson from the examples. That comes last, and replaces any that it continues."""
     most = min(_CACHED * effort, MAX_CACHE // 3)
-    cache = with_anchors(thinned(examples, most))
+    cache = with_anchors(thinned(examples, most), BY_DIRECTION)
     if earlier := setting.earlier:
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
     learned = learn(Examples.joined([cache, clutter(cache, examples)]), max(effort, 2 if earlier else 1))

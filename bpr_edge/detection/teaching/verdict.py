@@ -18,7 +18,7 @@ class Judge:
     """`Lesson.evidence`, compiled. A pixel's result does not depend on which others are judged with it."""
 
     def __init__(self, lesson: Lesson) -> None:
-        assert DIMENSIONS == LANES
+        assert DIMENSIONS == LANES  # A unit vector is held in one register.
         self.lesson = lesson
         cover = lesson.cover
         # Membership, 1 - (distance / radius)², is linear in a unit vector.

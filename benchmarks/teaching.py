@@ -1,0 +1,162 @@
+"""Teaching against a random forest, from marks on the left third of each scan, scored on the rest.
+
+Wanted marks are pixels of the truth. Unwanted ones are pixels of a low-threshold Canny that lie off it, and
+the forest judges that Canny's edges. It needs the `bench` dependency group.
+
+    python -m benchmarks.teaching curve [MODEL...]   F from 10 to 1,000 marks of each kind
+    python -m benchmarks.teaching forest             the same for the forest
+    python -m benchmarks.teaching speed              on 2 MP, with one thread
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+import bpr_edge
+from benchmarks.datasets import SCAN_RADIUS, Sample, load
+from bpr_edge.evaluation.berkeley import Counts, count, f_measure
+from bpr_edge.evaluation.truth import Truth
+
+Mask = NDArray[np.bool_]
+MARKS = (10, 30, 100, 500, 1000)
+CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
+TREES = 50
+
+
+class Marked(NamedTuple):
+    keep: Mask
+    drop: Mask
+    rest: Truth
+
+    def count(self, edges: Mask) -> Counts:
+        return count(edges[:, -self.rest.shape[1] :], self.rest)
+
+
+def low_canny(grey: NDArray[np.uint8]) -> Mask:
+    return cv2.Canny(cv2.GaussianBlur(grey, (0, 0), 1), 10, 25) > 0
+
+
+def marked_page(sample: Sample, marks: int, shown: Mask | None = None) -> Marked:
+    """Up to `marks` of each kind. The unwanted ones are among the edges `shown`, or else `low_canny`'s."""
+    truth, random = sample.truth.masks()[0], np.random.default_rng(0)
+    third = truth.shape[1] // 3
+    off = cv2.distanceTransform((~truth).view(np.uint8), cv2.DIST_L2, 5) > SCAN_RADIUS + 0.5
+    masks = np.zeros((2, *truth.shape), bool)
+    for mask, pool in zip(
+        masks, (truth, off & (low_canny(sample.image) if shown is None else shown)), strict=True
+    ):
+        mask[tuple(random.permutation(np.argwhere(pool[:, :third]))[:marks].T)] = True
+    return Marked(*masks, Truth.of([truth[:, third:]], radius=SCAN_RADIUS))
+
+
+def features(grey: NDArray[np.uint8]) -> NDArray[np.float32]:
+    from skimage.feature import multiscale_basic_features
+
+    return multiscale_basic_features(grey, workers=1)
+
+
+def grow_forest(described: NDArray[np.float32], marked: Marked) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    either = marked.keep | marked.drop
+    return RandomForestClassifier(TREES, random_state=0).fit(described[either], marked.keep[either])
+
+
+def forest_chances(
+    forest: Any, described: NDArray[np.float32], grey: NDArray[np.uint8]
+) -> NDArray[np.float64]:
+    edges, chances = low_canny(grey), np.zeros(grey.shape)
+    chances[edges] = forest.predict_proba(described[edges])[:, -1]
+    return chances
+
+
+def curve(*models: str) -> None:
+    print(f"{'F':34}untaught", *(f"{marks:6}" for marks in MARKS), " worst page at 500")
+    for model in models or ("basic",):
+        start = bpr_edge.Detector(model)
+        for source in "Canny's", "its own":
+            counts = []
+            for sample in load("scans"):
+                edges = start.detect(sample.image)
+                pages = [
+                    marked_page(sample, marks, edges if source == "its own" else None) for marks in MARKS
+                ]
+                taught = [start.teach(sample.image, page.keep, page.drop) for page in pages]
+                counts.append(
+                    [pages[0].count(edges), *(pages[0].count(one.detect(sample.image)) for one in taught)]
+                )
+            each = f_measure(np.array(counts))
+            worst = (each[:, 1 + MARKS.index(500)] - each[:, 0]).min()
+            figures = (f"{f:6.3f}" for f in f_measure(np.sum(counts, axis=0)))
+            print(f"{f'{model}, drop on {source} false edges':36}", *figures, f"{worst:+7.3f}")
+
+
+def forest() -> None:
+    counts = np.zeros((len(MARKS), len(CUTS), 4), np.int64)
+    for sample in load("scans"):
+        described = features(sample.image)
+        for row, marks in zip(counts, MARKS, strict=True):
+            marked = marked_page(sample, marks)
+            chances = forest_chances(grow_forest(described, marked), described, sample.image)
+            row += [marked.count(chances > cut) for cut in CUTS]
+    scores = f_measure(counts)
+    print(f"{'F':43}", *(f"{marks:6}" for marks in MARKS))
+    print(f"{'forest':43}", *(f"{f:6.3f}" for f in scores[:, 0]))
+    print(f"{'forest, cut tuned on the scored pixels':43}", *(f"{f:6.3f}" for f in scores.max(axis=1)))
+
+
+def speed(*models: str) -> None:
+    cv2.setNumThreads(1)
+    sample = load("scans")[16]
+    tiles = 2_000_000 // sample.image.size + 1
+    image, truth = (
+        np.vstack([one] * tiles)[: 2_000_000 // one.shape[1]]
+        for one in (sample.image, sample.truth.masks()[0])
+    )
+    marked = marked_page(Sample("", image, Truth.of([truth])), 500)
+    grown = grow_forest(features(image), marked)
+    lesson = _seconds(lambda: grow_forest(features(image), marked), 2)
+    peer = _seconds(lambda: forest_chances(grown, features(image), image), 2)
+    print(f"forest: lesson {lesson:.3f} s, detect {peer:.3f} s")
+    for model in models or ("basic",):
+        start = bpr_edge.Detector(model, threads=1)
+        taught, whole = (
+            start.teach(image, marked.keep, marked.drop),
+            np.indices(image.shape)[1] < image.shape[1] // 2,
+        )
+        lesson, further, broad, before, after = (
+            _seconds(work, 3)
+            for work in (
+                lambda start=start: start.teach(image, marked.keep, marked.drop),
+                lambda taught=taught: taught.teach(image, marked.keep, marked.drop),
+                lambda start=start, whole=whole: start.teach(image, whole, ~whole),
+                lambda start=start: start.detect(image),
+                lambda taught=taught: taught.detect(image),
+            )
+        )
+        print(
+            f"{model}: lesson {lesson:.3f} s, another {further:.3f} s, all marked {broad:.3f} s; "
+            f"detect {after:.4f} s, {peer / after:.0f}x the forest (untaught {before:.4f} s)"
+        )
+
+
+def _seconds(work: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)  # Some of the random marks lie on grain.
+    {"curve": curve, "forest": forest, "speed": speed}[sys.argv[1] if sys.argv[1:] else "curve"](
+        *sys.argv[2:]
+    )

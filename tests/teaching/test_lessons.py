@@ -1,0 +1,195 @@
+"""What lessons do to the edges."""
+
+import numpy as np
+import pytest
+
+import bpr_edge
+from benchmarks.datasets import load
+from benchmarks.drawn_lessons import KINDS, lesson_shares, ruled_page, scratched_cells, shares
+from benchmarks.teaching import marked_page
+from bpr_edge.evaluation.berkeley import f_measure
+from bpr_edge.recognition.lesson import MAX_LESSON_SPHERES, MAX_LESSONS
+from bpr_edge.recognition.model_file import built_in_names
+from tests.teaching.scenes import (
+    BARS,
+    BRIGHT_DISCS,
+    DARK_DISCS,
+    SHAPE,
+    around,
+    box,
+    cells,
+    disc,
+    found_share,
+    noisy,
+    page,
+    taught_on_page,
+    three_kinds,
+)
+
+BASIC = bpr_edge.Detector()
+rough = pytest.mark.filterwarnings("ignore::bpr_edge.detection.teaching.marks.MarkWarning")
+
+
+def found(detector, image, *things):
+    edges = detector.detect(image)
+    return [
+        bool(share > 0.9) if not 0.1 <= share <= 0.9 else share
+        for share in (found_share(edges, t) for t in things)
+    ]
+
+
+def kinds_found(detector):
+    return found(detector, three_kinds(1), BARS[1], DARK_DISCS[1], BRIGHT_DISCS[1])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_three_strokes_carry_over_to_other_pictures(kind):
+    kept, gone = np.mean([lesson_shares(BASIC, KINDS[kind], seed) for seed in (20, 21)], axis=0)
+    assert kept >= 0.95
+    assert gone >= 0.9
+
+
+@pytest.mark.parametrize("draw", [ruled_page, scratched_cells])
+def test_a_drawing_without_noise_is_learned_too(draw):
+    kept, gone = lesson_shares(BASIC, lambda seed: draw(seed, noise=0), 20)
+    assert kept >= 0.95
+    assert gone >= 0.9
+
+
+def test_no_sensitivity_does_what_the_lesson_does():
+    for sensitivity in np.linspace(0, 1, 6):
+        kept, gone = shares(bpr_edge.detect(page(1).image, sensitivity=sensitivity), page(1))
+        assert kept < 0.95 or gone < 0.9
+
+
+@pytest.mark.parametrize("model", built_in_names())
+def test_any_model_can_be_taught(model):
+    kept, gone = shares(taught_on_page(model).detect(page(1).image), page(1))
+    assert kept > 0.9
+    assert gone > 0.9
+
+
+def test_a_model_of_ones_own_patterns_can_be_taught():
+    step = np.array([[-1, 0, 1]] * 3)
+    start = bpr_edge.Detector(bpr_edge.train_patterns([step.T, -step.T], [3, 7]))
+    taught = start.teach(three_kinds(), drop=around(BARS[0]))
+    assert found(start, three_kinds(1), BARS[1]) == [True]
+    assert found(taught, three_kinds(1), BARS[1]) == [False]
+
+
+def test_keep_alone_adds_what_the_model_missed_and_takes_nothing_away():
+    faint, strong = (disc(60, 60, 25), disc(140, 230, 30)), box(90, 110, 0, 300)
+    images = [noisy(200 - 14 * sum(faint) - 170 * strong, seed, 1) for seed in (0, 1)]
+    start = bpr_edge.Detector(sensitivity=0.1)
+    taught = start.teach(images[0], keep=around(faint[0]))
+    assert found(start, images[1], faint[1], strong) == [False, True]
+    assert found(taught, images[1], faint[1], strong) == [True, True]
+    assert not taught.detect(images[1])[~around(sum(faint) + strong > 0)].any()
+
+
+def test_drop_alone_leaves_other_edges_as_they_were():
+    taught = BASIC.teach(three_kinds(), drop=around(BARS[0]))
+    before, after = BASIC.detect(three_kinds(1)), taught.detect(three_kinds(1))
+    elsewhere = ~around(sum(BARS) > 0)
+    assert kinds_found(taught) == [False, True, True]
+    assert np.array_equal(before[elsewhere], after[elsewhere])
+
+
+@pytest.mark.parametrize("with_keep", [True, False])
+def test_direction_counts_when_nothing_else_differs(with_keep):
+    level = box(20, 25, 20, 120), box(170, 175, 180, 280)
+    upright = box(60, 160, 50, 55), box(30, 130, 240, 245)
+    image = noisy(200 - 90 * (sum(level) + sum(upright)))
+    taught = BASIC.teach(image, keep=around(upright[0]) if with_keep else None, drop=around(level[0]))
+    assert found(taught, image, upright[1], level[1]) == [True, False]
+
+
+def test_colour_alone_can_part_two_inks():
+    red, blue = (disc(60, 60, 20), disc(140, 230, 24)), (disc(60, 230, 20), disc(140, 60, 24))
+    image = noisy(220 - sum(red)[..., None] * [20, 130, 130] - sum(blue)[..., None] * [110, 110, 0])
+    taught = BASIC.teach(image, keep=around(red[0]), drop=around(blue[0]))
+    assert found(taught, image, red[1], blue[1]) == [True, False]
+
+
+def test_a_middling_contrast_is_kept_between_fainter_and_stronger_ones():
+    marked, others = ([disc(row, column, 20) for column in (50, 150, 250)] for row in (50, 150))
+    image = noisy(
+        220
+        - sum(depth * (one | other) for depth, one, other in zip((40, 90, 190), marked, others, strict=True))
+    )
+    taught = BASIC.teach(image, keep=around(marked[1]), drop=around(marked[0] | marked[2]))
+    assert found(taught, image, *others) == [False, True, False]
+
+
+def test_a_few_clicks_beside_the_edges_are_enough():
+    keep, drop = np.zeros((2, *SHAPE), bool)
+    keep[[51, 70, 70], [50, 31, 170]] = drop[[18, 22, 25], [60, 150, 220]] = True
+    assert kinds_found(BASIC.teach(three_kinds(), keep, drop)) == [False, True, True]
+
+
+def test_a_lesson_still_keeps_handwriting_where_there_is_no_ruling():
+    drawing = page(2)
+    image = noisy(225 - 40.0 * drawing.wanted, noise=3)
+    assert found_share(taught_on_page().detect(image), drawing.wanted) > 0.95
+
+
+@rough
+def test_a_lesson_on_other_material_changes_no_pixel_of_an_earlier_one():
+    first = taught_on_page()
+    both = first.teach(cells(0).image, cells(0).keep, cells(0).drop)
+    assert np.array_equal(both.detect(page(1).image), first.detect(page(1).image))
+    assert min(shares(both.detect(cells(1).image), cells(1))) > 0.95
+
+
+def test_lessons_on_one_picture_add_up_and_the_latest_wins():
+    image = three_kinds()
+    one = BASIC.teach(image, drop=around(BARS[0]))
+    two = one.teach(image, drop=around(DARK_DISCS[0]))
+    three = two.teach(image, keep=around(BARS[0]))
+    assert [kinds_found(taught) for taught in (BASIC, one, two, three)] == [
+        [True, True, True],
+        [False, True, True],
+        [False, False, True],
+        [True, False, True],
+    ]
+    assert len(three.model.lessons) == 1
+
+
+@rough
+def test_a_small_lesson_outlasts_many_large_ones_on_the_same_material():
+    taught = BASIC.teach(three_kinds(), drop=around(DARK_DISCS[0]))
+    for seed in range(2, 10):
+        taught = taught.teach(three_kinds(seed), keep=around(BRIGHT_DISCS[0]), drop=around(BARS[0]))
+    assert kinds_found(taught) == [False, False, True]
+
+
+def test_spheres_stay_bounded_over_any_number_of_lessons():
+    taught, shape = BASIC, (48, 64)
+    bar, blob = box(6, 10, 0, 64, shape), disc(30, 30, 10, shape)
+    for index in range(MAX_LESSONS + 4):
+        ground = np.array([40, 40, 40]) + 55 * np.array(np.unravel_index(index, (4, 4, 4)))
+        image = noisy(ground + 45 * (bar | blob)[..., None], index, 1)
+        taught = taught.teach(image, keep=around(blob, 2), drop=around(bar, 2))
+    assert len(taught.model.lessons) == MAX_LESSONS
+    assert max(len(lesson.votes) for lesson in taught.model.lessons) <= MAX_LESSON_SPHERES
+    assert found(taught, image, blob, bar) == [True, False]
+
+
+def test_teaching_is_repeatable_and_leaves_the_first_detector_alone():
+    start = bpr_edge.Detector(sensitivity=0.6, threads=1)
+    before = start.detect(page(0).image)
+    one, other = (start.teach(page(0).image, page(0).keep, page(0).drop) for _ in range(2))
+    assert one.model.digest == other.model.digest != start.model.digest
+    assert (one.options.sensitivity, one.threads) == (0.6, 1)
+    assert np.array_equal(start.detect(page(0).image), before)
+
+
+@rough
+@pytest.mark.parametrize(("model", "least_gain"), [("basic", 0.005), ("scan", -0.002)])
+def test_marks_on_a_third_of_a_scan_help_on_the_rest(data, model, least_gain):
+    start, before, after = bpr_edge.Detector(model), 0, 0
+    for sample in load("scans", every=3):
+        marked = marked_page(sample, 500)
+        before += marked.count(start.detect(sample.image))
+        after += marked.count(start.teach(sample.image, marked.keep, marked.drop).detect(sample.image))
+    assert f_measure(after) >= max(f_measure(before) + least_gain, 0.945)
