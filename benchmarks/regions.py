@@ -1,6 +1,6 @@
 """Regions beside ``felzenszwalb`` on BSDS500 validation. Name parts to run only those: speed, colour, grey.
 
-Each method's best setting is chosen on these same images. The full search takes five minutes.
+Each method's best setting is chosen on these same images. The full search takes seven minutes.
 """
 
 import sys
@@ -20,11 +20,19 @@ from bpr_edge import Detector, region_table
 from bpr_edge.detection.regions.cells import cut_into_cells
 from bpr_edge.evaluation.covering import covered
 
+_SCALES_AND_SIGMAS = [
+    (200, 2),
+    (300, 2),
+    (250, 1.4),
+    (400, 1.4),
+    (400, 0.8),
+    (600, 0.8),
+    (280, 0.8),
+    (400, 0.5),
+]
 PEER_SETTINGS = [
     {"scale": scale, "sigma": sigma, "min_size": size}
-    for (scale, sigma), size in product(
-        [(200, 2), (300, 2), (250, 1.4), (400, 1.4), (400, 0.8), (600, 0.8)], (400, 1200)
-    )
+    for (scale, sigma), size in product(_SCALES_AND_SIGMAS, (400, 1200))
 ]
 
 

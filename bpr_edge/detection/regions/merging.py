@@ -29,20 +29,16 @@ class Weights(NamedTuple):
     """
 
     strength: float = 0.83  # The mean strength of the edges along it.
-    slope: float = 0.37  # The picture's mean slope there.
-    looks: float = (
-        1.15  # The χ² distance between the two regions' histograms, in which brightness counts once,
-    )
-    texture: float = 2.4  # texture this many times,
-    tint: float = 0.25  # and each tint this many.
-    area: float = 0.5  # The smaller region's area.
-    embrace: float = -0.6  # The border's length, against that region's width.
+    slope: float = 0.46  # The picture's mean slope there.
+    looks: float = 1.04  # The χ² distance between the two regions' histograms. Brightness counts once in it,
+    texture: float = 2.3  # texture this many times,
+    tint: float = 0.31  # and each tint this many.
+    area: float = 0.4  # The smaller region's area.
+    embrace: float = -0.62  # The border's length, against that region's width.
     # Extra for a border drawn from end to end between two plain regions, which keeps small and faint shapes.
     clean: float = 5.0
-    plainness: float = (
-        16.0  # The squared contrast, in the regions' variances, at which half of that is given.
-    )
-    needed: float = -0.7  # The firmness that a border needs at the default sensitivity.
+    plainness: float = 16.0  # The squared contrast, in the regions' variances, that earns half of that.
+    needed: float = -0.67  # The firmness that a border needs at the default sensitivity.
 
 
 WEIGHTS = Weights()
