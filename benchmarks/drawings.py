@@ -17,7 +17,7 @@ def printed(font_size: int, noise: float, random: np.random.Generator) -> Sample
         line = " ".join(random.permutation(WORDS.split()))
         ImageDraw.Draw(cover).text((20, top), line, 255, font_size=font_size)
     ink = np.array(cover) / 255
-    return _sample(f"print {font_size}", 235 - 200 * ink, ink > 0.4, noise, random)
+    return _sample(f"print {font_size}", 235 - 200 * ink, ink < 0.4, noise, random)
 
 
 def shapes(noise: float, random: np.random.Generator) -> Sample:

@@ -17,6 +17,8 @@ DESCRIPTION = "General edges in any picture, with no settings. The paper's nine 
 STARTING_VIGILANCE = 0.9
 # The σ of the smoothing that windows come through.
 SMOOTHING = 1.0
+# Where a speck lies from the window's middle. Any further, and the corners of real shapes are rejected too.
+FLANKS = ((0, 0.8), (0.55, 0.55))
 
 
 def steps() -> NDArray[np.float64]:
@@ -46,15 +48,11 @@ def things_to_reject() -> NDArray[np.float64]:
     smoothed = ndimage.gaussian_filter(drawings, (0, SMOOTHING, SMOOTHING))
     rows, columns = np.indices((3, 3)) - 1
     windows = [*smoothed[:, 5:8, 5:8], rows * columns, (rows + columns) % 2]
-    # A speck's flank is the nearest of them to a step.
+    # Of all these, the flank of a speck is the most like a step, so it is what the radii stop at.
     windows += [
-        special.exp10(-((rows - down) ** 2 + (columns - right) ** 2) / (2 * np.log(10) * SMOOTHING**2))
-        for down, right in FLANKS
+        np.exp(-((rows - down) ** 2 + (columns - right) ** 2) / (2 * SMOOTHING**2)) for down, right in FLANKS
     ]
     return np.concatenate([symmetries(window) for window in windows])
-
-
-FLANKS = ((0, 0.7), (0.5, 0.5))
 
 
 def training_set() -> tuple[NDArray[np.float64], NDArray[np.int64]]:

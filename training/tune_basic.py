@@ -30,11 +30,12 @@ WEIGHTS = {
 # The first step of the search in each constant. The ceilings and the noise floor are set by the tests instead.
 STEPS = {
     **dict.fromkeys(("bias", "cell", "around", "peak", "mean", "blur", "smoothing"), 0.07),
-    **{"calm": 0.02, "cost": 0.08, "quorum": 2.0, "quorum_growth": 0.2},
+    **{"calm": 0.02, "cost": 0.08, "worst_vote": 0.04, "quorum": 2.0, "quorum_growth": 0.2},
     **{"noise_onset": 0.015, "noise_growth": 1.0, "blur_onset": 0.15, "blur_growth": 0.1},
 }
 LEAST = {
     "calm": 0.02,
+    "worst_vote": 0.0,
     "quorum": 2.0,
     "noise_onset": 0.05,
     "noise_growth": 0.0,
@@ -43,12 +44,16 @@ LEAST = {
 }
 
 
+# What straying from the start costs, so that a constant moves only for a real gain.
+STRAYING = 2e-5
+
+
 @cache
 def samples(name: str) -> list[Sample]:
     if name.startswith("spoilt "):
         clean = samples(name.removeprefix("spoilt "))
         kinds = itertools.cycle(DEGRADATIONS)
-        return [degraded(sample, next(kinds)) for sample in clean for _ in range(2 if len(clean) < 20 else 1)]
+        return [degraded(sample, next(kinds)) for sample in clean for _ in range(2 if len(clean) < 10 else 1)]
     if name == "drawings":
         return drawings()
     return list(load("bsds-train", every=6) if name == "bsds" else load(name)[TUNED_ON])
@@ -84,7 +89,10 @@ def main(kind: str, generations: int) -> None:
     search = cma.CMAEvolutionStrategy(np.zeros(len(STEPS)), 1, {"seed": 1, "verbose": -9})
     for _ in range(generations):
         tries = search.ask()
-        search.tell(tries, [loss(model, moved(TUNING, kind, steps), kind) for steps in tries])
+        search.tell(
+            tries,
+            [loss(model, moved(TUNING, kind, steps), kind) + STRAYING * steps @ steps for steps in tries],
+        )
     best = moved(TUNING, kind, search.mean)
     click.echo(f"{-loss(model, TUNING, kind):.4f} -> {-loss(model, best, kind):.4f}\n{getattr(best, kind)}")
 

@@ -25,14 +25,17 @@ class Chains(NamedTuple):
 
 
 @kernel
-def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int) -> tuple:
-    """Chain the ridges from `lowest` up, and sum min(value, `ceiling`) - `cost`. Returns `Chains`' fields."""
+def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int, floor: int) -> tuple:
+    """Chain the ridges from `lowest` up, and sum their votes, as a `Tier` defines them. Returns `Chains`' fields."""
+    votes = np.empty(256, np.int64)
+    for value in range(256):
+        votes[value] = min(max(value, floor), ceiling) - cost
     bits, pixel_count, label_count, join_count = _pack(ridges, lowest)
     row_starts, columns = _list_pixels(bits, pixel_count)
     labels = np.empty(pixel_count, np.uint32)
     sums = np.zeros(label_count + 1, np.int64)
     joins = np.empty(join_count + 1, np.uint64)
-    join_count = _label(ridges, ceiling, cost, row_starts, columns, labels, sums, joins)
+    join_count = _label(ridges, votes, row_starts, columns, labels, sums, joins)
     return row_starts, columns, labels, join_chains(joins[:join_count], sums), sums
 
 
@@ -80,8 +83,7 @@ def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np
 @step
 def _label(
     ridges: NDArray[np.uint8],
-    ceiling: int,
-    cost: int,
+    votes: NDArray[np.int64],
     row_starts: NDArray[np.intp],
     columns: NDArray[np.uint32],
     labels: NDArray[np.uint32],
@@ -109,7 +111,7 @@ def _label(
             joins[join_count] = pair(label, eastern)
             join_count += np.uint64((eastern != zero) & (eastern != label))
             labels[pixel] = here[column + ONE] = label
-            sums[label] += min(np.int64(values[column]), ceiling) - cost
+            sums[label] += votes[values[column]]
             next_column = column + ONE
     return np.intp(join_count)
 

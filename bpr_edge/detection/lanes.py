@@ -240,3 +240,14 @@ def pick(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
         return choice
 
     return types.uint64(types.boolean, types.uint64, types.uint64), generate
+
+
+@intrinsic
+def shifted_pair(typing: Any, high: Any, low: Any, places: Any) -> Any:
+    """The low word of two that are shifted right as one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fshr.i64"), values)
+
+    return types.uint64(types.uint64, types.uint64, types.uint64), generate

@@ -109,6 +109,10 @@ def _page_likeness(summary: Summary, tuning: Tuning) -> float:
     return 0.5 + 0.5 * math.tanh(evidence / (2 * tuning.page_softness))
 
 
+def drawing_likeness(summary: Summary) -> float:
+    return min(max((summary.flatness - _DRAWING[0]) / (_DRAWING[1] - _DRAWING[0]), 0), 1)
+
+
 def _automatic_scale(summary: Summary, regime: Regime) -> float:
     contrast = summary.contrast + TINY
     growth = max(
@@ -141,7 +145,6 @@ def _artefact_floor(level: float, block_step: float, span: float, speck_rank: in
 def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, floor: float) -> Rule:
     # Smoothing takes more from a crisp, thin stroke than from a soft edge.
     unit = summary.contrast * min(max(summary.blur, 0.25), 1) ** _SHARPNESS_LOSS + TINY
-    drawn = min(max((summary.flatness - _DRAWING[0]) / (_DRAWING[1] - _DRAWING[0]), 0), 1)
     busy = summary.activity / unit + TINY
     softness = min(max(summary.blur, 0.25), 3)
     factor = math.exp(regime.bias) * busy**regime.mean * sigma**regime.smoothing * softness**regime.blur
@@ -151,9 +154,10 @@ def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, flo
         exponents=(regime.cell, regime.around, regime.peak),
         calm=regime.calm * summary.activity + TINY,
         grain=summary.grain,
+        calm_energy=summary.calm**2,
         clear=strictness * regime.clear_ceiling,
         plain=strictness * regime.plain_ceiling,
-        ceiling=strictness * unit * _DRAWING_CEILING / (drawn + TINY),
+        ceiling=strictness * unit * _DRAWING_CEILING / (drawing_likeness(summary) + TINY),
         floor=floor,
     )
 
@@ -166,4 +170,10 @@ def _tier(picture: Picture, regime: Regime, sigma: float) -> Tier:
         round(regime.quorum * room * sigma**regime.quorum_growth * THRESHOLD),
     )
     shortest = max(_SPECK_RING * room * (sigma - FINEST_SCALE), 1)
-    return Tier(THRESHOLD, min(cost + math.ceil(quorum / shortest), 255), cost, quorum)
+    return Tier(
+        THRESHOLD,
+        min(cost + math.ceil(quorum / shortest), 255),
+        cost,
+        quorum,
+        cost - round(regime.worst_vote * THRESHOLD),
+    )

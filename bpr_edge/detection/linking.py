@@ -22,17 +22,23 @@ _ROW, _COLUMN, _PART, _SUM = range(4)
 
 
 class Tier(NamedTuple):
-    """Ridges from `lowest` up chain together. A chain stays if Σ(min(value, `ceiling`) - `cost`) reaches `quorum`."""
+    """Ridges from `lowest` up chain together. A chain stays if its votes add up to `quorum`.
+
+    A ridge's vote is its value, held between `floor` and `ceiling`, less `cost`.
+    """
 
     lowest: int
     ceiling: int
     cost: int
     quorum: int
+    floor: int = 0
 
 
 def link_band(ridges: NDArray[np.uint8], top: int, tier: Tier, bitmap: Bitmap) -> NDArray[np.int64]:
     """Draw a band's chains, and return its seam pixels. Rows of `ridges` are padded to whole words."""
-    return _draw_chains(*find_chains(ridges, tier.lowest, tier.ceiling, tier.cost), tier.quorum, top, bitmap)
+    return _draw_chains(
+        *find_chains(ridges, tier.lowest, tier.ceiling, tier.cost, tier.floor), tier.quorum, top, bitmap
+    )
 
 
 def link_seams(seams: list[NDArray[np.int64]], tier: Tier, bitmap: Bitmap) -> None:

@@ -30,6 +30,8 @@ class Scanner(ABC):
     #: The σ, in pixels, of the detail that the edges follow.
     scale: float = 1.0
     sweeps_dust = False
+    #: Whether the picture is of flat tones, so that wider gaps can safely be closed.
+    is_drawing = False
 
     def __init__(self, picture: Picture, threads: int) -> None:
         self.picture = picture
@@ -67,7 +69,7 @@ class Scanner(ABC):
         bitmap = layers.pop()[1]
         while layers:
             bitmap |= layers.pop()[1]
-        bitmap = mend(bitmap, self.picture.width)
+        bitmap = mend(bitmap, self.picture.width, self.is_drawing)
         if self.picture.values.has_missing:  # A bridge may have crossed some.
             for top, bottom in self.bands():
                 erase(bitmap, top, ~np.isfinite(self.picture.raw_rows(top, bottom)).all(axis=2))
@@ -106,7 +108,7 @@ def agree(strength: NDArray[np.float32], edges: NDArray[np.bool_]) -> NDArray[np
 
 def _margins(ridges: NDArray[np.uint8], tier: Tier) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Where a tier's ridges are, and by what factor their contrast could fall before they were dropped."""
-    chains = Chains(*find_chains(_in_words(ridges), tier.lowest, tier.ceiling, tier.cost))
+    chains = Chains(*find_chains(_in_words(ridges), tier.lowest, tier.ceiling, tier.cost, tier.floor))
     chain = chains.roots[chains.labels]
     row_offsets = np.arange(len(ridges)) * ridges.shape[1]
     at = np.repeat(row_offsets, np.diff(chains.row_starts)) + chains.columns[: len(chain)]

@@ -24,6 +24,10 @@ _EVEN_SLOPE = 0.6
 _WHITE, _COLOURED, _NOISE_FLOOR = 0.18, 0.22, 0.35
 # A cell holds a plain step if its mean slope is this share of its activity beyond the grain, and of the grain.
 _PLAIN_SHARE, _PLAIN_GRAIN = 0.55, 0.07
+# It is sharp if its energy is this many squared mean slopes: 8 for a hard step, 1 for shading.
+_SHARP = 3.0
+# It must go on for this many cells each way, with at least this share of its slope.
+_RUN, _SAME_STEP = 2, 0.45
 # Grain stays out beside a plain step if the threshold is this many times its activity.
 _GRAIN_FLOOR = 0.55
 _NOT_PLAIN = np.float32(np.inf)
@@ -38,6 +42,7 @@ class Rule(NamedTuple):
     exponents: tuple[float, float, float]
     calm: float  # Added to each activity, so that an empty cell's threshold does not fall to zero.
     grain: float
+    calm_energy: float
     clear: float  # The ceiling, in activities around the cell.
     plain: float  # The ceiling along a plain step, in mean slopes.
     ceiling: float
@@ -52,7 +57,7 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
     for _ in range(widenings):
         near = _widened(near)
     around = _widened(near[:_FLOOR])
-    plain = _plain_steps(cells, rule.grain)
+    plain = _plain_steps(cells, rule.grain, rule.calm_energy)
     gains = np.empty((rows, columns), np.float32)
     for row in range(rows):
         for column in range(columns):
@@ -66,7 +71,7 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
                 _by_rule(rule, activity, activity_around, energy_around),
                 rule.ceiling,
                 rule.clear * activity_around,
-                max(rule.plain * plain[row + 1, column + 1], _GRAIN_FLOOR * rule.grain),
+                max(rule.plain * plain[row + _RUN, column + _RUN], _GRAIN_FLOOR * rule.grain),
             )
             lowest = rule.floor + near[_FLOOR, row, column] * per_data
             gains[row, column] = THRESHOLD / max(threshold, lowest)
@@ -113,43 +118,51 @@ def _mean_slope(cells: Cells, row: int, column: int) -> float:
 
 
 @step
-def _plain_steps(cells: Cells, grain: float) -> Grids:
-    """The mean slope of any plain step that runs straight through three cells, in and beside the middle one.
+def _plain_steps(cells: Cells, grain: float, calm_energy: float) -> Grids:
+    """Along each sharp, plain step that runs straight through several cells, and beside it: its mean slope.
 
-    This is how the side of a page is found, however faint it is beside the ink. The result has a border of one cell.
+    This is how the side of a page is found, however faint it is beside the ink. The result has a margin.
     """
     _, rows, columns = cells.shape
-    is_plain = np.zeros((rows + 2, columns + 2), np.bool_)
+    steps = np.zeros((2, rows + 2 * _RUN, columns + 2 * _RUN), np.float32)
     for row in range(rows):
         for column in range(columns):
-            least = max(_PLAIN_SHARE * (cells[survey.ACTIVITY, row, column] - grain), _PLAIN_GRAIN * grain)
-            is_plain[row + 1, column + 1] = _mean_slope(cells, row, column) > least
-    slopes = np.full((rows + 2, columns + 2), _NOT_PLAIN)
-    for row in range(rows):
-        for column in range(columns):
-            if not is_plain[row + 1, column + 1]:
-                continue
-            dx, dy = cells[survey.MEAN_DX, row, column], cells[survey.MEAN_DY, row, column]
             slope = _mean_slope(cells, row, column)
-            # The neighbours along the step, to the nearest 45°.
-            down, right = _beyond(dx, 0.38 * slope), _beyond(-dy, 0.38 * slope)
-            if is_plain[row + 1 + down, column + 1 + right] and is_plain[row + 1 - down, column + 1 - right]:
-                agreement = np.float32(np.inf)
-                for side in (-1, 1):
-                    at = row + side * down, column + side * right
-                    agreement = min(
-                        agreement, dx * cells[survey.MEAN_DX][at] + dy * cells[survey.MEAN_DY][at]
-                    )
-                if agreement > 0.5 * slope * slope:
-                    for near_row in range(row, row + 3):
-                        for near_column in range(column, column + 3):
-                            slopes[near_row, near_column] = min(slopes[near_row, near_column], slope)
+            least = max(_PLAIN_SHARE * (cells[survey.ACTIVITY, row, column] - grain), _PLAIN_GRAIN * grain)
+            is_sharp = cells[survey.ENERGY, row, column] - calm_energy > _SHARP * slope * slope
+            is_step = np.float32((slope > least) & is_sharp)
+            steps[0, row + _RUN, column + _RUN] = is_step * cells[survey.MEAN_DX, row, column]
+            steps[1, row + _RUN, column + _RUN] = is_step * cells[survey.MEAN_DY, row, column]
+    slopes = np.full(steps.shape[1:], _NOT_PLAIN)
+    for row in range(_RUN, rows + _RUN):
+        for column in range(_RUN, columns + _RUN):
+            dx, dy = steps[0, row, column], steps[1, row, column]
+            squared = dx * dx + dy * dy
+            if squared == 0:
+                continue
+            # One cell along the step.
+            longer = max(abs(dx), abs(dy))
+            down, right = dx / longer, -dy / longer
+            if _runs_on(steps, row, column, down, right) and _runs_on(steps, row, column, -down, -right):
+                for along in range(-_RUN + 1, _RUN):
+                    middle_row, middle_column = row + round(along * down), column + round(along * right)
+                    for near_row in range(middle_row - 1, middle_row + 2):
+                        for near_column in range(middle_column - 1, middle_column + 2):
+                            slopes[near_row, near_column] = min(
+                                slopes[near_row, near_column], np.sqrt(squared)
+                            )
     return slopes
 
 
 @step
-def _beyond(value: float, limit: float) -> int:
-    return int(value > limit) - int(value < -limit)
+def _runs_on(steps: Grids, row: int, column: int, down: float, right: float) -> bool:
+    """Whether the next cells one way along a step hold the same step."""
+    dx, dy = steps[0, row, column], steps[1, row, column]
+    for along in range(1, _RUN + 1):
+        at = row + round(along * down), column + round(along * right)
+        if steps[0][at] * dx + steps[1][at] * dy < _SAME_STEP * (dx * dx + dy * dy):
+            return False
+    return True
 
 
 @step

@@ -22,8 +22,9 @@ class Regime(NamedTuple):
     clear_ceiling: float
     plain_ceiling: float
     noise_floor: float  # nor below this many standard deviations of smoothed noise.
-    # In thresholds: what each pixel costs its chain, and the sum that a chain needs, which grows with the scale.
+    # In thresholds: what each pixel costs its chain, the most that a weak one takes from it, and the sum that a chain needs, which grows with the scale.
     cost: float
+    worst_vote: float
     quorum: float
     quorum_growth: float
     # The scale grows once the noise, over the contrast, or the blur passes its onset.
@@ -54,26 +55,11 @@ class Tuning(NamedTuple):
 
 TUNING = Tuning(
     picture=Regime(
-        -1.35,
-        0.44,
-        0.3,
-        -0.3,
-        -0.3,
-        0.0,
-        0.0,
-        0.05,
-        3.0,
-        2.5,
-        2.5,
-        1.0,
-        16.0,
-        0.5,
-        0.1,
-        6.0,
-        1.6,
-        0.4,
+        -1.15, 0.44, 0.3, -0.3, -0.3, 0.0, 0.0, 0.05, 3.0, 3.3, 2.5, 1.0, 0.2, 16.0, 0.5, 0.1, 6.0, 1.6, 0.4
     ),
-    page=Regime(-1.2, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.05, 3.0, 2.5, 2.5, 1.2, 6.0, 0.5, 0.12, 3.0, 1.6, 0.4),
+    page=Regime(
+        -1.25, 0.0, 0.0, -0.35, 0.15, 0.0, 0.0, 0.05, 3.0, 3.3, 2.5, 1.7, 0.1, 3.0, 0.5, 0.13, 4.0, 1.8, 0.3
+    ),
     page_polarity=0.5,
     page_detail=0.15,
     page_grain=0.5,

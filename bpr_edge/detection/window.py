@@ -10,7 +10,7 @@ from bpr_edge.recognition.model_file import ModelError
 from . import rule_scan
 from .bands import cut
 from .grid import CELL
-from .levels import FINEST_SCALE, estimate_levels
+from .levels import FINEST_SCALE, drawing_likeness, estimate_levels
 from .picture import Picture
 from .scan import scan
 from .scanner import Scanner
@@ -53,6 +53,7 @@ class WindowScanner(Scanner):
         self.scale = self.levels.denoising.sigma
         self.band_rows = max(self.band_rows, 8 * self.levels.denoising.reach)
         self.tiers = (self.levels.tier,)
+        self.is_drawing = drawing_likeness(self.levels.summary) > 0.5
         self.sweeps_dust = self.scale >= FINEST_SCALE and min(picture.height, picture.width) >= CELL
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:

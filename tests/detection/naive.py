@@ -75,7 +75,7 @@ def scan(image, cover, levels):
 
 def link(ridges, tier):
     chains, _ = ndimage.label(ridges >= tier.lowest, np.ones((3, 3)))
-    votes = np.minimum(ridges.astype(int), tier.ceiling) - tier.cost
+    votes = np.clip(ridges.astype(int), tier.floor, tier.ceiling) - tier.cost
     return (np.bincount(chains.ravel(), votes.ravel()) >= tier.quorum)[chains] & (chains > 0)
 
 

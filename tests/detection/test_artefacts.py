@@ -110,7 +110,7 @@ def test_halftone(period, angle, softening):
     cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
     screen = (np.cos(columns * cos + rows * sin) + np.cos(rows * cos - columns * sin) + 2) / 4
     assert_only_the_disc(
-        ndimage.gaussian_filter(255.0 * (SCENE / 255 > screen), softening).astype(np.uint8), 3
+        ndimage.gaussian_filter(255.0 * (screen < SCENE / 255), softening).astype(np.uint8), 3
     )
 
 

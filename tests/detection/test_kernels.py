@@ -103,7 +103,7 @@ def test_scan_reads_the_radii():
     st.integers(30, 255),
 )
 def test_linking_in_any_bands_agrees_with_the_naive_one(shape, seed, density, rows, cost, quorum, ceiling):
-    random, tier = np.random.default_rng(seed), Tier(24, ceiling, cost, quorum)
+    random, tier = np.random.default_rng(seed), Tier(24, ceiling, cost, quorum, floor=28)
     ridges = (random.integers(1, 100, shape) * (random.random(shape) < density)).astype(np.uint8)
     bitmap = bits.empty_bitmap(*shape)
     link_seams(
