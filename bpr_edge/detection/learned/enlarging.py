@@ -1,4 +1,6 @@
-"""Edges found in a reduced picture, drawn at full size as lines between their sub-pixel crests."""
+"""Edges found in a reduced picture, drawn at full size as lines between points on the full picture's steps."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,22 +28,20 @@ class EnlargedScanner(Scanner):
         self._ridges = np.where(edges, np.maximum(ridges, THRESHOLD), np.minimum(ridges, THRESHOLD - 1))
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        # A crest moves by under a cell, and a line reaches one cell further.
-        first, last = max(top // self.reduction - 3, 0), min(bottom // self.reduction + 4, len(self._ridges))
+        picture, reduction = self.picture, self.reduction
+        # A crest moves by under two cells, and a line reaches one cell further.
+        first, last = max(top // reduction - 3, 0), min(bottom // reduction + 4, len(self._ridges))
         above = min(first, RELIEF_REACH)
         heights, _ = self.small.relief(self.small.description.rows(first - above, last + RELIEF_REACH))
-        ridges = np.zeros((bottom - top, self.picture.width), np.uint8)
-        _draw(
-            np.pad(self._ridges[first:last], 1),
-            np.pad(heights, 1, mode="edge")[above : above + last - first + 2],
-            first,
-            self.reduction,
-            self.picture.height,
-            top,
-            ridges,
-        )
-        if self.picture.values.has_missing:
-            ridges[np.isnan(self.picture.rows(top, bottom)).reshape(*ridges.shape, -1).any(axis=2)] = 0
+        start = max(first - 3, 0) * reduction
+        pixels = picture.rows(start, (last + 3) * reduction).reshape(-1, picture.width, picture.channels)
+        small = np.pad(self._ridges[first:last], 1)
+        heights = np.pad(heights, 1, mode="edge")[above : above + len(small)]
+        places = _locate(small, heights, first, reduction, pixels, start, picture.height)
+        ridges = np.zeros((bottom - top, picture.width), np.uint8)
+        _draw(small, places, top, ridges)
+        if picture.values.has_missing:
+            ridges[np.isnan(pixels[top - start : bottom - start]).any(axis=2)] = 0
         return ridges
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
@@ -58,64 +58,94 @@ class EnlargedScanner(Scanner):
 
 
 @kernel
-def _draw(
+def _locate(
     small: NDArray[np.uint8],
     heights: NDArray[np.float32],
     first_row: int,
     reduction: int,
-    full_height: int,
-    top: int,
-    out: NDArray[np.uint8],
-) -> None:
-    """Join each ridge to its neighbours. `small` and `heights` start at `first_row`, with a margin of one."""
+    pixels: NDArray[Any],
+    pixels_top: int,
+    height: int,
+) -> NDArray[np.int32]:
+    """Each ridge's full-size (row, column). `small` and `heights` start at `first_row`, with a margin of one."""
+    places = np.zeros((*small.shape, 2), np.int32)
+    width = pixels.shape[1]
     for row in range(1, len(small) - 1):
         for column in range(1, small.shape[1] - 1):
             if not small[row, column]:
                 continue
-            y0, x0 = _crest(heights, row, column, first_row, reduction, full_height, out.shape[1])
-            for down, right in ((0, 1), (1, -1), (1, 0), (1, 1)):
-                value = min(small[row, column], small[row + down, column + right])
-                # A short cut past a corner that is as strong would close a triangle.
-                if not value or (
-                    down and right and max(small[row + 1, column], small[row, column + right]) >= value
-                ):
-                    continue
-                y1, x1 = _crest(
-                    heights, row + down, column + right, first_row, reduction, full_height, out.shape[1]
-                )
-                length = max(abs(y1 - y0), abs(x1 - x0), 1)
-                for done in range(length + 1):
-                    y = y0 + (2 * done * (y1 - y0) + length) // (2 * length) - top
-                    x = x0 + (2 * done * (x1 - x0) + length) // (2 * length)
-                    if 0 <= y < len(out):
-                        out[y, x] = max(out[y, x], value)
+            cell_row, cell_column = first_row + row - 1, column - 1
+            y, x = (
+                min(cell_row * reduction + reduction // 2, height - 1),
+                min(cell_column * reduction + reduction // 2, width - 1),
+            )
+            own, above, below = heights[row, column], heights[row - 1, column], heights[row + 1, column]
+            left, right = heights[row, column - 1], heights[row, column + 1]
+            # It moves along the axis on which it is sharper.
+            if above + below < left + right:
+                crest = (cell_row + _summit(above, own, below)) * reduction
+                y = _snapped(pixels[:, x], pixels_top, crest, reduction)
+            else:
+                crest = (cell_column + _summit(left, own, right)) * reduction
+                x = _snapped(pixels[y - pixels_top], 0, crest, reduction)
+            places[row, column, 0] = _out_to_border(y, cell_row, reduction, height)
+            places[row, column, 1] = _out_to_border(x, cell_column, reduction, width)
+    return places
 
 
 @step
-def _crest(
-    heights: NDArray[np.float32],
-    row: int,
-    column: int,
-    first_row: int,
-    reduction: int,
-    height: int,
-    width: int,
-) -> tuple[int, int]:
-    """The full-size pixel under a parabola's top, along the axis on which the ridge is sharper."""
-    own = heights[row, column]
-    bend_down = 2 * own - heights[row - 1, column] - heights[row + 1, column]
-    bend_right = 2 * own - heights[row, column - 1] - heights[row, column + 1]
-    down = right = 0.0
-    if bend_down > max(bend_right, 0):
-        down = (heights[row + 1, column] - heights[row - 1, column]) / (2 * bend_down)
-    elif bend_right > 0:
-        right = (heights[row, column + 1] - heights[row, column - 1]) / (2 * bend_right)
-    return _pixel(first_row + row - 1, down, reduction, height), _pixel(column - 1, right, reduction, width)
+def _summit(before: np.float32, own: np.float32, after: np.float32) -> float:
+    """The top of the parabola through three heights, in cells from the start of the middle one."""
+    bend = float(2 * own - before - after)
+    return 0.5 + (min(max(float(after - before) / (2 * bend), -0.75), 0.75) if bend > 0 else 0.0)
 
 
 @step
-def _pixel(cell: int, shift: float, reduction: int, length: int) -> int:
+def _snapped(profile: NDArray[Any], start: int, crest: float, reduction: int) -> int:
+    """Pull a crest to the steps within a cell of it, in a line of pixels that begins at `start`."""
+    half, last, nearest = max(reduction // 4, 1), len(profile) - 1, int(crest)
+    total = moment = 0.0
+    for border in range(nearest - reduction + 1, nearest + reduction + 1):
+        before, after = min(max(border - start - half, 0), last), min(max(border - start + half - 1, 0), last)
+        rise = 0.0
+        for channel in range(profile.shape[1]):
+            rise += (np.float64(profile[after, channel]) - np.float64(profile[before, channel])) ** 2
+        weight = rise * rise * (1 - ((border - crest) / reduction) ** 2)
+        if weight > 0:  # Not so for missing data.
+            total += weight
+            moment += weight * border
+    return int(moment / total if total else crest)
+
+
+@step
+def _out_to_border(pixel: int, cell: int, reduction: int, length: int) -> int:
     """Lines run out to the border from the cells that touch it."""
     if cell == 0 or (cell + 1) * reduction >= length:
         return 0 if cell == 0 else length - 1
-    return min(int((cell + 0.5 + min(max(shift, -0.75), 0.75)) * reduction), length - 1)
+    return min(max(pixel, 0), length - 1)
+
+
+@kernel
+def _draw(small: NDArray[np.uint8], places: NDArray[np.int32], top: int, out: NDArray[np.uint8]) -> None:
+    """Join each ridge to its neighbours, at the strength of the weaker."""
+    for row in range(1, len(small) - 1):
+        for column in range(1, small.shape[1] - 1):
+            if not small[row, column]:
+                continue
+            y0, x0 = places[row, column, 0], places[row, column, 1]
+            for down, right in ((0, 1), (1, -1), (1, 0), (1, 1)):
+                value = min(small[row, column], small[row + down, column + right])
+                corner = max(small[row + 1, column], small[row, column + right]) if down and right else 0
+                # A short cut past a corner that is as strong would close a triangle.
+                if value <= corner:
+                    continue
+                rise, run = (
+                    places[row + down, column + right, 0] - y0,
+                    places[row + down, column + right, 1] - x0,
+                )
+                length = max(abs(rise), abs(run), 1)
+                for done in range(length + 1):
+                    y = y0 + (2 * done * rise + length) // (2 * length) - top
+                    x = x0 + (2 * done * run + length) // (2 * length)
+                    if 0 <= y < len(out):
+                        out[y, x] = max(out[y, x], value)
