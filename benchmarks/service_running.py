@@ -36,7 +36,7 @@ class Running(NamedTuple):
 def running(*command: str) -> Iterator[Running]:
     """Start a server that logs its address. The log goes to a file, as it would in use."""
     with tempfile.NamedTemporaryFile() as log:
-        process = psutil.Popen(command, stderr=log, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stderr=log, stdout=subprocess.DEVNULL)
         try:
             while not (
                 found := re.search(r"http://127\.0\.0\.1:(\d+)\n", text := Path(log.name).read_text())
@@ -44,7 +44,7 @@ def running(*command: str) -> Iterator[Running]:
                 if process.poll() is not None:
                     raise RuntimeError(text)
                 time.sleep(0.05)
-            yield Running(process, int(found[1]))
+            yield Running(psutil.Process(process.pid), int(found[1]))
         finally:
             process.kill()
             process.wait()

@@ -98,12 +98,12 @@ def reply_on(connection):
 
 
 @contextmanager
-def serving(folder, *flags, **environment):
+def serving(folder, *flags, start=("-m", "bpr_edge"), **environment):
     """Run ``bpr-edge serve`` on a free port."""
     log = folder / "server.log"
     with log.open("wb") as stream:
         process = subprocess.Popen(
-            [sys.executable, "-m", "bpr_edge", "serve", "--port", "0", *map(str, flags)],
+            [sys.executable, *start, "serve", "--port", "0", *map(str, flags)],
             stderr=stream,
             env=os.environ | environment,
         )

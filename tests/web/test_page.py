@@ -293,6 +293,25 @@ def test_it_fits_a_phone(visit):
         page.get_by_role("button", name="Download PNG").tap()
 
 
+def test_two_fingers_zoom_and_one_brushes(visit):
+    page = settled(visit(viewport={"width": 375, "height": 740}, has_touch=True, is_mobile=True))
+    page.locator("span.drop").tap()
+    box, screen = settled(page).locator("#before").bounding_box(), page.context.new_cdp_session(page)
+
+    def swipe(*steps):
+        for number, fingers in enumerate([*steps, ()]):
+            kind = "touchEnd" if not fingers else "touchMove" if number else "touchStart"
+            points = [{"x": x, "y": box["y"] + box["height"] / 2} for x in fingers]
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    swipe((160, 220), (145, 235), (130, 250))
+    expect(page.locator("#zoom")).to_have_text(f"{2 * box['width'] / 900:.0%}")
+    expect(page.locator("#strokes polyline")).to_have_count(0)
+    swipe((100,), (160,), (240,))
+    expect(page.locator("#undo")).to_be_enabled()
+    assert shown(page).sum() < bpr_edge.detect(SCAN).sum()
+
+
 def test_the_page_asks_for_a_token(visit, tmp_path):
     with serving(tmp_path, BPR_EDGE_TOKEN="s3cret") as guarded:
         page = visit(guarded.url)

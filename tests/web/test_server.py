@@ -102,6 +102,15 @@ def test_stalled_uploads_block_nobody(server):
         assert is_right(reply_on(newest))
 
 
+def test_a_stalled_upload_times_out(tmp_path):
+    impatient = "from bpr_edge import cli; import bpr_edge.web.connections as c; c.STALLED_SECONDS = 0.2"
+    with serving(tmp_path, start=("-c", f"{impatient}; cli.main()")) as server:
+        with server.begin(1000, b"P5") as connection:
+            assert "stalled" in cause(reply_on(connection), 408)
+        with server.begin(1000) as connection:
+            assert connection.recv(1) == b""
+
+
 def test_unfinished_uploads_cannot_pile_up(small_server):
     with ExitStack() as stack:
         oldest, *_ = [stack.enter_context(small_server.begin(10**6, bytes(900_000))) for _ in range(8)]
