@@ -33,8 +33,12 @@ _GROUPS = 3
 _NEIGHBOURS, _AGREEMENT = 15, 0.6
 # A sphere's log odds before the marks are counted, and how firmly it is held to that.
 _VOTE, _VOTE_HOLD = 4.0, 0.5
-# The log odds that the untaught model is right: their range, and their value after marks of one kind alone.
-_LEAST_TRUST, _MOST_TRUST, _TRUST_ALONE = 0.3, 2.5, 2.0
+# The two kinds of mark weigh the same in all, unless one mark would then count for more than this many.
+_HEAVIEST_MARK = 4.0
+# The log odds that the untaught model is right: their range.
+_LEAST_TRUST, _MOST_TRUST = 0.3, 2.5
+# Marks of one kind alone give nothing to count, so each sphere votes this and the model has the most trust.
+_VOTE_ALONE = 5.5
 # The log odds by which the marks must bear out its non-edges, and its edges, before it earns any trust.
 _TRUST_ONSETS = np.array([2.2, 2.5])
 
@@ -58,12 +62,12 @@ def learn(examples: Examples, effort: int = 1) -> Learned:
     typical = examples.take(_agreeing(places, examples.labels))
     metric = _metric(typical, effort)
     network = _network(unit_vectors(typical.contexts, metric), typical.labels, effort)
-    votes = np.where(network.labels == KEEP, _VOTE, -_VOTE)
+    sides = np.where(network.labels == KEEP, 1.0, -1.0)
     if KEEP not in examples.labels or DROP not in examples.labels:
-        return Learned(metric, network, votes, np.array([-_TRUST_ALONE, _TRUST_ALONE]))
+        return Learned(metric, network, _VOTE_ALONE * sides, np.array([-_MOST_TRUST, _MOST_TRUST]))
     marks = examples.take(examples.labels != UNMARKED)
     shares = voices(network.cover(), unit_vectors(marks.contexts, metric))
-    return Learned(metric, network, _votes(shares, marks.labels == KEEP, votes), _priors(marks))
+    return Learned(metric, network, _votes(shares, marks.labels == KEEP, _VOTE * sides), _priors(marks))
 
 
 def _metric(examples: Examples, effort: int) -> NDArray[np.float64]:
@@ -115,7 +119,7 @@ def _votes(
     shares: NDArray[np.float64], wanted: NDArray[np.bool_], usual: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """The log odds for each sphere that best explain the marks, by Newton's method. No vote changes side."""
-    weights = 0.5 / np.where(wanted, wanted.mean(), 1 - wanted.mean())
+    weights = np.minimum(0.5 / np.where(wanted, wanted.mean(), 1 - wanted.mean()), _HEAVIEST_MARK)
     votes = np.zeros_like(usual)
     for _ in range(8):
         chances = 0.5 + 0.5 * np.tanh(shares @ votes / 2)

@@ -37,12 +37,15 @@ def density_share(
     own: NDArray[np.float32],
     other: NDArray[np.float32],
     counted: NDArray[np.bool_] | None = None,
+    *,
+    narrowing: bool = True,
 ) -> NDArray:
     """At each point, the density of `own` as a share of both. `counted` picks from `own` for each."""
     if not (len(points) and len(own) and len(other)):
         return np.full(len(points), float(len(own) > 0))
     both = np.concatenate([own, other])
-    width = min(_LIKENESS**2, _LIKENESS_OF_VARIANCE * float(both.var(axis=0).sum())) + 1e-3
+    variance = float(both.var(axis=0).sum()) if narrowing else np.inf
+    width = min(_LIKENESS**2, _LIKENESS_OF_VARIANCE * variance) + 1e-3
     nearness = squared_distances(points, both)
     nearness -= nearness.min(axis=1, keepdims=True)
     # Capped, since denormal numbers are slow.
@@ -145,7 +148,8 @@ def clutter(marks: Examples, picture: Examples) -> Examples:
 
 
 def _unlike(pixels: NDArray[np.float32], marks: NDArray[np.float32]) -> NDArray[np.bool_]:
-    return density_share(pixels, marks, pixels) < _UNLIKE
+    # Narrowing would tell even one ruled line from the next, where a picture has no other edges.
+    return density_share(pixels, marks, pixels, narrowing=False) < _UNLIKE
 
 
 def _yielding(examples: Examples, marks: Examples) -> Examples:

@@ -15,7 +15,7 @@ from bpr_edge.detection.planes import Planes
 TOLERANCES = {
     "contrast": 0.15,
     "contrast within the picture": 0.4,
-    "height": 0.15,
+    "height": 0.22,
     "coarse contrast": 0.2,
     "dark level": 0.06,
     "bright level": 0.06,
@@ -27,10 +27,10 @@ TOLERANCES = {
     "bright side, further": 0.25,
     "dark side, far": 0.4,
     "bright side, far": 0.4,
-    "straightness, near": 0.12,
-    "straightness, further": 0.15,
-    "straightness, far": 0.2,
-    "bend": 0.15,
+    "straightness, near": 0.07,
+    "straightness, further": 0.09,
+    "straightness, far": 0.12,
+    "bend": 0.1,
     "axis, upright": 1.0,
     "axis, slanting": 1.0,
     "brighter side, right": 1.5,
@@ -59,8 +59,21 @@ _TINY = _F(1e-4)
 _RING = tuple((_F(math.sin(turn * math.pi / 4)), _F(math.cos(turn * math.pi / 4))) for turn in range(8))
 
 
+def strengthened(contexts: NDArray[np.float32], changes: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The contexts of the same edges with their log contrasts changed. Shapes stay as they are."""
+    changed = contexts.copy()
+    changed[:, :3] += changes[:, None]
+    rise = np.expm1(changes) * (contexts[:, 5] - contexts[:, 4])
+    # The ground stays, and the thing on it changes. The ground's side is the one that is level far off.
+    is_dark = np.abs(contexts[:, 13] - contexts[:, 9]) <= np.abs(contexts[:, 12] - contexts[:, 8])
+    changed[:, 4] -= rise * is_dark
+    changed[:, 5] += rise * ~is_dark
+    changed[:, 6] *= np.exp(changes)
+    return changed
+
+
 def typical_edge(contexts: NDArray[np.float32]) -> NDArray[np.float64]:
-    """A straight edge, 25 scales square, with the median profile and the mean axis of some contexts."""
+    """A straight edge, 25 scales square, with some contexts' median profile and mean axis."""
     usual = np.median(contexts, axis=0)
     height, middle = math.exp(min(usual[2], 0)), (usual[4] + usual[5]) / 2
     near_dark, near_bright, dark, bright, far_dark, far_bright = middle + height * usual[8:14]
@@ -134,19 +147,28 @@ def measure_context(
 
 
 @borrowing_kernel
-def move_to_flanks(fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int) -> None:
-    """Move lines' middles, which have no slope to measure, to their steeper flanks, in place."""
+def move_to_slopes(
+    fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int, on_lines: bool
+) -> None:
+    """Move pixels, in place, to where there is a slope to measure.
+
+    The middle of a line goes to its steeper flank. A learned outline, which may run beside its step or along
+    a thin line, goes to the steepest pixel close by.
+    """
     _, height, width = fine.shape
     for index in range(len(rows)):
-        row, column, most = rows[index], columns[index], _F(0)
+        row, column = rows[index], columns[index]
+        most = _F(0) if on_lines else _steepest(fine, row, column, scale)[0] / _F(4)
         for distance in FLANKS:
+            if distance > 2 and not on_lines:
+                break
             for down, right in ((0, 1), (1, 1), (1, 0), (1, -1)):
                 dy, dx = down * distance * scale, right * distance * scale
                 y0, x0 = min(row + dy, height - 1), min(max(column + dx, 0), width - 1)
                 y1, x1 = max(row - dy, 0), min(max(column - dx, 0), width - 1)
                 one, other = _steepest(fine, y0, x0, scale)[0], _steepest(fine, y1, x1, scale)[0]
-                # Both flanks must be steep, and near ones count for more, or a neighbouring line would win.
-                steepness = min(one, other) / _F(4 + distance)
+                # A line needs both flanks, and near slopes count for more, or a neighbour would win.
+                steepness = (min(one, other) if on_lines else max(one, other)) / _F(4 + distance)
                 if steepness > most:
                     most = steepness
                     rows[index], columns[index] = (y0, x0) if one >= other else (y1, x1)

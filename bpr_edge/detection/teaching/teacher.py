@@ -17,6 +17,7 @@ from .candidates import Proposer, untaught
 from .context import BY_DIRECTION, CONTRAST, TOLERANCE
 from .exercise import Exercise
 from .marks import as_mask
+from .varying import lacking_variance, varied
 from .view import View, views_for, white_of
 
 if TYPE_CHECKING:
@@ -72,10 +73,12 @@ def with_lesson(
 ) -> Model:
     """The model with a lesson from the examples. That comes last, and replaces any that it continues."""
     most = min(_CACHED * effort, MAX_CACHE // 3)
-    cache = with_anchors(thinned(examples, most), BY_DIRECTION)
+    cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION))
     if earlier := setting.earlier:
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
-    learned = learn(Examples.joined([cache, clutter(cache, examples)]), max(effort, 2 if earlier else 1))
+    # Only keep marks that show their whole range of strength can say what is too faint to be wanted.
+    implied = [] if lacking_variance(examples.of(KEEP)) else [clutter(cache, examples)]
+    learned = learn(Examples.joined([cache, *implied]), max(effort, 2 if earlier else 1))
     # Stored in the measures' own units, so that tuning a tolerance changes no saved lesson.
     learned.metric[:-1] /= TOLERANCE[:, None]
     cache = cache._replace(contexts=cache.contexts * TOLERANCE)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel
-from bpr_edge.detection.lanes import LANES, larger, load, multiply_add, spread, store, total
+from bpr_edge.detection.lanes import LANES, Lanes, larger, load, multiply_add, spread, store, total
 from bpr_edge.recognition.lesson import DIMENSIONS, RIM, Lesson
 
 from .view import Places
@@ -39,7 +39,7 @@ def _evidence(
     count, measures = contexts.shape
     found, unit = np.empty(count, np.float32), np.empty(LANES, np.float32)
     for index in range(count):
-        place = load(metric, measures * LANES)
+        place: Lanes = load(metric, measures * LANES)
         for measure in range(measures):
             place = multiply_add(load(metric, measure * LANES), contexts[index, measure], place)
         store(unit, 0, place / np.sqrt(total(place * place) + np.float32(1e-30)))

@@ -24,7 +24,7 @@ from .context import (
     TOLERANCES,
     measure_context,
     measure_contrasts,
-    move_to_flanks,
+    move_to_slopes,
 )
 
 Places = NDArray[np.int32]
@@ -70,6 +70,7 @@ class View:
         self._samples = {} if samples is None else samples
         self.base, self.picture, self.scale, self.white = base, base.picture, scale, white
         self.on_lines = getattr(base, "finds_lines", False)
+        self.is_off_slope = not isinstance(base, WindowScanner)
         self._speck_rank = base.levels.denoising.speck_rank if isinstance(base, WindowScanner) else 0
         # The same picture may come as bytes, as 16 bits or from 0 to 1. The nearest reading is taken.
         is_bytes = self.picture.source.dtype == np.uint8
@@ -149,7 +150,7 @@ class BandView:
 
     def __init__(self, view: View, top: int, bottom: int) -> None:
         self.view = view
-        reach = (REACH + FLANKS[-1] * view.on_lines) * view.scale
+        reach = (REACH + FLANKS[-1] * view.is_off_slope) * view.scale
         self._rows = max(top - reach, 0), min(bottom + reach, view.picture.height)
         self._fine = view.planes(*self._rows)
 
@@ -172,8 +173,8 @@ class BandView:
 
     def _places(self, rows: Places, columns: Places) -> tuple[Places, Places]:
         rows, columns = rows - np.int32(self._rows[0]), columns.copy()
-        if self.view.on_lines:
-            move_to_flanks(self._fine, rows, columns, self.view.scale)
+        if self.view.is_off_slope:
+            move_to_slopes(self._fine, rows, columns, self.view.scale, self.view.on_lines)
         return rows, columns
 
 
