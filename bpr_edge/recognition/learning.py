@@ -41,6 +41,8 @@ _LEAST_TRUST, _MOST_TRUST = 0.3, 2.5
 _VOTE_ALONE = 5.5
 # The log odds by which the marks must bear out its non-edges, and its edges, before it earns any trust.
 _TRUST_ONSETS = np.array([2.2, 2.5])
+# The share of the keep marks on the model's own edges that the spheres may vote away.
+_MOST_LOST = 0.02
 
 
 class Learned(NamedTuple):
@@ -67,7 +69,8 @@ def learn(examples: Examples, effort: int = 1) -> Learned:
         return Learned(metric, network, _VOTE_ALONE * sides, np.array([-_MOST_TRUST, _MOST_TRUST]))
     marks = examples.take(examples.labels != UNMARKED)
     shares = voices(network.cover(), unit_vectors(marks.contexts, metric))
-    return Learned(metric, network, _votes(shares, marks.labels == KEEP, _VOTE * sides), _priors(marks))
+    votes = _votes(shares, marks.labels == KEEP, _VOTE * sides)
+    return Learned(metric, network, votes, _priors(marks, shares @ votes))
 
 
 def _metric(examples: Examples, effort: int) -> NDArray[np.float64]:
@@ -129,11 +132,19 @@ def _votes(
     return np.sign(usual) * np.clip(np.sign(usual) * votes, 0, MAX_ODDS)
 
 
-def _priors(marks: Examples) -> NDArray[np.float64]:
+def _priors(marks: Examples, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
     """A model that already finds the keep marks, or passes over the drop marks, is harder to overrule."""
+    is_found = (marks.labels == KEEP) & marks.is_edge
     found, missed, false = (
-        np.count_nonzero((marks.labels == label) & (marks.is_edge == is_edge)) + 1
-        for label, is_edge in ((KEEP, True), (KEEP, False), (DROP, True))
+        np.count_nonzero(kind) + 1
+        for kind in (
+            is_found,
+            (marks.labels == KEEP) & ~marks.is_edge,
+            (marks.labels == DROP) & marks.is_edge,
+        )
     )
-    trust = np.log([found / missed, found / false]) - _TRUST_ONSETS
-    return np.clip(trust, _LEAST_TRUST, _MOST_TRUST) * (-1, 1)
+    trust = np.clip(np.log([found / missed, found / false]) - _TRUST_ONSETS, _LEAST_TRUST, _MOST_TRUST)
+    if is_found.any():
+        # So is any model where the spheres part the marks badly: a lesson must lose few wanted edges.
+        trust[1] = np.clip(-np.quantile(evidence[is_found], _MOST_LOST), trust[1], _VOTE)
+    return trust * (-1, 1)

@@ -43,7 +43,7 @@ class Traced:
         # The model's false edges are far fewer than the faint clutter, and far harder: each gets half.
         false = far & found.is_edge
         labels[false] = labels[sample(far & ~found.is_edge, max(int(false.sum()), 100))] = DROP
-        return Marking(labels, np.zeros_like(labels), [])
+        return Marking(labels, np.zeros_like(labels), np.bincount(labels, minlength=DROP + 1), [])
 
     def count(self, detector: Detector) -> Counts:
         return count(detector.detect(self.pixels), self.truth)

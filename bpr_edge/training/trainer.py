@@ -114,6 +114,7 @@ def train(
 
 class _Part(NamedTuple):
     examples: Examples
+    mark_counts: NDArray[np.int64]
     material: NDArray[np.float64]
 
 
@@ -134,10 +135,11 @@ class _Course:
         for one in self.progress(pairs, stage):
             sheet = self._read(one)
             exercise = self._exercise(sheet)
-            examples, _, faults = exercise.sampled(sheet.marking(exercise), self._samples)
+            marking = sheet.marking(exercise)
+            examples, _, faults = exercise.sampled(marking, self._samples)
             if self.kind == "marks":
                 self.notes += [f"{one[1].origin}: {fault}" for fault in faults]
-            parts.append(_Part(examples, exercise.view.survey.material))
+            parts.append(_Part(examples, marking.counts, exercise.view.survey.material))
         return parts
 
     def learn(self, parts: list[_Part], pairs: list[tuple[Item, Item]]) -> Model:
@@ -149,7 +151,8 @@ class _Course:
             )
         assert self._setting
         material = np.median([part.material for part in parts], axis=0)
-        model = with_lesson(self.start.model, self._setting, material, examples, _EFFORT)
+        counts = np.sum([part.mark_counts for part in parts], axis=0)
+        model = with_lesson(self.start.model, self._setting, material, examples, counts, _EFFORT)
         return self._balanced(model, pairs) if self.kind == "edges" else model
 
     def score(self, pairs: list[tuple[Item, Item]], model: Model) -> tuple[Score | None, Score | None]:

@@ -26,10 +26,11 @@ _BYSTANDER_SHARE, _STRONGER_QUANTILE = 0.4, 0.8
 
 
 class Marking(NamedTuple):
-    """Each candidate's label and the brush stroke that gave it, or 0; and what was wrong with the marks."""
+    """What a user's marks say about the candidates, and what was wrong with them."""
 
     labels: NDArray[np.int64]
-    strokes: NDArray[np.int64]
+    strokes: NDArray[np.int64]  # The brush stroke that gave each label, or 0.
+    counts: NDArray[np.int64]  # For each label, the separate marks that were of use.
     faults: list[str]
 
 
@@ -69,6 +70,7 @@ class Exercise:
             else []
         )
         pulls, brushes = np.zeros((2, DROP + 1, len(self.real)), np.int64)
+        counts = np.zeros(DROP + 1, np.int64)
         for label, mask in (KEEP, keep & ~both), (DROP, drop & ~both):
             if not mask.any():
                 continue
@@ -79,6 +81,7 @@ class Exercise:
             useful &= ~idle[stroke]
             pulls[label] = np.bincount(targets[useful], minlength=len(self.real))
             brushes[label, targets[useful]] = np.where(sizes[stroke] > _LARGEST_DOT, stroke, 0)[useful]
+            counts[label] = np.count_nonzero(np.bincount(stroke, useful))
             if idle.any():
                 row, column = divmod(int(np.flatnonzero(mask)[idle[stroke].argmax()]), mask.shape[1])
                 faults.append(
@@ -91,7 +94,7 @@ class Exercise:
         labels = np.where(
             tied | both[self.candidates.rows, self.candidates.columns], UNMARKED, pulls.argmax(axis=0)
         )
-        return Marking(labels, brushes[labels, np.arange(len(labels))], faults)
+        return Marking(labels, brushes[labels, np.arange(len(labels))], counts, faults)
 
     def sampled(self, marking: Marking, most: int = MARKED_SAMPLES) -> Sampled:
         """An even sample of the marks without their strays, and of all the model's edges and non-edges."""

@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.recognition.learning import learn
-from bpr_edge.recognition.lesson import KEEP, MAX_CACHE, MAX_SCALE, UNMARKED, Examples, Lesson, same_material
+from bpr_edge.recognition.lesson import (
+    DROP,
+    KEEP,
+    MAX_CACHE,
+    MAX_SCALE,
+    UNMARKED,
+    Examples,
+    Lesson,
+    same_material,
+)
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.sifting import clutter, merged, thinned, with_anchors
 
@@ -53,7 +62,8 @@ def give_lesson(
     if (marking.labels == UNMARKED).all():
         raise ValueError(f"no mark is usable: {'; '.join(marking.faults)}; mark edges as either keep or drop")
     examples, _, faults = exercise.sampled(marking)
-    return with_lesson(detector.model, setting, exercise.view.survey.material, examples), faults
+    material = exercise.view.survey.material
+    return with_lesson(detector.model, setting, material, examples, marking.counts), faults
 
 
 def proposer_for(detector: "Detector", picture: Picture) -> Proposer:
@@ -69,20 +79,35 @@ def choose_setting(model: Model, base: Scanner) -> Setting:
 
 
 def with_lesson(
-    model: Model, setting: Setting, material: NDArray[np.float64], examples: Examples, effort: int = 1
+    model: Model,
+    setting: Setting,
+    material: NDArray[np.float64],
+    examples: Examples,
+    mark_counts: NDArray[np.int64],
+    effort: int = 1,
 ) -> Model:
-    """The model with a lesson from the examples. That comes last, and replaces any that it continues."""
-    most = min(_CACHED * effort, MAX_CACHE // 3)
-    cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION))
-    if earlier := setting.earlier:
+    """The model with a lesson from the examples. That comes last, and replaces any that it continues.
+
+    `mark_counts` holds, for each label, the number of separate marks that the examples come from.
+    """
+    most, earlier = min(_CACHED * effort, MAX_CACHE // 3), setting.earlier
+    lacking = {label: lacking_variance(examples.of(label), mark_counts[label]) for label in (KEEP, DROP)}
+    cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION), lacking)
+    if earlier:
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
     # Only keep marks that show their whole range of strength can say what is too faint to be wanted.
-    implied = [] if lacking_variance(examples.of(KEEP)) else [clutter(cache, examples)]
+    implied = [] if lacking[KEEP] or KEEP not in examples.labels else [clutter(cache, examples)]
     learned = learn(Examples.joined([cache, *implied]), max(effort, 2 if earlier else 1))
     # Stored in the measures' own units, so that tuning a tolerance changes no saved lesson.
     learned.metric[:-1] /= TOLERANCE[:, None]
     cache = cache._replace(contexts=cache.contexts * TOLERANCE)
-    wanted = cache.of(KEEP)[:, CONTRAST]
-    floor = _FLOOR_SHARE * float(np.exp(np.quantile(wanted, _FAINT_QUANTILE))) if len(wanted) else None
-    lesson = Lesson(*learned, cache, setting.scale, setting.white, floor, material)
+    lesson = Lesson(*learned, cache, setting.scale, setting.white, _floor(examples, earlier), material)
     return replace(model, lessons=(*(other for other in model.lessons if other is not earlier), lesson))
+
+
+def _floor(examples: Examples, earlier: Lesson | None) -> float | None:
+    floors = [] if earlier is None or earlier.floor is None else [earlier.floor]
+    if KEEP in examples.labels:
+        faint = np.quantile(examples.of(KEEP)[:, CONTRAST], _FAINT_QUANTILE) * TOLERANCE[CONTRAST]
+        floors.append(_FLOOR_SHARE * float(np.exp(faint)))
+    return min(floors, default=None)
