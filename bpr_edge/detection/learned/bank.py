@@ -5,13 +5,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from bpr_edge.detection.bands import available_cores
 
 from .graph import build_graph
 from .layout import DESCRIPTOR_LENGTH, Layout
+
+# ONNX Runtime reports to its makers unless told not to, and on most systems that must precede its import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
 
 _ERRORS_ONLY = 3
 

@@ -1,4 +1,4 @@
-"""Edges found in a reduced picture, drawn at full size as lines between points on the full picture's steps."""
+"""Edges found in a reduced picture, drawn as lines between points on the full picture's steps."""
 
 from typing import Any
 
@@ -67,7 +67,7 @@ def _locate(
     pixels_top: int,
     height: int,
 ) -> NDArray[np.int32]:
-    """Each ridge's full-size (row, column). `small` and `heights` start at `first_row`, with a margin of one."""
+    """Each ridge's full-size (row, column). `small` and `heights` start at `first_row`, plus a margin."""
     places = np.zeros((*small.shape, 2), np.int32)
     width = pixels.shape[1]
     for row in range(1, len(small) - 1):
