@@ -1,7 +1,6 @@
 """Tune the constants of ``bpr_edge/detection/tuning.py``: ``python -m training.tune_basic page``.
 
-It sees every other scan, every other UDED picture, a sixth of BSDS500's train split and some drawings,
-each clean and under two of the degradations. The rest of the data is left for scoring.
+It sees the images of ``tuned_on.py``, clean and spoilt, and some drawings. The rest is left for scoring.
 """
 
 import itertools
@@ -11,7 +10,7 @@ import click
 import cma
 import numpy as np
 
-from benchmarks.datasets import Sample, load, score
+from benchmarks.datasets import Sample, score
 from benchmarks.degradations import DEGRADATIONS, degraded
 from benchmarks.drawings import drawings
 from bpr_edge.detection.picture import Picture
@@ -20,8 +19,8 @@ from bpr_edge.detection.window import WindowFrontEnd
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import load_model
+from training.tuned_on import seen
 
-TUNED_ON = slice(1, None, 2)
 # The weight of each set in the score, by the regime being tuned.
 WEIGHTS = {
     "page": {"scans": 0.6, "spoilt scans": 0.3, "drawings": 0.1},
@@ -46,6 +45,8 @@ LEAST = {
 
 # What straying from the start costs, so that a constant moves only for a real gain.
 STRAYING = 2e-5
+# Linking takes time in proportion to the ridges. One in a hundred pixels fewer is worth this / 100 in F.
+RIDGE_COST = 0.2
 
 
 @cache
@@ -56,7 +57,7 @@ def samples(name: str) -> list[Sample]:
         return [degraded(sample, next(kinds)) for sample in clean for _ in range(2 if len(clean) < 10 else 1)]
     if name == "drawings":
         return drawings()
-    return list(load("bsds-train", every=6) if name == "bsds" else load(name)[TUNED_ON])
+    return list(seen(name))
 
 
 def scores(model: Model, tuning: Tuning, names: list[str]) -> list[float]:
@@ -77,7 +78,16 @@ def moved(tuning: Tuning, kind: str, steps: np.ndarray) -> Tuning:
 
 
 def loss(model: Model, tuning: Tuning, kind: str) -> float:
-    return -float(np.dot(scores(model, tuning, list(WEIGHTS[kind])), list(WEIGHTS[kind].values())))
+    gain = np.dot(scores(model, tuning, list(WEIGHTS[kind])), list(WEIGHTS[kind].values()))
+    return float(RIDGE_COST * ridge_share(model, tuning) * (kind == "picture") - gain)
+
+
+def ridge_share(model: Model, tuning: Tuning) -> float:
+    front_end, options = WindowFrontEnd(model, tuning), DetectOptions()
+    scanners = (front_end.scanner(Picture(sample.image), options, 1) for sample in samples("bsds"))
+    return float(
+        np.mean([np.count_nonzero(ridges := scanner.ridges()) / ridges.size for scanner in scanners])
+    )
 
 
 @click.command()

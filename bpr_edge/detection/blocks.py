@@ -16,7 +16,7 @@ Steps = NDArray[np.uint64]
 
 BLOCK = 8
 _COUNT, _SIZE = range(2)
-_LINES = 8
+_LINES = 4
 # In 8-bit levels. Quality 10 moves a block's mean in steps of 10.
 _LARGEST_STEP = 12
 # A drawn rectangle may lie on the lattice by chance, and crosses each line twice.

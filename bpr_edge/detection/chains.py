@@ -26,6 +26,12 @@ class Chains(NamedTuple):
 
 @kernel
 def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int, floor: int) -> tuple:
+    """`chains_of`, for Python."""
+    return chains_of(ridges, lowest, ceiling, cost, floor)
+
+
+@step
+def chains_of(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int, floor: int) -> tuple:
     """Chain the ridges from `lowest` up, and sum their votes, as a `Tier` defines them. Returns `Chains`' fields."""
     votes = np.empty(256, np.int64)
     for value in range(256):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel
 
 from .bitmap import MARGIN, ONE, Bitmap, place
-from .chains import find_chains, join_chains, pair
+from .chains import chains_of, join_chains, pair
 
 # A ridge map is uint8: 0 where there is no ridge, and this value for a ridge that is just at its threshold.
 THRESHOLD = 24
@@ -34,35 +34,28 @@ class Tier(NamedTuple):
     floor: int = 0
 
 
-def link_band(ridges: NDArray[np.uint8], top: int, tier: Tier, bitmap: Bitmap) -> NDArray[np.int64]:
-    """Draw a band's chains, and return its seam pixels. Rows of `ridges` are padded to whole words."""
-    return _draw_chains(
-        *find_chains(ridges, tier.lowest, tier.ceiling, tier.cost, tier.floor), tier.quorum, top, bitmap
-    )
-
-
 def link_seams(seams: list[NDArray[np.int64]], tier: Tier, bitmap: Bitmap) -> None:
     """Settle the chains that touch a seam, given each band's seam pixels from the top down."""
-    _settle_seams(seams[0] if len(seams) == 1 else np.concatenate(seams), tier.quorum, bitmap)
+    if len(seams) > 1:
+        _settle_seams(np.concatenate(seams), tier.quorum, bitmap)
 
 
 @kernel
-def _draw_chains(
-    row_starts: NDArray[np.intp],
-    columns: NDArray[np.uint32],
-    labels: NDArray[np.uint32],
-    roots: NDArray[np.uint32],
-    sums: NDArray[np.int64],
-    quorum: int,
-    top: int,
-    bitmap: Bitmap,
-) -> NDArray[np.int64]:
+def link_band(ridges: NDArray[np.uint8], top: int, tier: Tier, bitmap: Bitmap) -> NDArray[np.int64]:
+    """Draw a band's chains, and return its seam pixels. Rows of `ridges` are padded to whole words."""
+    row_starts, columns, labels, roots, sums = chains_of(
+        ridges, tier.lowest, tier.ceiling, tier.cost, tier.floor
+    )
+    quorum = tier.quorum
     rows = len(row_starts) - 1
     first_seam = np.full(len(sums), -1, np.int32)
     seam = np.empty((row_starts[1] + row_starts[rows] - row_starts[rows - 1], 4), np.int64)
     count = 0
     for row in range(0, rows, max(rows - 1, 1)):
-        for pixel in range(row_starts[row], row_starts[row + 1]):
+        has_band_beside = (row == 0 and top > 0) or (
+            row == rows - 1 and top + rows < len(bitmap) - 2 * MARGIN
+        )
+        for pixel in range(row_starts[row], row_starts[row + has_band_beside]):
             root = roots[labels[pixel]]
             is_first = first_seam[root] < 0
             if is_first:
