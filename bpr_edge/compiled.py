@@ -2,17 +2,38 @@
 
 import hashlib
 import inspect
+import logging
 import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and without the GIL: callers bring their own threads, which is safe under any server.
 _FLAGS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Announcer(event.Listener):
+    """Logs, once, that a kernel was not in the cache."""
+
+    has_spoken = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.has_spoken and compiling.data["dispatcher"].__module__.startswith("bpr_edge."):
+            self.has_spoken = True
+            logging.getLogger(__name__).info(
+                "Compiling for this machine. It takes some seconds, and is done once."
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function, **flags: bool) -> Function:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 
 import click
 
@@ -13,6 +14,11 @@ from bpr_edge.cli.serve import serve
 from bpr_edge.cli.train import train
 
 
+class _Notice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bpr-edge")
 def main() -> None:
@@ -20,6 +26,9 @@ def main() -> None:
     # Importing Numba makes many objects and little garbage. Collecting it is a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    compiling = logging.getLogger("bpr_edge.compiled")
+    compiling.handlers, compiling.propagate = [_Notice()], False
+    compiling.setLevel(logging.INFO)
 
 
 main.add_command(compare)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpr_edge.options import DetectOptions
 
 from .grid import CELL
+from .ink import ink_factors
 from .linking import THRESHOLD, Tier
 from .picture import Picture
 from .smoothing import Denoising
@@ -38,8 +39,12 @@ _GRADIENT_STEPS = 3.5
 # No chain is shorter than this many pixels for each unit of scale above the finest: it would be a speck's ring.
 _SPECK_RING = 12
 # A halftone screen fills even the calmest cells with much of the picture's span. Set for periods of 4 to 8 px.
-_SCREEN_ONSET, _SCREEN_GROWTH = 0.12, 8.0
+_SCREEN_ONSET, _SCREEN_GROWTH, _SURELY_SCREENED = 0.13, 11.0, 1.6
+_MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
+# After smoothing, the noise floor is at most this many times the slope left in the calm cells.
 _ABOVE_CALM = 1.3
+_NO_FACTORS = np.empty((0, 0), np.float32)
+# The power of the blur by which a window's contrast falls short of the raw slope.
 _SHARPNESS_LOSS = 0.6
 # Over this range of flatness an image turns into a drawing. That has no texture to keep out, so every
 # step above a small share of its contrast is an edge.
@@ -61,12 +66,13 @@ class Levels(NamedTuple):
 
 def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuning: Tuning) -> Levels:
     """Survey the picture, again after any denoising that it turns out to need, and set the thresholds."""
+    _check_proportions(picture, options.scale or COARSEST_AUTOMATIC_SCALE)
     found, summary, rank = _survey_without_specks(picture, threads)
     page = _page_likeness(summary, tuning)
     regime = tuning.mixed(page)
     sigma = options.scale or _automatic_scale(summary, regime)
     denoising = Denoising(sigma, max(round(0.7 * sigma), 1), rank)
-    blind_border = round(1.5 * sigma) if _screen_growth(summary) > 1.2 and sigma > 2 else 0
+    is_screened = _screen_growth(summary) > _SURELY_SCREENED and sigma > 2
     noise_floor = regime.noise_floor * summary.noise * _noise_gain(denoising)
     artefact_floor = max(
         _artefact_floor(picture.values.level, found.block_step, summary.span, rank), _ROUNDING * summary.span
@@ -75,12 +81,28 @@ def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuni
         # The survey is always one pixel's worth of smoothing sharper than the scan, as at the finest scale.
         found = survey(picture, denoising._replace(sigma=math.sqrt(sigma**2 - 1)), threads)
         summary = summarise(found.cells)
-        regime = tuning.mixed(page := max(page, _page_likeness(summary, tuning)))
+        # Smoothing blunts the strokes that make a page; the dots of a screen only pass for strokes.
+        page = max(0 if is_screened else page, _page_likeness(summary, tuning))
+        regime = tuning.mixed(page)
     # Halftone and dither pass for strong noise, but smoothing leaves far less of them.
     floor = max(min(noise_floor, _ABOVE_CALM * summary.calm), artefact_floor, TINY)
     strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
-    gains = cell_gains(found.cells, _rule(summary, regime, strictness, sigma, floor), round((sigma / 2) ** 2))
-    return Levels(denoising, gains, _tier(picture, regime, sigma), blind_border, page, summary)
+    factors = ink_factors(found.cells, 2 * page - 1) if page > 0.5 and summary.span else _NO_FACTORS
+    rule = _rule(summary, regime, strictness, sigma, floor)
+    gains = cell_gains(found.cells, rule, round((sigma / 2) ** 2), factors)
+    return Levels(
+        denoising, gains, _tier(picture, regime, sigma), round(1.5 * sigma) * is_screened, page, summary
+    )
+
+
+def _check_proportions(picture: Picture, sigma: float) -> None:
+    """A thin strip costs as much as the mirror images that its windows reach into."""
+    longest = int(_MOST_MIRRORED / (2 * CELL + 6 * sigma))
+    if max(picture.height, picture.width) > longest:
+        raise ValueError(
+            f"the image is {picture.width:,} × {picture.height:,}, and at this scale a side may have "
+            f"{longest:,} pixels; cut it into pieces"
+        )
 
 
 def _survey_without_specks(picture: Picture, threads: int) -> tuple[Survey, Summary, int]:

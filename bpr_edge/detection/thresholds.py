@@ -50,8 +50,11 @@ class Rule(NamedTuple):
 
 
 @kernel
-def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
-    """`THRESHOLD` over each cell's threshold. `widenings` makes a cell's surroundings suit a coarser scale."""
+def cell_gains(cells: Cells, rule: Rule, widenings: int, factors: Grids) -> Grids:
+    """`THRESHOLD` over each cell's threshold. `widenings` makes a cell's surroundings suit a coarser scale.
+
+    `factors`, unless empty, multiplies what the rule gives for each cell.
+    """
     _, rows, columns = cells.shape
     near = _weighted(cells, rule.floor)
     for _ in range(widenings):
@@ -68,7 +71,8 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int) -> Grids:
             activity = (near[_ACTIVITY, row, column] + 1e-3 * activity_around) * per_data
             energy_around = around[_ENERGY, row, column] * per_data_around
             threshold = min(
-                _by_rule(rule, activity, activity_around, energy_around),
+                _by_rule(rule, activity, activity_around, energy_around)
+                * (factors[row, column] if factors.size else 1),
                 rule.ceiling,
                 rule.clear * activity_around,
                 max(rule.plain * plain[row + _RUN, column + _RUN], _GRAIN_FLOOR * rule.grain),
