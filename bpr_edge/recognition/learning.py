@@ -37,6 +37,8 @@ _VOTE, _VOTE_HOLD = 4.0, 0.5
 _HEAVIEST_MARK = 4.0
 # The log odds that the untaught model is right: their range.
 _LEAST_TRUST, _MOST_TRUST = 0.3, 2.5
+# So few marked pixels overrule the model only where they are clear. It has the most trust.
+_HANDFUL = 24
 # Marks of one kind alone give nothing to count, so each sphere votes this and the model has the most trust.
 _VOTE_ALONE = 5.5
 # The log odds by which the marks must bear out its non-edges, and its edges, before it earns any trust.
@@ -54,10 +56,11 @@ class Learned(NamedTuple):
     priors: NDArray[np.float64]
 
 
-def learn(examples: Examples, effort: int = 1) -> Learned:
+def learn(examples: Examples, marked: int, effort: int = 1) -> Learned:
     """Cover the marks with spheres that hold no opposite mark and no unmarked pixel.
 
-    Contexts come in units of each measure's tolerance. More `effort` suits marks on more kinds of edge.
+    Contexts come in units of each measure's tolerance. `marked` counts the marked pixels without any copies.
+    More `effort` suits marks on more kinds of edge.
     """
     # A first metric shows which samples lie among the wrong kind, and the second is free of them.
     places = examples.contexts @ _metric(examples, effort)[:-1]
@@ -70,7 +73,7 @@ def learn(examples: Examples, effort: int = 1) -> Learned:
     marks = examples.take(examples.labels != UNMARKED)
     shares = voices(network.cover(), unit_vectors(marks.contexts, metric))
     votes = _votes(shares, marks.labels == KEEP, _VOTE * sides)
-    return Learned(metric, network, votes, _priors(marks, shares @ votes))
+    return Learned(metric, network, votes, _priors(marks, shares @ votes, marked))
 
 
 def _metric(examples: Examples, effort: int) -> NDArray[np.float64]:
@@ -132,7 +135,7 @@ def _votes(
     return np.sign(usual) * np.clip(np.sign(usual) * votes, 0, MAX_ODDS)
 
 
-def _priors(marks: Examples, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
+def _priors(marks: Examples, evidence: NDArray[np.float64], marked: int) -> NDArray[np.float64]:
     """A model that already finds the keep marks, or passes over the drop marks, is harder to overrule."""
     is_found = (marks.labels == KEEP) & marks.is_edge
     found, missed, false = (
@@ -143,7 +146,8 @@ def _priors(marks: Examples, evidence: NDArray[np.float64]) -> NDArray[np.float6
             (marks.labels == DROP) & marks.is_edge,
         )
     )
-    trust = np.clip(np.log([found / missed, found / false]) - _TRUST_ONSETS, _LEAST_TRUST, _MOST_TRUST)
+    least = min(max(_MOST_TRUST * _HANDFUL / marked, _LEAST_TRUST), _MOST_TRUST)
+    trust = np.clip(np.log([found / missed, found / false]) - _TRUST_ONSETS, least, _MOST_TRUST)
     if is_found.any():
         # So is any model where the spheres part the marks badly: a lesson must lose few wanted edges.
         trust[1] = np.clip(-np.quantile(evidence[is_found], _MOST_LOST), trust[1], _VOTE)

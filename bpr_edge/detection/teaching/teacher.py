@@ -97,7 +97,8 @@ def with_lesson(
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
     # Only keep marks that show their whole range of strength can say what is too faint to be wanted.
     implied = [] if lacking[KEEP] or KEEP not in examples.labels else [clutter(cache, examples)]
-    learned = learn(Examples.joined([cache, *implied]), max(effort, 2 if earlier else 1))
+    marked = int(np.sum(np.append(examples.labels, earlier.cache.labels if earlier else []) != UNMARKED))
+    learned = learn(Examples.joined([cache, *implied]), marked, max(effort, 2 if earlier else 1))
     # Stored in the measures' own units, so that tuning a tolerance changes no saved lesson.
     learned.metric[:-1] /= TOLERANCE[:, None]
     cache = cache._replace(contexts=cache.contexts * TOLERANCE)

@@ -14,7 +14,7 @@ from .context import CONTRAST, TOLERANCE, strengthened
 # The deviation of log contrast that marks of one kind are given, if they have less. Tuned on drawn lessons.
 _USUAL_SPREAD = 0.35
 # So many separate marks show their kind's real range.
-_MANY_MARKS = 8
+_MANY_MARKS = 20
 _FEWEST = 200
 
 
