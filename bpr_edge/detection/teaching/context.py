@@ -39,8 +39,8 @@ TOLERANCES = {
     "dark side's blueness": 0.015,
     "bright side's redness": 0.015,
     "bright side's blueness": 0.015,
-    "learned evidence": 0.1,
-    "learned evidence nearby": 0.1,
+    "learned evidence": 0.35,
+    "learned evidence nearby": 0.35,
 }
 TOLERANCE = np.array(list(TOLERANCES.values()), np.float32)
 CONTRAST, AXIS, LEARNED = 0, slice(18, 20), slice(26, 28)
