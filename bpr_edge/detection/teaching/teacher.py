@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 # Missed edges are looked for down to this share of the contrast of the faint wanted marks.
 _FLOOR_SHARE, _FAINT_QUANTILE = 0.6, 0.02
+# The least log odds that a filter bank's edge is right. It was trained on far more than any lesson's marks.
+_BANK_TRUST = 2.5
 # Of each label, when lessons are joined. More would take a lesson past a second.
 _CACHED = 800
 
@@ -99,6 +101,8 @@ def with_lesson(
     implied = [] if lacking[KEEP] or KEEP not in examples.labels else [clutter(cache, examples)]
     marked = int(np.sum(np.append(examples.labels, earlier.cache.labels if earlier else []) != UNMARKED))
     learned = learn(Examples.joined([cache, *implied]), marked, max(effort, 2 if earlier else 1))
+    if model.front_end.weights:
+        learned.priors[1] = max(learned.priors[1], _BANK_TRUST)
     # Stored in the measures' own units, so that tuning a tolerance changes no saved lesson.
     learned.metric[:-1] /= TOLERANCE[:, None]
     cache = cache._replace(contexts=cache.contexts * TOLERANCE)
