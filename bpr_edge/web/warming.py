@@ -14,6 +14,7 @@ from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import OutputOptions
 
+from .heap import release_free_memory
 from .models import Models
 
 SIDE = 160
@@ -33,11 +34,13 @@ def warm(models: Models) -> None:
         with open_image(stream) as file:
             for name in FORMATS:
                 render(file, detector, OutputOptions.checked(format=name))
+    Detector(threads=2).detect(np.tile(grey, (8, 8)))  # Large enough to be cut into bands.
     upper = np.indices(grey.shape)[0] < SIDE / 2
     for pixels in grey, colour, with_holes:
         taught = Detector(give_lesson(Detector(), pixels, upper, ~upper)[0])
         taught.explain(pixels, *taught.trace(pixels)[0].points[0].astype(int))
     compare(grey, Detector().detect(grey)).png()
+    release_free_memory()
 
 
 def _scene() -> Pixels:
