@@ -25,7 +25,7 @@ from bpr_edge.recognition.patterns import FLAT, REJECTED, shape_and_contrast
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 WIDEST_HALF = 20  # No stroke's middle is further than this from the ground.
 DEPTH_BINS, DEEPEST = 2048, 2.0
-WINDOWS_AT_ONCE = 2**14
+WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
 
 
 class LineTuning(NamedTuple):
