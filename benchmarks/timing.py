@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 def best_times(
     rivals: Sequence[Callable], inputs: Sequence, rounds: int = 7, budget: float = 2.0
 ) -> list[float]:
-    """Each rival's seconds for one input, in its best round. They take turns, so a slow spell hits all alike."""
+    """Each rival's seconds for one input, in its best round. Taking turns shares out slow spells."""
     best, deadline = [float("inf")] * len(rivals), time.perf_counter() + budget
     for rival in rivals:
         rival(inputs[0])

@@ -13,8 +13,10 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CHECKS_BOUNDS = bool(vars(numba.config)["BOUNDSCHECK"])
 # Serial and without the GIL: callers bring their own threads, which is safe under any server.
-_FLAGS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP_FLAGS = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -25,9 +27,7 @@ class _Announcer(event.Listener):
     def on_start(self, compiling: event.Event) -> None:
         if not self.has_spoken and compiling.data["dispatcher"].__module__.startswith("bpr_edge."):
             self.has_spoken = True
-            logging.getLogger(__name__).info(
-                "Compiling for this machine. It takes some seconds, and is done once."
-            )
+            logging.getLogger(__name__).info("Compiling for this machine: some seconds, this once.")
 
     def on_end(self, compiling: event.Event) -> None:
         pass
@@ -36,7 +36,7 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
-def kernel(function: Function, **flags: bool) -> Function:
+def kernel(function: Function, **flags: Any) -> Function:
     """Compile a loop that Python calls, and keep its machine code on disk."""
     # Numba names its cache files after the function and watches only the function's own file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
@@ -53,7 +53,7 @@ def borrowing_kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a part of a kernel. It is merged into its callers and cannot be called from Python."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(Function, numba.njit(**_STEP_FLAGS)(function))
 
 
 @cache
@@ -64,7 +64,7 @@ def _fingerprint(module_name: str) -> str:
         value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) or ""
         for value in vars(module).values()
     }
-    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}{inspect.getsource(module)}".encode())
+    digest = hashlib.sha256(f"{CHECKS_BOUNDS}{inspect.getsource(module)}".encode())
     for origin in sorted(origins - {module_name}):
         if origin.startswith("bpr_edge."):
             digest.update(_fingerprint(origin).encode())

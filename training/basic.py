@@ -67,7 +67,8 @@ def training_set() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
 
 def train_basic(rule: Rule = "cosine") -> Model:
     model = train_patterns(*training_set(), vigilance=STARTING_VIGILANCE, rule=rule)
-    return replace(symmetric(model), description=DESCRIPTION)
+    # The Hausdorff rule needs many small spheres close together, which merging by symmetry would lose.
+    return replace(symmetric(model) if rule == "cosine" else model, description=DESCRIPTION)
 
 
 if __name__ == "__main__":

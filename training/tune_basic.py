@@ -26,7 +26,8 @@ WEIGHTS = {
     "page": {"scans": 0.6, "spoilt scans": 0.3, "drawings": 0.1},
     "picture": {"uded": 0.3, "bsds": 0.3, "spoilt uded": 0.17, "spoilt bsds": 0.17, "drawings": 0.06},
 }
-# The first step of the search in each constant. The ceilings and the noise floor are set by the tests instead.
+# The first step of the search in each constant. The ceilings and the noise floor are set by the tests
+# instead.
 STEPS = {
     **dict.fromkeys(("bias", "cell", "around", "peak", "mean", "blur", "smoothing"), 0.07),
     **{"calm": 0.02, "cost": 0.08, "worst_vote": 0.04, "quorum": 2.0, "quorum_growth": 0.2},

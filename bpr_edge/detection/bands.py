@@ -25,6 +25,8 @@ def available_cores() -> int:
 
 def cut(length: int, longest: int, threads: int = 1) -> list[tuple[int, int]]:
     """Even (start, stop) pieces of a range, as many for each thread, none longer than `longest`."""
+    if threads == 1 and length <= longest:
+        return [(0, length)]
     count = min(-(-length // (longest * threads)) * threads, length)
     return list(pairwise(length * index // count for index in range(count + 1)))
 

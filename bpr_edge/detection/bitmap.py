@@ -6,7 +6,7 @@ Column 0 is a word's lowest bit. Empty rows and an empty word on each side spare
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import step
+from bpr_edge.compiled import borrowing_kernel, step
 
 from .lanes import WORD
 
@@ -28,7 +28,16 @@ def to_array(bitmap: Bitmap, width: int) -> NDArray[np.bool_]:
 
 def to_packed(bitmap: Bitmap, width: int) -> NDArray[np.uint8]:
     """As ``np.packbits(to_array(...), axis=1)``, without the array."""
-    return _REVERSED_BITS[_inside(bitmap)[:, : -(-width // 8)]]
+    packed = np.empty((len(bitmap) - 2 * MARGIN, -(-width // 8)), np.uint8)
+    _reverse_bits(bitmap.view(np.uint8), packed)
+    return packed
+
+
+@borrowing_kernel
+def _reverse_bits(bitmap: NDArray[np.uint8], packed: NDArray[np.uint8]) -> None:
+    for row in range(len(packed)):
+        for column in range(packed.shape[1]):
+            packed[row, column] = _REVERSED_BITS[bitmap[row + MARGIN, column + WORD // 8]]
 
 
 def erase(bitmap: Bitmap, top: int, pixels: NDArray[np.bool_]) -> None:

@@ -24,7 +24,10 @@ _STEPS_PER_LINE = 2.5
 
 
 def count_steps(picture: Picture, band: Band, top: int, bottom: int) -> Steps:
-    """The lone steps along a few rows and columns, from `top` to `bottom`. The band has two more rows each side."""
+    """The lone steps along a few rows and columns, from `top` to `bottom`.
+
+    The band must reach one row above those and two below.
+    """
     steps = np.zeros((2, BLOCK, 2), np.uint64)
     if level := picture.values.level:
         lines = _lines(picture.height), _lines(picture.width)

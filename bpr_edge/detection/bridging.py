@@ -33,7 +33,7 @@ def bridges() -> NDArray[np.uint64]:
 
 
 def _bridges_within(in_cone: int, straight_on: int) -> NDArray[np.uint64]:
-    """By the place of an end's neighbour in its 3×3, and of a target in its patch: the way there, and its cost."""
+    """By the places of an end's neighbour in its 3×3 and of a target in its patch: the way and its cost."""
     table = np.zeros((9, _SIDE**2 + 1, 2), np.uint64)
     for trail in (0, 1, 2, 3, 5, 6, 7, 8):
         heading = 1 - trail // 3, 1 - trail % 3
@@ -57,7 +57,7 @@ def _patch_bit(pixel: Offset, heading: Offset) -> int:
 
 
 def _way_to(target: Offset, heading: Offset) -> list[Offset]:
-    """The pixels between an end and its target, keeping the end's heading for as long as that gains ground."""
+    """The pixels between an end and its target, keeping the end's heading while that gains ground."""
     way, (row, column) = [], (0, 0)
     while (left := _steps(target, (row, column))) > 1:
         if _steps(target, (row + heading[0], column + heading[1])) < left:
@@ -78,7 +78,7 @@ def bridge(
     tables: NDArray[np.uint64],
     is_drawing: bool,
 ) -> None:
-    """Bridge from the `ends` in the words at `places`. All look before any draws, so no bridge leads to another."""
+    """Bridge from the `ends` in the words at `places`. All look before any draws, so order cannot matter."""
     height, stride = len(bitmap) - 2 * MARGIN, np.uint32(bitmap.shape[1])
     count = 0
     for index in range(len(ends)):
@@ -87,7 +87,7 @@ def bridge(
     sightings = np.empty((count + 1, 4), np.int64)
     count = 0
     for index in range(len(places)):
-        row, left = np.intp(places[index] // stride) - MARGIN, ends[index]
+        row, left = int(np.intp(places[index] // stride)) - MARGIN, ends[index]
         while left:
             column = (np.intp(places[index] % stride) - 1) * WORD + lowest_bit(left)
             left &= left - ONE
@@ -129,7 +129,7 @@ def _patch(bitmap: Bitmap, top: int, left: int, side: int) -> np.uint64:
 
 
 @step
-def _cheapest_way(targets: np.uint64, table: NDArray[np.uint64], trail: int) -> np.uint64:
+def _cheapest_way(targets: np.uint64, table: NDArray[np.uint64], trail: np.uintp) -> np.uint64:
     """The way to the nearest and straightest target, or to both where two mirror each other."""
     way, least = np.uint64(0), ~np.uint64(0)
     while targets:

@@ -32,7 +32,7 @@ def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int,
 
 @step
 def chains_of(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int, floor: int) -> tuple:
-    """Chain the ridges from `lowest` up, and sum their votes, as a `Tier` defines them. Returns `Chains`' fields."""
+    """Chain the ridges and sum their votes, as a `Tier` defines them. Returns the fields of `Chains`."""
     votes = np.empty(256, np.int64)
     for value in range(256):
         votes[value] = min(max(value, floor), ceiling) - cost
@@ -74,7 +74,8 @@ def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np
         for word in range(1, bits.shape[1] - 1):
             left, at = bits[row, word], listed
             listed += count_bits(left)
-            # Several at a time, even past the last: a loop that ends at each word's own count is mispredicted.
+            # Several at a time, even past the last: a loop that ends at each word's own count is
+            # mispredicted.
             while True:
                 for offset in range(_UNROLLED):
                     columns[np.uintp(at + offset)] = (word - 1) * WORD + lowest_bit(left)
@@ -108,7 +109,8 @@ def _label(
         next_column = ~zero
         for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
             column = np.uint64(columns[pixel])
-            # West, north-west and north touch one another, so any of their labels will do. North-east may not.
+            # West, north-west and north touch one another, so any of their labels will do. North-east may
+            # not.
             northern = np.uint64(max(above[column], above[column + ONE]))
             eastern = np.uint64(above[column + two])
             earlier = pick(northern != zero, northern, eastern)
@@ -119,11 +121,11 @@ def _label(
             labels[pixel] = here[column + ONE] = label
             sums[label] += votes[values[column]]
             next_column = column + ONE
-    return np.intp(join_count)
+    return int(np.intp(join_count))
 
 
 @step
-def pair(first: int, second: int) -> np.uint64:
+def pair(first: int | np.uint64, second: int | np.uint64) -> np.uint64:
     """Two labels in one word."""
     return np.uint64(first) << _HALF | np.uint64(second)
 

@@ -27,7 +27,8 @@ _DEFAULT = DetectOptions.model_construct()
 class Detector:
     """Finds edges. It never changes, so threads may share one.
 
-    Images are arrays of shape (height, width) or (height, width, 3), RGB, of any real type. NaN is missing data.
+    Images are arrays of shape (height, width) or (height, width, 3), RGB, of any real type.
+    NaN is missing data.
 
     Parameters
     ----------
@@ -177,7 +178,8 @@ class Detector:
         vars(self).update(state, _front_end=make_ready(state["model"]))
 
     def __repr__(self) -> str:
-        return f"Detector({self.options.__repr_str__(', ')}, threads={self.threads})"
+        options = ", ".join(f"{name}={value!r}" for name, value in self.options)
+        return f"Detector({options}, threads={self.threads})"
 
 
 def detect(image: ArrayLike, **options: Any) -> NDArray[np.bool_]:

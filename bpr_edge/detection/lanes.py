@@ -9,10 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numba
+import numba.extending
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from bpr_edge.compiled import CHECKS_BOUNDS
 
 LANES = 16
 WORD = 64
@@ -23,6 +25,11 @@ Mask: TypeAlias = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator. Callers leave out the first parameter, which its own annotations do not know."""
+    return numba.extending.intrinsic(definition)
 
 
 class _VectorType(types.Type):
@@ -123,11 +130,6 @@ def absolute(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
-def root(typing: Any, values: Any) -> Any:
-    return _lanes(values), _lowered(_llvm("sqrt"))
-
-
-@intrinsic
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     return _lanes(left, right, addend), _lowered(_llvm("fmuladd"))
 
@@ -171,7 +173,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: An
     """A pointer to a vector at an element of a flat array, checked when Numba checks bounds."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     at = context.cast(builder, values[1], signature.args[1], types.intp)
-    if numba.config.BOUNDSCHECK:
+    if CHECKS_BOUNDS:
         for end in at, builder.add(at, at.type(vector.count - 1)):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
@@ -189,6 +191,25 @@ def load(typing: Any, array: Any, at: Any) -> Any:
         return builder.load(_address(context, builder, signature, values, _FLOATS), align=4, typ=_FLOATS)
 
     return (_lanes(array, at), generate) if _is_flat(array, types.float32) else None
+
+
+@intrinsic
+def load_pixels(typing: Any, array: Any, at: Any) -> Any:
+    """Sixteen pixels of three channels from a flat array of uint8 or float32, as lanes for each channel."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(context.get_data_type(array.dtype), 3 * LANES)
+        mixed = builder.load(_address(context, builder, signature, values, vector), align=1, typ=vector)
+        orders = (
+            ir.VectorType(ir.IntType(32), LANES)(list(range(first, 3 * LANES, 3))) for first in range(3)
+        )
+        channels = [builder.shuffle_vector(mixed, mixed, order) for order in orders]
+        if array.dtype == types.uint8:
+            channels = [builder.uitofp(channel, _FLOATS) for channel in channels]
+        return context.make_tuple(builder, signature.return_type, channels)
+
+    fits = _is_flat(array, types.float32) or _is_flat(array, types.uint8)
+    return (types.UniTuple(_lanes, 3)(array, at), generate) if fits else None
 
 
 @intrinsic
@@ -232,7 +253,7 @@ def lowest_bit(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def pick(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
-    """``chosen if condition else otherwise`` for words, never as a branch: on real pictures it would be a guess."""
+    """``chosen if condition else otherwise`` for words, never as a branch, which would be mispredicted."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         choice = builder.select(*values)

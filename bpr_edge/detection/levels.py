@@ -36,9 +36,11 @@ _STEP_CONTRAST = 0.8
 _ABOVE_ARTEFACT = 1.5
 # A picture whose whole span is fewer steps than this is no gradient, and its steps are its edges.
 _GRADIENT_STEPS = 3.5
-# No chain is shorter than this many pixels for each unit of scale above the finest: it would be a speck's ring.
+# No chain is shorter than this many pixels for each unit of scale above the finest: it would be a speck's
+# ring.
 _SPECK_RING = 12
-# A halftone screen fills even the calmest cells with much of the picture's span. Set for periods of 4 to 8 px.
+# A halftone screen fills even the calmest cells with much of the picture's span. Set for periods of 4 to 8
+# px.
 _SCREEN_ONSET, _SCREEN_GROWTH, _SURELY_SCREENED = 0.13, 11.0, 1.6
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 # After smoothing, the noise floor is at most this many times the slope left in the calm cells.

@@ -1,6 +1,6 @@
 """Mending a linked map: close the small gaps at corners and junctions, and make every line one pixel wide.
 
-Every rule here is the same under turns and mirrors, and none depends on the order in which pixels are visited.
+Every rule is the same under turns and mirrors, and none depends on the order in which pixels are visited.
 """
 
 from functools import lru_cache
@@ -100,7 +100,7 @@ def _slim(
     flat, stride, height = bitmap.reshape(-1), bitmap.shape[1], len(bitmap) - 2 * MARGIN
     for colour in range(2):
         for index in range(len(places)):
-            at = np.intp(places[index])
+            at = int(places[index])
             row, word = np.intp(places[index] // np.uint32(stride)), places[index] % np.uint32(stride)
             flip = np.uint64(0) - np.uint64((abs(2 * (row - MARGIN) - height + 1) // 2 + colour) & 1)
             spare = (

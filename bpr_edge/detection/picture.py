@@ -114,7 +114,8 @@ class Picture:
             exact = np.promote_types(raw.dtype, np.float32 if 1e-30 < gain < 1e30 else np.float64)
             np.subtract(np.multiply(raw, gain, dtype=exact), exact.type(offset) * gain, out=scaled)
         else:
-            # Wrapping unsigned arithmetic is exact, where floats would lose the last digits of a large integer.
+            # Wrapping unsigned arithmetic is exact, where floats would lose the last digits of a large
+            # integer.
             unsigned = np.dtype(f"u{raw.dtype.itemsize}")
             above = np.subtract(raw, offset, dtype=unsigned, casting="unsafe")
             np.multiply(above, gain, out=scaled, dtype=np.float32)

@@ -43,7 +43,7 @@ def round_up(count: int, multiple: int) -> int:
 @step
 def first_aligned(memory: Memory) -> int:
     """The first element that starts a cache line. `Layout.size` allows for those before it."""
-    return -(np.intp(memory.ctypes.data) // memory.itemsize) % LANES
+    return int(-(np.intp(memory.ctypes.data) // memory.itemsize) % LANES)
 
 
 @step

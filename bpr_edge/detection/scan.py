@@ -10,7 +10,7 @@ from bpr_edge.compiled import borrowing_kernel, step
 from bpr_edge.recognition.patterns import FLAT
 
 from .grid import Axis, axis
-from .lanes import LANES, WORD, Lanes, load, multiply_add, smaller, store, where
+from .lanes import LANES, WORD, Lanes, any_lane, larger, load, multiply_add, smaller, spread, store, where
 from .levels import Levels
 from .linking import THRESHOLD
 from .picture import Picture
@@ -20,8 +20,12 @@ from .spheres import DIRECTION, LABEL, Spheres, Wheel, Window, busier, match, ma
 from .thinning import is_crest
 
 # A sharp step lies exactly between two pixels. Lowering each height by this share of its level gives the edge
-# to the darker one, whichever way the picture is turned. It is far above rounding, and far below real differences.
+# to the darker one, whichever way the picture is turned. It is far above rounding, and far below real
+# differences.
 TIE_BREAK = 2e-4
+# A step's window has 1.5 times the energy of its two central differences, and one that a sphere holds under
+# this.
+_MOST_ENERGY = 2.0
 
 
 class _Plan(NamedTuple):
@@ -29,7 +33,7 @@ class _Plan(NamedTuple):
     spacing: int
     # From the first plane to each other. A tuple, so that grey is compiled without the loop.
     plane_offsets: tuple[int, ...]
-    gains: Ring  # The two rows of the grid that a row lies between, at full width.
+    gains: Ring  # The rows of the grid that the latest two rows lie between, at full width.
     heights: Ring
     matches: Ring  # Planes: the projection on the sphere that took each pixel, and that sphere's direction.
 
@@ -64,7 +68,7 @@ def _plan(shape: tuple[int, int, int], has_missing: bool, denoising: Denoising) 
     spacing = denoising.spacing
     smoother, layout = plan_smoothing(shape, has_missing, denoising, 2 * spacing + 1, spacing)
     offsets = tuple(plane * smoother.smooth.rows * smoother.smooth.stride for plane in range(smoother.planes))
-    return _Plan(smoother, spacing, offsets, layout.ring(2), layout.ring(3), layout.ring(2, 2)), layout.size
+    return _Plan(smoother, spacing, offsets, layout.ring(3), layout.ring(3), layout.ring(2, 2)), layout.size
 
 
 @borrowing_kernel
@@ -87,22 +91,23 @@ def _scan_band(
         smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
         if row < top - 1:
             continue
-        if patterns is None:
-            _recognise_row(memory, plan, table, wheel, row)
-        ready = row - 1 if patterns is None else row  # Thinning needs the row below.
-        if not top <= ready < top + len(out):
-            continue
-        before = down.cell_before[ready]
+        inside = min(max(row, 0), smoother.height - 1)
+        before = down.cell_before[inside]
         for grid_row in range(max(before, spread_to + 1), before + 2):
             _spread_gains(memory, row_at(plan.gains, grid_row, 0), cell_gains[grid_row], across)
             spread_to = grid_row
-        gains = _Gains(
-            row_at(plan.gains, before, 0), row_at(plan.gains, before + 1, 0), down.way_to_next[ready]
-        )
         if patterns is None:
-            _thin_row(memory, plan, gains, ready, out[ready - top])
-        else:
-            _label_row(memory, plan, table, gains, ready, out[ready - top])
+            _recognise_row(memory, plan, table, wheel, _gains_at(plan, down, inside), row)
+            if row > top:  # Thinning needs the row below.
+                _thin_row(memory, plan, _gains_at(plan, down, row - 1), row - 1, out[row - 1 - top])
+        elif top <= row < top + len(out):
+            _label_row(memory, plan, table, _gains_at(plan, down, row), row, out[row - top])
+
+
+@step
+def _gains_at(plan: _Plan, down: Axis, row: int) -> _Gains:
+    before = down.cell_before[row]
+    return _Gains(row_at(plan.gains, before, 0), row_at(plan.gains, before + 1, 0), down.way_to_next[row])
 
 
 @step
@@ -129,9 +134,23 @@ def _window_rows(plan: _Plan, row: int) -> tuple[int, int, int]:
 
 
 @step
-def _window(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int) -> Window:
-    """In colour, each pixel's window comes from the plane where it has most contrast."""
-    window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
+def _colour_may_win(
+    memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, brightness: Window, gain: Lanes
+) -> bool:
+    """Whether any of these pixels has a colour step that rivals its brightness and nears the threshold."""
+    steepest = spread(0)
+    for plane in range(1, len(plan.plane_offsets)):
+        at = x + plan.plane_offsets[plane]
+        dx = load(memory, rows[1] + at + plan.spacing) - load(memory, rows[1] + at - plan.spacing)
+        dy = load(memory, rows[2] + at) - load(memory, rows[0] + at)
+        steepest = larger(multiply_add(dx, dx, dy * dy), steepest)
+    most = steepest * _MOST_ENERGY
+    return any_lane((most > brightness.energy) & (most * (gain * gain) > THRESHOLD**2))
+
+
+@step
+def _with_colour(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, window: Window) -> Window:
+    """Each pixel's window from the plane where it has most contrast, given the one from brightness."""
     for plane in range(1, len(plan.plane_offsets)):
         at = x + plan.plane_offsets[plane]
         window = busier(window, read_window(memory, rows[0] + at, rows[1] + at, rows[2] + at, plan.spacing))
@@ -140,12 +159,16 @@ def _window(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int) -> 
 
 @step
 def _recognise_row(
-    memory: Memory, plan: _Plan, table: NDArray[np.float32], wheel: Wheel | None, row: int
+    memory: Memory, plan: _Plan, table: NDArray[np.float32], wheel: Wheel | None, gains: _Gains, row: int
 ) -> None:
     rows, heights = _window_rows(plan, row), row_at(plan.heights, row, 0)
     projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
     for x in range(0, plan.smoother.width, LANES):
-        window = _window(memory, plan, rows, x)
+        window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
+        if len(plan.plane_offsets) > 1 and _colour_may_win(
+            memory, plan, rows, x, window, _gain(memory, gains, x)
+        ):
+            window = _with_colour(memory, plan, rows, x, window)
         found = match(window, table, DIRECTION) if wheel is None else match_wheel(window, wheel)
         height = multiply_add(window.middle, -TIE_BREAK, found.height)
         # Beside missing data the height is unknown, so it hides any crest next to it.
@@ -172,7 +195,8 @@ def _label_row(
 ) -> None:
     rows = _window_rows(plan, row)
     for x in range(0, plan.smoother.width, LANES):
-        window, gain = _window(memory, plan, rows, x), _gain(memory, gains, x)
+        window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
+        window, gain = _with_colour(memory, plan, rows, x, window), _gain(memory, gains, x)
         # Missing data fails the gate, matches no sphere, and so is rejected.
         is_flat = window.energy * (gain * gain) < THRESHOLD**2
         store(out, x, where(is_flat, FLAT, match(window, table, LABEL).tag))

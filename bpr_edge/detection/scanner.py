@@ -79,7 +79,7 @@ class Scanner(ABC):
         return to_array(self.bitmap(ridges), self.picture.width)
 
     def strength(self) -> NDArray[np.float32]:
-        """Each ridge's margin over the cut, squeezed into 0..1. The edges are exactly those at 0.5 or more."""
+        """Each ridge's margin over the cut, squeezed into 0..1. The edges are those at 0.5 or more."""
         ridges = self.ridges()
         strength = np.zeros(ridges.shape, np.float32)
         for tier in self.tiers:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bpr_edge.compiled import step
 
-from .lanes import LANES, load, multiply_add, store, where
+from .lanes import LANES, Lanes, load, load_pixels, multiply_add, store, where
 from .picture import Picture
 from .rings import Layout, Memory, Ring, mirror_margins, reflected, row_at
 from .specks import despeckle_row
@@ -75,7 +75,7 @@ def plan_smoothing(
     smooth = layout.ring(kept_rows, planes + has_missing)
     clean = layout.ring(2 * radius + 1, planes + has_missing) if radius else smooth
     raw = layout.ring(3, planes) if rank else clean
-    rings = raw, clean, layout.ring(1), smooth
+    rings = raw, clean, layout.ring(2), smooth
     return Smoother(height, width, planes, radius, denoising.reach, rank, has_missing, margin, *rings), layout
 
 
@@ -123,23 +123,33 @@ def smooth_row(memory: Memory, plan: Smoother, band: Band, row: int, first_wante
 
 @step
 def _read_row(memory: Memory, plan: Smoother, pixels: NDArray[Any], row: int) -> None:
-    brightness = memory[row_at(plan.raw, row, 0) :]
     if plan.planes == 1:
+        brightness = memory[row_at(plan.raw, row, 0) :]
         for x in range(plan.width):
             brightness[x] = pixels[x]
     else:
-        redness, blueness = memory[row_at(plan.raw, row, 1) :], memory[row_at(plan.raw, row, 2) :]
-        for x in range(plan.width):
-            # Differences from green, so that grey in three channels gives exactly what it gives in one.
-            green = np.float32(pixels[3 * x + 1])
-            red, blue = np.float32(pixels[3 * x]) - green, np.float32(pixels[3 * x + 2]) - green
-            tint = _RED * red + _BLUE * blue
-            brightness[x] = green + tint
-            redness[x] = _RED_DIFFERENCE * (red - tint)
-            blueness[x] = _BLUE_DIFFERENCE * (blue - tint)
+        at, last = row_at(plan.raw, row, 0), plan.width - LANES
+        if last < 0:  # Too few pixels for one load, so they go by way of the spare line.
+            for index in range(len(pixels)):
+                memory[plan.line.start + index] = pixels[index]
+            _store_planes(memory, plan.raw, at, load_pixels(memory, plan.line.start))
+        else:
+            for x in range(0, plan.width, LANES):
+                _store_planes(memory, plan.raw, at + min(x, last), load_pixels(pixels, 3 * min(x, last)))
     if plan.speck_rank or not plan.radius:
         for plane in range(plan.planes):
             mirror_margins(memory, row_at(plan.raw, row, plane), plan.width, plan.margin)
+
+
+@step
+def _store_planes(memory: Memory, ring: Ring, at: int, channels: tuple[Lanes, Lanes, Lanes]) -> None:
+    # Differences from green, so that grey in three channels gives exactly what it gives in one.
+    green = channels[1]
+    red, blue = channels[0] - green, channels[2] - green
+    tint, plane = multiply_add(red, _RED, blue * _BLUE), ring.rows * ring.stride
+    store(memory, at, green + tint)
+    store(memory, at + plane, (red - tint) * _RED_DIFFERENCE)
+    store(memory, at + 2 * plane, (blue - tint) * _BLUE_DIFFERENCE)
 
 
 @step

@@ -148,7 +148,7 @@ def match_wheel(window: Window, wheel: Wheel) -> Match:
 
 
 @step
-def _is_held(window: Window, dot: Lanes, squared_cosine: float) -> Mask:
+def _is_held(window: Window, dot: Lanes, squared_cosine: np.float32) -> Mask:
     """Whether the normalised window lies in a sphere, with no root or division."""
     return dot * dot >= window.energy * squared_cosine
 

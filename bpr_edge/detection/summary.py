@@ -13,7 +13,8 @@ from .survey import Cells
 
 # Of white noise with standard deviation 1: the mean twist, the bend energy, and the energy.
 _NOISE_TWIST, _NOISE_BEND, _NOISE_ENERGY = 6 * math.sqrt(2 / math.pi), 20.0, 6.55
-# Noise twists every pixel of a cell (mean² / mean square is .64); the corners of clean shapes twist only a few.
+# Noise twists every pixel of a cell (mean² / mean square is .64); the corners of clean shapes twist only a
+# few.
 _DENSE_TWIST = 0.5
 # It also slopes every way, unlike stripes or hatching.
 _ISOTROPIC = 0.3
@@ -73,7 +74,7 @@ def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
             level += weight * activity * cells[survey.LEVEL_SHARE, cell]
             specks += weight * cells[survey.SPECK_ENERGY, cell]
             examined_energy += weight * cells[survey.ENERGY, cell]
-    span = max(highest - lowest, 0.0)
+    span = max(float(highest - lowest), 0.0)
     noise, grain = (
         _quantile(histograms[0], _CALM_SHARE * examined),
         _quantile(histograms[1], _CALM_SHARE * examined),
@@ -121,7 +122,7 @@ def _summarise(cells: Cells, histograms: NDArray[np.float32]) -> tuple:
 
 @step
 def _bin(value: float) -> int:
-    return min(max((np.float32(value).view(np.int32) >> _BIN_SHIFT) - _FIRST_BIN, 0), _BINS - 1)
+    return min(max(int(np.float32(value).view(np.int32) >> _BIN_SHIFT) - _FIRST_BIN, 0), _BINS - 1)
 
 
 @step

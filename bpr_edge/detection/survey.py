@@ -34,7 +34,7 @@ Cells = NDArray[np.float32]
     TWIST,  # |dxx·dyy|, which ramps and upright edges leave at zero.
     TWIST_ENERGY,  # The square of that.
     BEND_ENERGY,  # (dxx + dyy)², which blur takes away.
-    ISOTROPY,  # 1 if the slopes point every way, as in noise; 0 if they all lie along one line, as in stripes.
+    ISOTROPY,  # 1 if the slopes point every way, as in noise; 0 if all along one line, as in stripes.
     LEVEL_SHARE,  # The share of pixels with next to no slope: most, in a drawing of flat tones.
     SPECK_ENERGY,  # The square of how far a pixel lies beyond all eight of its neighbours.
 ) = range(16)
@@ -128,16 +128,16 @@ def _row(walk: _Walk, offset: int) -> int:
 
 @step
 def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing: int) -> int:
-    """The plane that changes most between the cell's rows and between its columns."""
-    busiest, most = 0, np.float32(-1)
+    """The plane with the widest range in the cell."""
+    busiest, widest = 0, np.float32(0)
     for plane in range(plan.planes):
-        walk, energy = _Walk(plan.smooth, plane, top, left, spacing), spread(0)
+        walk = _Walk(plan.smooth, plane, top, left, spacing)
+        highest, lowest = spread(-np.inf), spread(np.inf)
         for offset in range(CELL):
-            dx, dy = _slopes(memory, walk, offset)
-            energy = energy + larger(multiply_add(dx, dx, dy * dy), 0)
-        found = total(energy)
-        if found > most:
-            busiest, most = plane, found
+            own = load(memory, _row(walk, offset))
+            highest, lowest = larger(own, highest), smaller(own, lowest)
+        found = largest(highest) + largest(0 - lowest)
+        busiest, widest = (plane, found) if found > widest else (busiest, widest)
     return busiest
 
 
@@ -221,7 +221,7 @@ def _examine(memory: Memory, walk: _Walk, activity: float) -> tuple:
 
 
 @step
-def _isotropy(xx: float, xy: float, yy: float) -> float:
+def _isotropy(xx: float, xy: float, yy: float) -> np.float32:
     return np.float32(4 * (xx * yy - xy * xy) / ((xx + yy) ** 2 + 1e-30))
 
 

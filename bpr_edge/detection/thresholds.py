@@ -15,19 +15,23 @@ from .survey import Cells
 
 Grids = NDArray[np.float32]
 
-# Shading stays out if the threshold is a fifth above the contrast, √6 / 2 times its slope, that it gives a window.
+# Shading stays out if the threshold is a fifth above the contrast, √6 / 2 times its slope, that it gives a
+# window.
 _RAMP_FLOOR = 1.2 * math.sqrt(6) / 2
 # Shading slopes at every pixel of a cell (activity² / energy is at least this), and an edge at only a few.
 _EVEN_SLOPE = 0.6
 # A cell of white noise has a variance of .15 of its energy, and anything with shape has more. It gets a floor
 # of its own, in activities, since the picture's calmest cells may be far calmer.
 _WHITE, _COLOURED, _NOISE_FLOOR = 0.18, 0.22, 0.35
-# A cell holds a plain step if its mean slope is this share of its activity beyond the grain, and of the grain.
+# A cell holds a plain step if its mean slope is this share of its activity beyond the grain, and of the
+# grain.
 _PLAIN_SHARE, _PLAIN_GRAIN = 0.55, 0.07
 # It is sharp if its energy is this many squared mean slopes: 8 for a hard step, 1 for shading.
 _SHARP = 3.0
 # It must go on for this many cells each way, with at least this share of its slope.
 _RUN, _SAME_STEP = 2, 0.45
+# The threshold is lowered one cell further than that, and one cell to each side.
+_MARGIN = _RUN + 2
 # Grain stays out beside a plain step if the threshold is this many times its activity.
 _GRAIN_FLOOR = 0.55
 _NOT_PLAIN = np.float32(np.inf)
@@ -75,7 +79,7 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int, factors: Grids) -> Grid
                 * (factors[row, column] if factors.size else 1),
                 rule.ceiling,
                 rule.clear * activity_around,
-                max(rule.plain * plain[row + _RUN, column + _RUN], _GRAIN_FLOOR * rule.grain),
+                max(rule.plain * plain[row + _MARGIN, column + _MARGIN], _GRAIN_FLOOR * rule.grain),
             )
             lowest = rule.floor + near[_FLOOR, row, column] * per_data
             gains[row, column] = THRESHOLD / max(threshold, lowest)
@@ -128,18 +132,18 @@ def _plain_steps(cells: Cells, grain: float, calm_energy: float) -> Grids:
     This is how the side of a page is found, however faint it is beside the ink. The result has a margin.
     """
     _, rows, columns = cells.shape
-    steps = np.zeros((2, rows + 2 * _RUN, columns + 2 * _RUN), np.float32)
+    steps = np.zeros((2, rows + 2 * _MARGIN, columns + 2 * _MARGIN), np.float32)
     for row in range(rows):
         for column in range(columns):
             slope = _mean_slope(cells, row, column)
             least = max(_PLAIN_SHARE * (cells[survey.ACTIVITY, row, column] - grain), _PLAIN_GRAIN * grain)
             is_sharp = cells[survey.ENERGY, row, column] - calm_energy > _SHARP * slope * slope
             is_step = np.float32((slope > least) & is_sharp)
-            steps[0, row + _RUN, column + _RUN] = is_step * cells[survey.MEAN_DX, row, column]
-            steps[1, row + _RUN, column + _RUN] = is_step * cells[survey.MEAN_DY, row, column]
+            steps[0, row + _MARGIN, column + _MARGIN] = is_step * cells[survey.MEAN_DX, row, column]
+            steps[1, row + _MARGIN, column + _MARGIN] = is_step * cells[survey.MEAN_DY, row, column]
     slopes = np.full(steps.shape[1:], _NOT_PLAIN)
-    for row in range(_RUN, rows + _RUN):
-        for column in range(_RUN, columns + _RUN):
+    for row in range(_MARGIN, rows + _MARGIN):
+        for column in range(_MARGIN, columns + _MARGIN):
             dx, dy = steps[0, row, column], steps[1, row, column]
             squared = dx * dx + dy * dy
             if squared == 0:
@@ -148,7 +152,7 @@ def _plain_steps(cells: Cells, grain: float, calm_energy: float) -> Grids:
             longer = max(abs(dx), abs(dy))
             down, right = dx / longer, -dy / longer
             if _runs_on(steps, row, column, down, right) and _runs_on(steps, row, column, -down, -right):
-                for along in range(-_RUN + 1, _RUN):
+                for along in range(-_RUN - 1, _RUN + 2):
                     middle_row, middle_column = row + round(along * down), column + round(along * right)
                     for near_row in range(middle_row - 1, middle_row + 2):
                         for near_column in range(middle_column - 1, middle_column + 2):

@@ -23,7 +23,8 @@ class Regime(NamedTuple):
     clear_ceiling: float
     plain_ceiling: float
     noise_floor: float  # nor below this many standard deviations of smoothed noise.
-    # In thresholds: what each pixel costs its chain, the most that a weak one takes from it, and the sum that a chain needs, which grows with the scale.
+    # In thresholds: what each pixel costs its chain, the most that a weak one takes from it, and the sum
+    # that a chain needs, which grows with the scale.
     cost: float
     worst_vote: float
     quorum: float

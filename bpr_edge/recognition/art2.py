@@ -3,8 +3,8 @@
     w = s + a·u    x = N(w)    v = f(x) + b·f(q)    u = N(v)    p = u + d·z    q = N(p)
     r = (u + c·p) / (‖u‖ + c‖p‖)
 
-``s`` is the input and ``z`` a node's weights. ``w``, ``x``, ``v``, ``u``, ``p`` and ``q`` are the layers of the
-comparison field F1, ``N`` scales to unit length, and ``f`` zeroes components of magnitude under θ.
+``s`` is the input and ``z`` a node's weights. ``w``, ``x``, ``v``, ``u``, ``p`` and ``q`` are the layers of
+the comparison field F1, ``N`` scales to unit length, and ``f`` zeroes components of magnitude under θ.
 """
 
 import math
@@ -74,7 +74,7 @@ class Art2:
         return self.settle(sample, z) / (1 - self.d)
 
     def match_at(self, cosine: Vector) -> Vector:
-        """‖r‖ in closed form, from the cosine between ``u`` and a node's weights. It rises with the cosine."""
+        """‖r‖ in closed form. It rises with the cosine between ``u`` and a node's weights."""
         c, sigma = self.c, self._sigma
         above = (1 + c) ** 2 + 2 * (1 + c) * sigma * cosine + sigma**2
         return np.sqrt(above) / (1 + np.sqrt(c**2 + 2 * c * sigma * cosine + sigma**2))

@@ -1,9 +1,12 @@
 """Match rules: how the distance between a sample and a template is measured."""
 
+import math
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel
 
 Rule = Literal["cosine", "hausdorff"]
 
@@ -18,13 +21,31 @@ def distances(rule: Rule, units: NDArray[np.float64], centres: NDArray[np.float6
     """The distance from each of N unit vectors to each of K, as (N, K)."""
     if rule == "cosine":
         return np.sqrt(np.maximum(2 - 2 * units @ centres.T, 0))
+    if centres.shape[1] != len(_CELLS):
+        raise ValueError("the Hausdorff rule compares 3×3 windows only")
     found = np.empty((len(units), len(centres)))
-    for index, centre in enumerate(centres):
-        found[:, index] = _hausdorff(units, centre)
+    _hausdorff(np.ascontiguousarray(units, float), np.array(centres.T, float, order="C"), found)
     return found
 
 
-def _hausdorff(windows: NDArray[np.float64], template: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A window is the set of its nine points (row, column, value)."""
-    squared = (windows[:, :, None] - template) ** 2 + _GROUND
-    return np.sqrt(np.maximum(squared.min(axis=1).max(axis=1), squared.min(axis=2).max(axis=1)))
+@kernel
+def _hausdorff(
+    windows: NDArray[np.float64], templates: NDArray[np.float64], found: NDArray[np.float64]
+) -> None:
+    """A window is the set of its nine points (row, column, value). `templates` is (9, K)."""
+    nearest = np.empty(templates.shape[1])
+    for index in range(len(windows)):
+        farthest = found[index]
+        farthest[:] = 0
+        for from_window in (True, False):
+            for start in range(9):
+                nearest[:] = np.inf
+                for end in range(9):
+                    value, values = (
+                        windows[index, start if from_window else end],
+                        templates[end if from_window else start],
+                    )
+                    for node in range(len(nearest)):
+                        nearest[node] = min(nearest[node], (value - values[node]) ** 2 + _GROUND[start, end])
+                for node in range(len(nearest)):
+                    farthest[node] = max(farthest[node], math.sqrt(nearest[node]))

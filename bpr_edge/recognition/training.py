@@ -12,7 +12,8 @@ from .patterns import FLAT, REJECTED, direction_label, shape_and_contrast, symme
 from .rules import Rule
 from .supervision import BASE_VIGILANCE, Network, supervise
 
-# Centres nearer than this cosine (about 11°) are one sphere that learning has nudged off its axis of symmetry.
+# Centres nearer than this cosine (about 11°) are one sphere that learning has nudged off its axis of
+# symmetry.
 _SAME_CENTRE = 0.98
 
 

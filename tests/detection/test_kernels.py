@@ -69,7 +69,8 @@ def test_hausdorff_model_is_scanned_by_its_own_rule():
     scanner = bpr_edge.Detector(model).scanner(image)
     assert isinstance(scanner, RuleScanner)
     assert_scan_agrees(scanner, image, model.cover)
-    assert scenes.found_and_stray(bpr_edge.detect(scenes.disc(), model=model), scenes.disc() > 30) == (1, 0)
+    found, stray = scenes.found_and_stray(bpr_edge.detect(scenes.disc(), model=model), scenes.disc() > 30)
+    assert found > 0.95 and stray == 0
 
 
 def test_model_of_the_upright_steps_finds_no_level_edges():

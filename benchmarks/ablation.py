@@ -1,0 +1,68 @@
+"""What the cover contributes: F, on the images unseen by tuning, with other recognisers in the same pipeline."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.datasets import SETS
+from bpr_edge import train_patterns
+from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.rule_scan import thinned
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.window import RuleScanner, WindowFrontEnd
+from bpr_edge.evaluation.berkeley import count, f_measure
+from bpr_edge.options import DetectOptions
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.patterns import basic_patterns, shape_and_contrast
+from bpr_edge.recognition.training import symmetric
+from training.basic import STARTING_VIGILANCE, train_basic
+from training.tuned_on import unseen
+
+# Each variant is also scored at the best of these, so that none wins merely by finding more or less.
+SENSITIVITIES = (0.5, 0.45, 0.55)
+
+
+class GradientScanner(RuleScanner):
+    """The window's slope, with no network and nothing rejected."""
+
+    def _scan_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        windows = self.windows(top, bottom)
+        dx, dy = np.moveaxis(windows.shapes @ shape_and_contrast(basic_patterns()[0][[0, 2]])[0].T, 2, 0)
+        slopes = np.hypot(dx, dy) * windows.contrasts
+        return thinned(windows, slopes, slopes, np.rint(np.arctan2(dy, dx) / (np.pi / 4)).astype(int) % 4)
+
+
+def without_cache(model: Model) -> Model:
+    """Plain match tracking forgets a raised vigilance after each sample, so every node keeps its first."""
+    network = replace(model.network, vigilances=np.full_like(model.network.vigilances, STARTING_VIGILANCE))
+    return symmetric(Model(network.cover(), network))
+
+
+def main() -> None:
+    basic = WindowFrontEnd(train_basic())
+    variants = {
+        "plain gradient": lambda *given: GradientScanner(basic, *given),
+        "the nine patterns alone": WindowFrontEnd(symmetric(train_patterns(*basic_patterns()))).scanner,
+        "no vigilance cache": WindowFrontEnd(without_cache(train_basic())).scanner,
+        "the learned cover": basic.scanner,
+        "Hausdorff rule": WindowFrontEnd(train_basic("hausdorff")).scanner,
+    }
+    print("| |", " | ".join(SETS), "| mean | best mean |")
+    for name, make_scanner in variants.items():
+        scores = np.array([set_scores(make_scanner, dataset) for dataset in SETS])
+        figures = *scores[:, 0], scores[:, 0].mean(), scores.mean(axis=0).max()
+        print(f"| {name} |", " | ".join(f"{f:.3f}" for f in figures), "|", flush=True)
+
+
+def set_scores(make_scanner, dataset: str) -> list[float]:
+    totals = np.zeros((len(SENSITIVITIES), 4), np.int64)
+    for sample in unseen(dataset):
+        for total, sensitivity in zip(totals, SENSITIVITIES, strict=True):
+            scanner: Scanner = make_scanner(Picture(sample.image), DetectOptions(sensitivity=sensitivity), 1)
+            total += count(scanner.edges(), sample.truth)
+    return [float(f_measure(total)) for total in totals]
+
+
+if __name__ == "__main__":
+    main()
