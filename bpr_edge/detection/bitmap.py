@@ -12,7 +12,7 @@ from .lanes import WORD
 
 Bitmap = NDArray[np.uint64]
 
-MARGIN = 8
+MARGIN = 10
 ONE = np.uint64(1)
 _LAST = np.uint64(WORD - 1)
 _REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))

@@ -13,8 +13,8 @@ from .lanes import WORD
 
 # A ring fits within this many pixels of its middle, as that of a 3×3 speck does,
 _RING = 2
-# and nothing else lies within this many.
-_ALONE = 5
+# and nothing else lies within this many. The dot of an i has its stem nearer than that.
+_ALONE = 7
 
 
 @kernel

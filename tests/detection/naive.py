@@ -80,7 +80,7 @@ def link(ridges, tier):
 
 
 def sweep(edges):
-    frame = np.pad(np.zeros((5, 5), bool), 3, constant_values=True)
+    frame = np.pad(np.zeros((5, 5), bool), 5, constant_values=True)
     padded = np.pad(edges, 8)
     alone = ~ndimage.binary_dilation(padded, frame)
     return (padded & ~ndimage.binary_dilation(alone, np.ones((5, 5))))[8:-8, 8:-8]
