@@ -17,8 +17,10 @@ Offset = tuple[int, int]
 _SIDE, _HALF, _AHEAD = 7, 3, 2
 # It reaches within a cone, and further straight on, since a strong edge hides a weak one that far.
 _WIDEST_TURN, _STRAIGHT = math.radians(65), math.radians(15)
-# (in the cone, straight on). Long bridges close junctions in plain pictures, but tie texture into tangles.
-_SHORT_REACH, _LONG_REACH = (2, 2), (3, 5)
+# Long bridges close the junctions of plain pictures, but tie texture into tangles; and on a page even short
+# ones mostly cap strokes that have merely faded. Each reach is (in the cone, straight on).
+NO_BRIDGES, SHORT_BRIDGES, LONG_BRIDGES = range(3)
+_REACHES = (1, 1), (2, 2), (3, 5)
 # A map with no more loose ends than this is plain, whatever its source.
 _FEW_ENDS = 64
 # The columns of the table of bridges. Its last row for each heading holds all the targets together.
@@ -28,8 +30,8 @@ _ALL_TARGETS = _SIDE**2
 
 @cache
 def bridges() -> NDArray[np.uint64]:
-    """The short bridges and the long ones."""
-    return np.array([_bridges_within(*reach) for reach in (_SHORT_REACH, _LONG_REACH)])
+    """A table for each reach."""
+    return np.array([_bridges_within(*reach) for reach in _REACHES])
 
 
 def _bridges_within(in_cone: int, straight_on: int) -> NDArray[np.uint64]:
@@ -76,14 +78,14 @@ def bridge(
     ends: NDArray[np.uint64],
     width: int,
     tables: NDArray[np.uint64],
-    is_drawing: bool,
+    reach: int,
 ) -> None:
     """Bridge from the `ends` in the words at `places`. All look before any draws, so order cannot matter."""
     height, stride = len(bitmap) - 2 * MARGIN, np.uint32(bitmap.shape[1])
     count = 0
     for index in range(len(ends)):
         count += count_bits(ends[index])
-    table = tables[np.intp(is_drawing or count <= _FEW_ENDS)]
+    table = tables[LONG_BRIDGES if count <= _FEW_ENDS else reach]
     sightings = np.empty((count + 1, 4), np.int64)
     count = 0
     for index in range(len(places)):

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel, step
 
 from .bitmap import MARGIN, ONE, Bitmap, neighbours
-from .bridging import bridge, bridges
+from .bridging import SHORT_BRIDGES, bridge, bridges
 from .lanes import WORD
 
 _CHUNK = 1024
 
 
-def mend(bitmap: Bitmap, width: int, is_drawing: bool = False) -> Bitmap:
+def mend(bitmap: Bitmap, width: int, reach: int = SHORT_BRIDGES) -> Bitmap:
     """Mend the map in place, and return it."""
-    _mend(bitmap, width, _column_parities(width), bridges(), is_drawing)
+    _mend(bitmap, width, _column_parities(width), bridges(), reach)
     return bitmap
 
 
@@ -36,12 +36,12 @@ def _mend(
     width: int,
     column_parities: NDArray[np.uint64],
     tables: NDArray[np.uint64],
-    is_drawing: bool,
+    reach: int,
 ) -> None:
     for turn in range(3):
         places, marks = _marked_words(bitmap, turn == 1)
         if turn == 1:
-            bridge(bitmap, places, marks, width, tables, is_drawing)
+            bridge(bitmap, places, marks, width, tables, reach)
         else:
             _slim(bitmap, places, marks, column_parities)
 

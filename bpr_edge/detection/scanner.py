@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .bands import BAND_PIXELS, cut, share
 from .bitmap import Bitmap, empty_bitmap, erase, to_array
+from .bridging import SHORT_BRIDGES
 from .chains import Chains, find_chains
 from .dust import sweep
 from .lanes import WORD
@@ -30,8 +31,7 @@ class Scanner(ABC):
     #: The σ, in pixels, of the detail that the edges follow.
     scale: float = 1.0
     sweeps_dust = False
-    #: Whether the picture is of flat tones, so that wider gaps can safely be closed.
-    is_drawing = False
+    bridge_reach = SHORT_BRIDGES
 
     def __init__(self, picture: Picture, threads: int) -> None:
         self.picture = picture
@@ -69,7 +69,7 @@ class Scanner(ABC):
         bitmap = layers.pop()[1]
         while layers:
             bitmap |= layers.pop()[1]
-        bitmap = mend(bitmap, self.picture.width, self.is_drawing)
+        bitmap = mend(bitmap, self.picture.width, self.bridge_reach)
         if self.picture.values.has_missing:  # A bridge may have crossed some.
             for top, bottom in self.bands():
                 erase(bitmap, top, ~np.isfinite(self.picture.raw_rows(top, bottom)).all(axis=2))

@@ -9,6 +9,7 @@ from bpr_edge.recognition.model_file import ModelError
 
 from . import rule_scan
 from .bands import cut
+from .bridging import LONG_BRIDGES, NO_BRIDGES
 from .grid import CELL
 from .levels import FINEST_SCALE, drawing_likeness, estimate_levels
 from .picture import Picture
@@ -53,7 +54,10 @@ class WindowScanner(Scanner):
         self.scale = self.levels.denoising.sigma
         self.band_rows = max(self.band_rows, 8 * self.levels.denoising.reach)
         self.tiers = (self.levels.tier,)
-        self.is_drawing = drawing_likeness(self.levels.summary) > 0.5
+        if drawing_likeness(self.levels.summary) > 0.5:
+            self.bridge_reach = LONG_BRIDGES
+        elif self.levels.page > 0.5:
+            self.bridge_reach = NO_BRIDGES
         self.sweeps_dust = self.scale >= FINEST_SCALE and min(picture.height, picture.width) >= CELL
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
