@@ -37,8 +37,8 @@ _ABOVE_ARTEFACT = 1.5
 # A picture whose whole span is fewer steps than this is no gradient, and its steps are its edges.
 _GRADIENT_STEPS = 3.5
 # No chain is shorter than this many pixels for each unit of scale above the finest: it would be a speck's
-# ring.
-_SPECK_RING = 12
+# ring. But junctions cut the edges of a busy picture that short, so the rule eases with activity / contrast.
+_SPECK_RING, _BUSY_RING, _BUSY = 12, 3, (0.15, 0.25)
 # A halftone screen fills even the calmest cells with much of the picture's span. Set for periods of 4 to 8
 # px.
 _SCREEN_ONSET, _SCREEN_GROWTH, _SURELY_SCREENED = 0.13, 11.0, 1.6
@@ -93,7 +93,12 @@ def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuni
     rule = _rule(summary, regime, strictness, sigma, floor)
     gains = cell_gains(found.cells, rule, round((sigma / 2) ** 2), factors)
     return Levels(
-        denoising, gains, _tier(picture, regime, sigma), round(1.5 * sigma) * is_screened, page, summary
+        denoising,
+        gains,
+        _tier(picture, summary, regime, sigma),
+        round(1.5 * sigma) * is_screened,
+        page,
+        summary,
     )
 
 
@@ -134,7 +139,11 @@ def _page_likeness(summary: Summary, tuning: Tuning) -> float:
 
 
 def drawing_likeness(summary: Summary) -> float:
-    return min(max((summary.flatness - _DRAWING[0]) / (_DRAWING[1] - _DRAWING[0]), 0), 1)
+    return _ramp(summary.flatness, _DRAWING)
+
+
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0), 1)
 
 
 def _automatic_scale(summary: Summary, regime: Regime) -> float:
@@ -186,14 +195,17 @@ def _rule(summary: Summary, regime: Regime, strictness: float, sigma: float, flo
     )
 
 
-def _tier(picture: Picture, regime: Regime, sigma: float) -> Tier:
+def _tier(picture: Picture, summary: Summary, regime: Regime, sigma: float) -> Tier:
     # A chain across a very narrow picture cannot be long.
     room = min(picture.height / CELL, picture.width / CELL, 1)
     cost, quorum = (
         round(regime.cost * THRESHOLD),
         round(regime.quorum * room * sigma**regime.quorum_growth * THRESHOLD),
     )
-    shortest = max(_SPECK_RING * room * (sigma - FINEST_SCALE), 1)
+    ring = _SPECK_RING + (_BUSY_RING - _SPECK_RING) * _ramp(
+        summary.activity / (summary.contrast + TINY), _BUSY
+    )
+    shortest = max(ring * room * (sigma - FINEST_SCALE), 1)
     return Tier(
         THRESHOLD,
         min(cost + math.ceil(quorum / shortest), 255),

@@ -133,3 +133,13 @@ def test_strength_is_the_soft_form_of_the_edges(name):
     assert np.array_equal(strength >= 0.5, edges)
     assert len(np.unique(strength)) > 100 and ((strength > 0) & ~edges).any()
     assert (thin(edges) != edges).sum() < 0.002 * edges.sum()
+
+
+@pytest.mark.parametrize("noise", [0, 5])
+def test_spots_smaller_than_the_scale_are_ignored(noise):
+    image = scenes.disc(200, 40, 120, 60)
+    for row, column in (20, 20), (30, 160), (170, 40), (175, 175):
+        image[row : row + 4, column : column + 4] = 180
+    disc = scenes.disc(200, 40) > 30
+    assert scenes.found_and_stray(bpr_edge.detect(scenes.noisy(image, noise), scale=4), disc) == (1, 0)
+    assert scenes.found_and_stray(bpr_edge.detect(scenes.noisy(image, noise), scale=0.9), disc)[1] > 30
