@@ -1,4 +1,4 @@
-"""A cap on the pixels that one process works on at once, so that large files do not add up."""
+"""A cap on the memory that one process gives to pages at once, so that large files do not add up."""
 
 import threading
 from collections.abc import Iterator
@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from bpr_edge.detection.bands import available_cores
-from bpr_edge.files.limits import BYTES_PER_PIXEL, memory_bytes
+from bpr_edge.files.limits import ALWAYS_FREE_BYTES, memory_bytes
 
 _PIXELS_PER_CORE = 50_000_000  # Lets every core have a photograph from an ordinary camera.
 _SHARE_OF_MEMORY = 0.5
-_SMALL_PIXELS = 4_000_000  # A core always has room for this much, so such pages are not counted.
 
 
-class PixelBudget:
+class MemoryBudget:
     def __init__(self) -> None:
         self.held = 0
         self.released = threading.Condition()
@@ -21,16 +20,17 @@ class PixelBudget:
 
     @cached_property
     def total(self) -> int:
-        by_memory = int(memory_bytes() * _SHARE_OF_MEMORY / BYTES_PER_PIXEL)
-        return min(by_memory, _PIXELS_PER_CORE * available_cores())
+        return int(memory_bytes() * _SHARE_OF_MEMORY)
 
     @contextmanager
-    def holding(self, pixels: int) -> Iterator[bool]:
-        """Wait until there is room for a page. Yields whether it leaves no room for another like it."""
-        if pixels <= _SMALL_PIXELS:
+    def holding(self, pixels: int, need: int) -> Iterator[bool]:
+        """Wait for room for a page that needs so many bytes. Yields whether none like it fits beside it."""
+        if need <= ALWAYS_FREE_BYTES:
             yield False
             return
-        share = min(pixels, self.total)
+        # However much memory there is, huge pages take turns, and each then has all the threads.
+        by_size = self.total * pixels // (_PIXELS_PER_CORE * available_cores())
+        share = min(max(need, by_size), self.total)
         # The queue keeps smaller pages from overtaking a large one for ever.
         with self.queue, self.released:
             self.released.wait_for(lambda: self.held + share <= self.total)
@@ -43,4 +43,4 @@ class PixelBudget:
                 self.released.notify_all()
 
 
-PIXEL_BUDGET = PixelBudget()
+MEMORY_BUDGET = MemoryBudget()

@@ -12,9 +12,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from bpr_edge.batch.budget import PIXEL_BUDGET
+from bpr_edge.batch.budget import MEMORY_BUDGET
 from bpr_edge.batch.inputs import Input
 from bpr_edge.detection.detector import Detector
+from bpr_edge.files.limits import model_bytes
 from bpr_edge.files.reading import ImageFile
 from bpr_edge.files.stamp import checksum
 from bpr_edge.files.writing import Result, with_threads
@@ -99,7 +100,9 @@ class Worker:
         content = checksum(stream)
         file = ImageFile(stream, name, self.recipe.max_megapixels)
         result, parts = Result(file, self.recipe.options), []
-        with PIXEL_BUDGET.holding(max(height * width for height, width in file.sizes)) as alone:
+        pixels = max(height * width for height, width in file.sizes)
+        need = pixels * result.pixel_bytes + model_bytes(self.detector.options.model, pixels)
+        with MEMORY_BUDGET.holding(pixels, need) as alone:
             detector = self.detector_alone if alone else self.detector
             for pages in result.parts:
                 path = self.recipe.staging / secrets.token_hex(12)

@@ -1,15 +1,16 @@
 """What can be written. A format says what is drawn, and a file type how it is stored.
 
-To add a format, write its drawing function, give it a row here and add its name to `OutputOptions`.
+To add a format, write its drawing function, give it a row here and add its name to `FormatName`.
 Files, folders, standard output and HTTP all go through these tables.
 """
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from bpr_edge.files import stamp
+from bpr_edge.files.limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
 from bpr_edge.options import OptionError, OutputOptions
 
 
@@ -17,31 +18,40 @@ class Format(NamedTuple):
     draw: str  # "module:function" in this package; (detector, page, options) -> drawing.Drawing.
     extensions: tuple[str, ...]  # The file types that can hold it. The first is the default.
     streams: bool = False  # It reads `page.rows` in bands and never asks for `page.pixels`.
+    # Peak memory for each pixel of a page that is full of edges. The size limit, the batch and the server
+    # all go by it. Set from benchmarks/service_memory.py.
+    peak_bytes: int = WHOLE_IMAGE_BYTES
+    peak_bytes_by_type: Mapping[str, int] = {}  # For the file types that differ from it.
+
+    def pixel_bytes(self, extension: str | None) -> int:
+        return self.peak_bytes_by_type.get(extension or self.extensions[0], self.peak_bytes)
 
 
 class FileType(NamedTuple):
     write: str  # "module:function" in this package; (stream, sheets, pixel_count) -> None.
     media_type: str
-    footer: (
-        Callable[[bytes], bytes] | None
-    )  # Ends a file around its stamp. None if there is no place for one.
+    # Ends a file around its stamp. None if there is no place for one.
+    footer: Callable[[bytes], bytes] | None
     many_pages: bool = False
 
 
 _PICTURES = ("png", "tif", "jpg", "webp", "bmp", "npy")
 _DOCUMENT = "encoders.plain:write_document"
+_SEGMENTING_BYTES = 112
 
 FORMATS = {
-    "binary": Format("drawing:binary", _PICTURES, streams=True),
-    "inverted": Format("drawing:inverted", _PICTURES, streams=True),
+    "binary": Format("drawing:binary", _PICTURES, streams=True, peak_bytes=PAGE_BYTES),
+    "inverted": Format("drawing:inverted", _PICTURES, streams=True, peak_bytes=PAGE_BYTES),
     "soft": Format("drawing:soft", _PICTURES),
     "soft16": Format("drawing:soft16", ("png", "tif", "npy")),
     "overlay": Format("drawing:overlay", _PICTURES),
     "patterns": Format("drawing:patterns", _PICTURES),
     "controlnet": Format("drawing:controlnet", _PICTURES),
-    "paths": Format("geometry.paths:draw", ("svg", "dxf", "json", "csv")),
-    "regions": Format("geometry.regions:draw", (*_PICTURES, "csv", "json")),
-    "labels": Format("geometry.regions:labels", ("png", "tif", "npy")),
+    "paths": Format(
+        "geometry.paths:draw", ("svg", "dxf", "json", "csv"), peak_bytes=176, peak_bytes_by_type={"svg": 112}
+    ),
+    "regions": Format("geometry.regions:draw", (*_PICTURES, "csv", "json"), peak_bytes=_SEGMENTING_BYTES),
+    "labels": Format("geometry.regions:labels", ("png", "tif", "npy"), peak_bytes=_SEGMENTING_BYTES),
 }
 
 FILE_TYPES = {

@@ -1,16 +1,20 @@
-"""How large a page may be when nobody says, and how many pieces a file may have."""
+"""How much memory there is, what takes it, and how many pieces a file may have."""
 
 from functools import cache
 from pathlib import Path
 
 from bpr_edge.files.page import TooLargeError
+from bpr_edge.options import DetectOptions
 
 MAX_PAGES = 100_000
 MAX_PIECES = 1_000_000  # Chunks or segments. A PNG of 8 GB has about this many.
-# Room for a pixel of 16-bit colour, the decoder's copy of it, and a soft map.
-BYTES_PER_PIXEL = 16
-# A streamed page holds only a few bits for each pixel.
-STREAMED_BYTES_PER_PIXEL = 0.5
+# Bytes a pixel, with room for 16-bit colour. Each row of `formats.FORMATS` says what its own work takes.
+PAGE_BYTES = 16  # A page, the decoder's copy of it, and its edges.
+WHOLE_IMAGE_BYTES = 40  # Also maps or pictures of the page's size.
+STREAMED_BYTES = 0.5  # A streamed page holds only a few bits for each pixel.
+# Models other than the default take more for each pixel, up to the size of their bands.
+_MODEL_BYTES, _MOST_MODEL_BYTES = 32, 512_000_000
+ALWAYS_FREE_BYTES = 64_000_000  # Every core has room for this much, so smaller work is not counted.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -24,9 +28,15 @@ def memory_bytes() -> int:
     return min(total, int(share)) if share.isdigit() else total
 
 
-def default_megapixels(*, streamed: bool) -> float:
-    """The largest page that fits in memory."""
-    return memory_bytes() / (STREAMED_BYTES_PER_PIXEL if streamed else BYTES_PER_PIXEL) // 1e6
+def default_megapixels(pixel_bytes: float) -> float:
+    """The largest page that fits in memory, for work that takes so many bytes a pixel."""
+    return memory_bytes() / pixel_bytes // 1e6
+
+
+def model_bytes(name: str, pixels: int) -> int:
+    """What the model of this name takes for a page, beyond what the format does."""
+    is_default = name == DetectOptions.model_fields["model"].default
+    return 0 if is_default else min(pixels * _MODEL_BYTES, _MOST_MODEL_BYTES)
 
 
 def check_count(count: int, what: str = "pages", limit: int = MAX_PAGES) -> None:

@@ -15,13 +15,19 @@ from typing import BinaryIO
 import numpy as np
 
 from bpr_edge.files.kinds import HEAD_BYTES, KINDS, Kind, kind_of
-from bpr_edge.files.limits import check_count, default_megapixels
+from bpr_edge.files.limits import (
+    ALWAYS_FREE_BYTES,
+    PAGE_BYTES,
+    STREAMED_BYTES,
+    check_count,
+    default_megapixels,
+)
 from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, Rows, TooLargeError
 from bpr_edge.options import ReadOptions
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 
-# Below this a page fits in any machine's memory, and is not worth decoding more than once.
+# Below this a page is not worth decoding more than once.
 SMALL_PAGE_PIXELS = 32_000_000
 _PILLOW_RAN_OUT = re.compile("truncated|not enough image data", re.IGNORECASE)
 
@@ -80,7 +86,7 @@ class ImageFile:
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self):
             raise ImageError(f"{self.name}: there is no page {index!r}; pages run from 0 to {len(self) - 1}")
         streamed = streamed and self.can_stream(index)
-        self.check_size(index, streamed=streamed)
+        self.check_size(index, STREAMED_BYTES if streamed else PAGE_BYTES)
         with self._named_errors():
             page = self._decoder.page(index)
             if page.rows.shape[:2] != self.sizes[index]:
@@ -93,12 +99,12 @@ class ImageFile:
         height, width = self.sizes[index]
         return self.kind == "TIFF" and height * width > SMALL_PAGE_PIXELS
 
-    def check_size(self, index: int, *, streamed: bool = False) -> None:
-        """Raise `TooLargeError` if a page is over the limit."""
+    def check_size(self, index: int, pixel_bytes: float) -> None:
+        """Raise `TooLargeError` if a page is over the limit, for work that takes so many bytes a pixel."""
         height, width = self.sizes[index]
-        if self.max_megapixels is None and height * width <= SMALL_PAGE_PIXELS:
+        if self.max_megapixels is None and height * width * pixel_bytes <= ALWAYS_FREE_BYTES:
             return
-        limit = self.max_megapixels or default_megapixels(streamed=streamed)
+        limit = self.max_megapixels or default_megapixels(pixel_bytes)
         if height * width > limit * 1e6:
             raise TooLargeError(
                 f"{self.name}: too large: {width:,} × {height:,} pixels is over the limit of {limit:,g} "

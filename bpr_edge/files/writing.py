@@ -10,6 +10,7 @@ import numpy as np
 from bpr_edge.detection.bands import available_cores
 from bpr_edge.files.encoders import Sheet
 from bpr_edge.files.formats import FILE_TYPES, FORMATS, function, settle
+from bpr_edge.files.limits import STREAMED_BYTES
 from bpr_edge.files.page import ImageError
 from bpr_edge.files.reading import ImageFile
 from bpr_edge.files.stamp import add_stamp
@@ -37,19 +38,23 @@ class Result:
     ----------
     extension
         The file type. Unless asked for another, a file with many pages or a place on a map gets TIFF.
+    pixel_bytes
+        The memory that each pixel of a page may take, if the page is not streamed.
     parts
         The pages that go into each output file.
     """
 
     def __init__(self, file: ImageFile, settled: OutputOptions) -> None:
         self.file, self.format = file, FORMATS[str(settled.format)]
-        for index in range(len(file)):
-            file.check_size(index, streamed=self.format.streams and file.can_stream(index))
         needs_tiff = "tif" in self.format.extensions and (len(file) > 1 or file.is_placed)
         self.extension: str = settled.extension or ("tif" if needs_tiff else self.format.extensions[0])
         self.options = settled.model_copy(update={"extension": self.extension})
         self.type = FILE_TYPES[self.extension]
+        self.pixel_bytes = self.format.pixel_bytes(self.extension)
         pages = range(len(file))
+        for index in pages:
+            streamed = self.format.streams and file.can_stream(index)
+            file.check_size(index, STREAMED_BYTES if streamed else self.pixel_bytes)
         self.parts = [pages] if self.type.many_pages else [pages[index : index + 1] for index in pages]
 
     def write(

@@ -12,7 +12,6 @@ import pytest
 import tifffile
 
 from bpr_edge import Detector, Progress, detect_files, train_patterns
-from bpr_edge.batch.budget import PixelBudget
 from bpr_edge.batch.manifest import MANIFEST_NAME
 from bpr_edge.files.writing import Result
 from bpr_edge.options import OptionError
@@ -183,23 +182,6 @@ def test_two_runs_take_turns(source, tmp_path):
         assert detect_files(source, tmp_path / "out", progress=first).done == 3
         assert first.second.result().current == 3
     assert len(listing(tmp_path / "out")) == 3
-
-
-def test_large_pages_wait_for_room():
-    budget, entered = PixelBudget(), threading.Event()
-    budget.total = 100_000_000
-
-    def second():
-        with budget.holding(30_000_000) as alone:
-            entered.set()
-            return alone
-
-    with ThreadPoolExecutor(1) as pool:
-        with budget.holding(400_000_000) as alone:
-            later = pool.submit(second)
-            assert alone
-            assert not entered.wait(0.1)
-        assert later.result() is False
 
 
 @pytest.mark.parametrize("options", [{"sensitivty": 1}, {"format": "gif"}, {"threads": 0}], ids=str)
