@@ -34,7 +34,11 @@ class Options(BaseModel):
 class DetectOptions(Options):
     """What a `Detector` looks for."""
 
-    model: str = Field("basic", description="A built-in model's name, or a model file.")
+    model: str = Field(
+        "basic",
+        description="basic; lines for the middles of strokes; photo for the outlines of objects; "
+        "scan for ink on stained pages; or a model file.",
+    )
     sensitivity: float = Field(0.5, ge=0, le=1, description="From 0 to 1; higher finds more edges.")
     scale: float | None = Field(
         None,

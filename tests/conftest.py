@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,17 @@ def data() -> Path:
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing(f"no research data at {DATA}; set BPR_EDGE_DATA")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH, or skips the test."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not path:
+            missing = pytest.fail if os.environ.get("CI") else pytest.skip
+            missing(f"no {names[0]} on PATH; install it to run this test")
+        return path
+
+    return find

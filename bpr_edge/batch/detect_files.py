@@ -56,12 +56,14 @@ def detect_files(
     Examples
     --------
     >>> import tempfile
-    >>> folder = Path(tempfile.mkdtemp())
+    >>> scratch = tempfile.TemporaryDirectory()
+    >>> folder = Path(scratch.name)
     >>> _ = (folder / "step.pgm").write_text("P2 4 2 9  0 0 9 9  0 0 9 9")
     >>> detect_files(folder, folder / "edges", format="overlay")
     Summary(total=1, done=1, current=0, skipped=0, failed=0)
     >>> detect_files(folder, folder / "edges", format="overlay")
     Summary(total=1, done=0, current=1, skipped=0, failed=0)
+    >>> scratch.cleanup()
     """
     detection = _take(options, DetectOptions.model_fields)
     written = OutputOptions.checked(**_take(options, OutputOptions.model_fields))

@@ -1,6 +1,3 @@
-import os
-import shutil
-
 import pytest
 
 from bpr_edge.web.app import create_app
@@ -19,20 +16,6 @@ def server(tmp_path_factory):
     """The real command with its defaults."""
     with serving(tmp_path_factory.mktemp("server")) as running:
         yield running
-
-
-@pytest.fixture(scope="session")
-def program():
-    """Finds a program on PATH, or skips the test."""
-
-    def find(*names):
-        path = next(filter(None, map(shutil.which, names)), None)
-        if not path:
-            missing = pytest.fail if os.environ.get("CI") else pytest.skip
-            missing(f"no {names[0]} on PATH; install it to run this test")
-        return path
-
-    return find
 
 
 @pytest.fixture(scope="module")
