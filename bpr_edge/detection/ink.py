@@ -22,11 +22,15 @@ def ink_factors(cells: Cells, weight: float) -> NDArray[np.float32]:
         [survey.HIGHEST, survey.LOWEST] if marks_are_dark else [survey.LOWEST, survey.HIGHEST]
     ][:, has_data]
     room = np.abs(ground - (ink.min() if marks_are_dark else ink.max()))
-    softness = _relative(cells[survey.VARIANCE][has_data]) / _relative(cells[survey.ENERGY][has_data])
+    energy = cells[survey.ENERGY][has_data]
+    # The page's contrast was measured where its energy lies, so that is where the factor is 1.
+    room = _relative(room, float(room @ energy / (energy.sum() + TINY)))
+    variance = cells[survey.VARIANCE][has_data]
+    softness = _relative(variance, variance.mean()) / _relative(energy, energy.mean())
     factors = np.ones(has_data.shape, np.float32)
-    factors[has_data] = _relative(room) ** (weight * _GROUND) * softness ** (weight * _SOFTNESS)
+    factors[has_data] = room ** (weight * _GROUND) * softness ** (weight * _SOFTNESS)
     return factors
 
 
-def _relative(measure: NDArray[np.float32]) -> NDArray[np.float32]:
-    return (measure / (measure.mean() + TINY) + _PRIOR) / (1 + _PRIOR)
+def _relative(measure: NDArray[np.float32], usual: float) -> NDArray[np.float32]:
+    return (measure / (usual + TINY) + _PRIOR) / (1 + _PRIOR)

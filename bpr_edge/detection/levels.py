@@ -44,7 +44,7 @@ _SPECK_RING, _BUSY_RING, _BUSY = 12, 3, (0.15, 0.25)
 _SCREEN_ONSET, _SCREEN_GROWTH, _SURELY_SCREENED = 0.13, 11.0, 1.6
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 # After smoothing, the noise floor is at most this many times the slope left in the calm cells.
-_ABOVE_CALM = 1.3
+_ABOVE_CALM = 2.0
 _NO_FACTORS = np.empty((0, 0), np.float32)
 # The power of the blur by which a window's contrast falls short of the raw slope.
 _SHARPNESS_LOSS = 0.6

@@ -18,6 +18,10 @@ Grids = NDArray[np.float32]
 # Shading stays out if the threshold is a fifth above the contrast, √6 / 2 times its slope, that it gives a
 # window.
 _RAMP_FLOOR = 1.2 * math.sqrt(6) / 2
+# Banding and noise ripple on top of that, by this share of their own floor.
+_RIPPLE = 0.5
+# Near its end, a ramp's own slope may be this many times that around it.
+_RAMP_END = 1.15
 # Shading slopes at every pixel of a cell (activity² / energy is at least this), and an edge at only a few.
 _EVEN_SLOPE = 0.6
 # A cell of white noise has a variance of .15 of its energy, and anything with shape has more. It gets a floor
@@ -81,7 +85,7 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int, factors: Grids) -> Grid
                 rule.clear * activity_around,
                 max(rule.plain * plain[row + _MARGIN, column + _MARGIN], _GRAIN_FLOOR * rule.grain),
             )
-            lowest = rule.floor + near[_FLOOR, row, column] * per_data
+            lowest = max(rule.floor, near[_FLOOR, row, column] * per_data)
             gains[row, column] = THRESHOLD / max(threshold, lowest)
     return gains
 
@@ -102,21 +106,23 @@ def _weighted(cells: Cells, floor: float) -> Grids:
     """The measures that are averaged between cells, each times its cell's share of data."""
     _, rows, columns = cells.shape
     grids = np.empty((4, rows, columns), np.float32)
+    # Shading slopes the same way in the cells around; the two flanks of a blurred stroke cancel.
+    wide = _widened(cells[survey.MEAN_DX : survey.MEAN_DY + 1])
     for row in range(rows):
         for column in range(columns):
             data, activity = cells[survey.DATA, row, column], cells[survey.ACTIVITY, row, column]
             energy = cells[survey.ENERGY, row, column]
-            even = min(
-                activity * activity / (np.float32(_EVEN_SLOPE) * energy + np.float32(TINY)), np.float32(1)
-            )
             grids[_DATA, row, column], grids[_ACTIVITY, row, column] = data, data * activity
             grids[_ENERGY, row, column] = data * energy
-            white = (
-                np.float32(_COLOURED) - cells[survey.VARIANCE, row, column] / (energy + np.float32(TINY))
-            ) / np.float32(_COLOURED - _WHITE)
-            noise = np.float32(_NOISE_FLOOR) * activity * min(max(white, np.float32(0)), np.float32(1))
-            shading = np.float32(_RAMP_FLOOR) * _mean_slope(cells, row, column) * even * even
-            grids[_FLOOR, row, column] = data * max(noise - np.float32(floor), shading)
+            per_energy = 1 / (energy + TINY)
+            even = min(activity * activity * per_energy / _EVEN_SLOPE, 1.0)
+            slope_around = np.sqrt(wide[0, row, column] ** 2 + wide[1, row, column] ** 2)
+            shading = (
+                _RAMP_FLOOR * min(_mean_slope(cells, row, column), _RAMP_END * slope_around) * even * even
+            )
+            white = (_COLOURED - cells[survey.VARIANCE, row, column] * per_energy) / (_COLOURED - _WHITE)
+            noise = _NOISE_FLOOR * activity * min(max(white, 0.0), 1.0)
+            grids[_FLOOR, row, column] = data * max(noise, shading + _RIPPLE * floor)
     return grids
 
 

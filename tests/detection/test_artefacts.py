@@ -17,7 +17,7 @@ SCENE = np.where(DISC, 70, 180).astype(np.uint8)
 
 def assert_only_the_disc(image, distance=2):
     found, stray = scenes.found_and_stray(bpr_edge.detect(image), DISC, distance)
-    assert found > 0.97 and stray <= 20
+    assert found > 0.97 and stray < 0.001 * DISC.size
 
 
 @pytest.mark.parametrize("value", [0, 1, 255, 0.1, -3e38, 1e300, 1e-320, True, np.nan])
