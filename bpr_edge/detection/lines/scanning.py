@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.bands import cut, share
-from bpr_edge.detection.levels import SENSITIVITY_SPAN, estimate_levels
-from bpr_edge.detection.lines.depth import MARGIN, Depths, Exposure, measure_depths
+from bpr_edge.detection.levels import SENSITIVITY_SPAN
+from bpr_edge.detection.lines.depth import MARGIN, Depths, measure_depths
+from bpr_edge.detection.lines.levels import DEEPEST, DEPTH_BINS, LineTuning, choose_exposure, depth_threshold
 from bpr_edge.detection.lines.tips import trim_tips
 from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, sample_windows
 from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.detection.skeleton import peel
-from bpr_edge.detection.smoothing import Denoising
-from bpr_edge.detection.tuning import TUNING
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
@@ -24,29 +23,7 @@ from bpr_edge.recognition.patterns import FLAT, REJECTED, shape_and_contrast
 
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 WIDEST_HALF = 20  # No stroke's middle is further than this from the ground.
-DEPTH_BINS, DEEPEST = 2048, 2.0
 WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
-
-
-class LineTuning(NamedTuple):
-    """Tuned for F against the skeleton of the ink, on scans and on drawn strokes with noise."""
-
-    least_scale: float = 0.58
-    noise_growth: float = 7.0  # The scale's growth with noise, relative to the edges' contrast.
-    # The threshold of depth: this share of Otsu's level, but between two multiples of the ground's roughness.
-    otsu: float = 0.7
-    least_roughs: float = 2.0
-    most_roughs: float = 10.0
-    faintest: float = 0.03  # Added to the upper limit, for a ground that is perfectly smooth.
-    noise_floor: float = 2.5  # No threshold is lower than this many deviations of noise.
-    # A stroke's body is deeper than this share of the threshold, and than this share of the deepest nearby.
-    body: float = 0.65
-    flank: float = 0.6
-    # A recognised pixel votes its depth, in thresholds, and a rejected one nothing. Each costs this much.
-    cost: float = 0.78
-    quorum: float = 4.0
-    most_votes: float = 2.5  # So that a speck, however black, falls short of the quorum.
-    membership: float = 0.45  # How much of a vote is weighed by the membership.
 
 
 class LineFrontEnd:
@@ -78,7 +55,7 @@ class LineScanner(Scanner):
     ) -> None:
         super().__init__(picture, threads)
         self.cover, self.tuning = front_end.cover, front_end.tuning
-        self.exposure = _exposure(picture, options, threads, self.tuning)
+        self.exposure = choose_exposure(picture, self.bands(), options, threads, self.tuning)
         self.scale = self.exposure.denoising.sigma
         self.tiers = (
             Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD)),
@@ -90,11 +67,12 @@ class LineScanner(Scanner):
         # Strokes of the commoner polarity set the threshold for both.
         self.usual = int(np.argmax(histograms[:, 1] @ np.arange(DEPTH_BINS) ** 2.0))
         self.strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
-        self.threshold = self.strictness * _threshold(histograms[self.usual, 0], self.tuning)
+        self.threshold = self.strictness * depth_threshold(histograms[self.usual, 0], self.tuning)
 
     def bands(self) -> list[tuple[int, int]]:
         """The same for any number of threads, so that rounding in running sums cannot change a pixel."""
-        return _bands(self.picture)
+        height, width = self.picture.height, self.picture.width
+        return cut(height, max(BAND_PIXELS // (width + 2 * MARGIN), LEAST_BAND_ROWS))
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
@@ -183,40 +161,8 @@ class LineScanner(Scanner):
         return labels * np.isin(labels, strokes.labels), membership
 
 
-def _bands(picture: Picture) -> list[tuple[int, int]]:
-    return cut(picture.height, max(BAND_PIXELS // (picture.width + 2 * MARGIN), LEAST_BAND_ROWS))
-
-
 def _only(mask: NDArray[np.bool_], inside: tuple[slice, slice]) -> NDArray[np.bool_]:
     """Clear a mask outside a box, in place."""
     rows, columns = inside
     mask[: rows.start] = mask[rows.stop :] = mask[:, : columns.start] = mask[:, columns.stop :] = False
     return mask
-
-
-def _exposure(picture: Picture, options: DetectOptions, threads: int, tuning: LineTuning) -> Exposure:
-    levels = estimate_levels(picture, options.model_copy(update={"scale": 1.0}), threads, TUNING)
-    summary = levels.summary
-    sigma = options.scale or min(
-        tuning.least_scale + tuning.noise_growth * max(summary.noise / (summary.contrast + 1e-9) - 0.04, 0), 2
-    )
-    noise = summary.noise * min(1 / (2 * np.sqrt(np.pi) * sigma), 1)
-    black = -max(float(picture.values.offset) * picture.values.gain, 0)
-    brightest = max(
-        float(np.fmax.reduce(picture.rows(*band), axis=None, initial=0)) for band in _bands(picture)
-    )
-    return Exposure(
-        Denoising(sigma, 1, levels.denoising.speck_rank), noise, black, max(brightest - black, 1e-6)
-    )
-
-
-def _threshold(histogram: NDArray[np.intp], tuning: LineTuning) -> float:
-    """The depth from which a pixel may be a stroke's."""
-    depths = (np.arange(DEPTH_BINS) + 0.5) * DEEPEST / DEPTH_BINS
-    counts, sums = np.cumsum(histogram, dtype=float), np.cumsum(histogram * depths)
-    between = (sums[-1] * counts - sums * counts[-1]) ** 2 / (counts * (counts[-1] - counts) + 1)
-    # Where nothing lies between ground and ink, every level there splits them equally well.
-    otsu = depths[between >= 0.999 * between.max()].mean()
-    rough = depths[np.searchsorted(counts, 0.5 * counts[-1])]
-    upper = tuning.most_roughs * rough + tuning.faintest
-    return float(max(min(tuning.otsu * otsu, upper), tuning.least_roughs * rough, 0.012))
