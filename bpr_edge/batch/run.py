@@ -27,12 +27,8 @@ class Run:
         progress: Progress,
         namer: Namer | None = None,
     ) -> None:
-        self.catalogue, self.destination, self.recipe, self.progress = (
-            catalogue,
-            destination,
-            recipe,
-            progress,
-        )
+        self.catalogue, self.destination = catalogue, destination
+        self.recipe, self.progress = recipe, progress
         self.manifest, self.names_for = destination.manifest, namer or self._mirrored_names
         # Results of another file type stand beside these, and have entries of their own.
         self.extension = recipe.options.extension or FORMATS[str(recipe.options.format)].extensions[0]

@@ -30,7 +30,10 @@ def compare(
     detection: DetectOptions,
     baselines: CompareOptions,
 ) -> None:
-    """Show bpr-edge beside Sobel and Canny on a file or a folder, with times and, given truth, scores."""
+    """Show bpr-edge beside Sobel and Canny.
+
+    INPUT is a file or a folder. The report has times and, given truth, scores.
+    """
     from bpr_edge.detection.detector import Detector
     from bpr_edge.evaluation import comparison, report
 

@@ -41,7 +41,9 @@ def train(
     training: TrainOptions,
     machine: ThreadOptions,
 ) -> None:
-    """Train a model on your images, starting from --model, and score it on some that are kept out.
+    """Train a model on your images.
+
+    It starts from --model, and is scored on some images that are kept out.
 
     IMAGES and TRUTH are two files, or two folders whose files pair by name. Truth is full edge maps (drawings
     or BSDS .mat files), or rough marks: green over wanted edges and red over unwanted ones.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.filters import threshold_otsu
 
+from bpr_edge.files.drawing import for_display
 from bpr_edge.options import CompareOptions
 
 # Multiples of Otsu's level of the gradient with the best mean F at the default blur: benchmarks/baselines.py.
@@ -27,14 +28,9 @@ class Baseline(NamedTuple):
 
 def as_bytes(image: NDArray) -> NDArray[np.uint8]:
     """An image in the 8 bits that ``cv2.Canny`` needs. Any other depth is stretched to fill them."""
-    if image.dtype != np.uint8:
-        values = image.astype(np.result_type(image, np.float32))
-        known = np.isfinite(values)
-        if not known.all():
-            values[~known] = np.median(values[known]) if known.any() else 0
-        values -= values.min()
-        image = np.rint(values / (values.max() or 1) * 255).astype(np.uint8)
-    return np.ascontiguousarray(image)
+    if image.dtype.kind == "f" and (known := np.isfinite(image)).any() and not known.all():
+        image = np.where(known, image, np.median(image[known]))  # Black would ring each hole with an edge.
+    return np.ascontiguousarray(for_display(image))
 
 
 def as_grey(image: NDArray) -> NDArray[np.uint8]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def _compare_one(
         if truth:
             truth.check_size(image.shape[:2], "image")
         ours = detector.options
-        described = f"{ours.model.replace(chr(92), '/').rpartition('/')[2]}, sensitivity {ours.sensitivity:g}"
+        described = f"{PureWindowsPath(ours.model).name}, sensitivity {ours.sensitivity:g}"
         trials = [
             _try(
                 OURS,

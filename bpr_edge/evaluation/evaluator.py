@@ -1,6 +1,5 @@
 """Score a set of edge maps, or of label images, against truth."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from bpr_edge.detection.bands import available_cores
 from bpr_edge.evaluation import berkeley
 from bpr_edge.evaluation.covering import covered
 from bpr_edge.evaluation.distances import distances
@@ -102,7 +102,7 @@ def evaluate_regions(labels: Sources, truth: Sources, *, threads: int | None = N
 
 
 def _each(work: Callable[[Any], Result], tasks: Iterable[Any], threads: int | None) -> list[Result]:
-    with ThreadPoolExecutor(ThreadOptions.checked(threads=threads).threads or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(ThreadOptions.checked(threads=threads).threads or available_cores()) as pool:
         return list(pool.map(work, tasks))
 
 

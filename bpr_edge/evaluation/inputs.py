@@ -63,13 +63,17 @@ def read_true_regions(item: Item) -> Truth:
         return truth
 
 
+def is_drawing(item: Item) -> bool:
+    """Whether truth comes as pixels, and not as a ``.mat`` file or a `Truth`."""
+    if isinstance(item.source, Path | bytes):
+        return not (_begins(item.source, MAT_SIGNATURE) or item.origin.lower().endswith(".mat"))
+    return not isinstance(item.source, Truth)
+
+
 def _prepared(item: Item) -> Truth | None:
-    source = item.source
-    if isinstance(source, Path | bytes) and (
-        _begins(source, MAT_SIGNATURE) or item.origin.lower().endswith(".mat")
-    ):
-        return read_mat(source)
-    return source if isinstance(source, Truth) else None
+    if isinstance(item.source, Path | bytes) and not is_drawing(item):
+        return read_mat(item.source)
+    return item.source if isinstance(item.source, Truth) else None
 
 
 def _traced(pixels: NDArray, options: TruthOptions) -> Truth:

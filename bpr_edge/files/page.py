@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.detection.picture import RowSource
+
 Pixels = NDArray[Any]
 Size = tuple[int, int]
 Dpi = tuple[float, float]
@@ -28,18 +30,6 @@ class TooLargeError(ImageError):
     """A file's header declares more pixels than the limit allows."""
 
 
-class Rows(Protocol):
-    """A picture that hands out bands of rows. An array is one; so is a TIFF that is still on disk."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
-
-    def __getitem__(self, band: slice, /) -> Pixels: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Page:
     """A picture as a viewer shows it, with the only metadata that results inherit.
@@ -54,7 +44,7 @@ class Page:
         The GeoTIFF tags that put the picture on a map.
     """
 
-    rows: Rows
+    rows: RowSource
     dpi: Dpi | None = None
     placement: tuple[Tag, ...] = field(default=(), repr=False)
 

@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from bpr_edge.detection.picture import RowSource
 from bpr_edge.files.kinds import HEAD_BYTES, KINDS, Kind, kind_of
 from bpr_edge.files.limits import (
     ALWAYS_FREE_BYTES,
@@ -22,7 +23,7 @@ from bpr_edge.files.limits import (
     check_count,
     default_megapixels,
 )
-from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, Rows, TooLargeError
+from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, TooLargeError
 from bpr_edge.options import ReadOptions
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
@@ -141,7 +142,7 @@ class ImageFile:
 class _NamedRows:
     """Rows that are decoded later, with errors that still name the file."""
 
-    def __init__(self, rows: Rows, file: ImageFile) -> None:
+    def __init__(self, rows: RowSource, file: ImageFile) -> None:
         self.rows, self.file, self.shape, self.dtype = rows, file, rows.shape, rows.dtype
 
     def __getitem__(self, band: slice) -> Pixels:

@@ -13,8 +13,7 @@ from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.teaching.exercise import Exercise, Marking, Sampled, sample
 from bpr_edge.detection.teaching.marks import Mask
 from bpr_edge.evaluation.berkeley import Counts, count, f_measure, precision_recall
-from bpr_edge.evaluation.bsds import MAT_SIGNATURE
-from bpr_edge.evaluation.inputs import read_pixels, read_truth
+from bpr_edge.evaluation.inputs import is_drawing, read_pixels, read_truth
 from bpr_edge.evaluation.pairing import Item
 from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import TrainOptions
@@ -50,13 +49,8 @@ class Traced:
 
     @staticmethod
     def score(counts: Counts) -> Score:
-        return dict(
-            zip(
-                ("precision", "recall", "f"),
-                map(float, (*precision_recall(counts), f_measure(counts))),
-                strict=True,
-            )
-        )
+        precision, recall = precision_recall(counts)
+        return {"precision": float(precision), "recall": float(recall), "f": float(f_measure(counts))}
 
 
 @dataclass
@@ -119,7 +113,7 @@ def choose_kind(pairs: Iterable[tuple[Item, Item]], options: TrainOptions) -> st
         return options.truth_kind
     painted: dict[str, Item] = {}
     for image, truth in pairs:
-        if len(painted) < 2 and _is_picture(truth) and (pixels := read_pixels(truth)).ndim == 3:
+        if len(painted) < 2 and is_drawing(truth) and (pixels := read_pixels(truth)).ndim == 3:
             for paint, mask in zip(("green", "red"), painted_marks(pixels, read_pixels(image)), strict=True):
                 if mask.any():
                     painted.setdefault(paint, truth)
@@ -130,13 +124,3 @@ def choose_kind(pairs: Iterable[tuple[Item, Item]], options: TrainOptions) -> st
             f"{'keep' if paint == 'green' else 'drop'}; set truth_kind (--truth-kind) to edges or marks"
         )
     return "marks" if painted else "edges"
-
-
-def _is_picture(truth: Item) -> bool:
-    source = truth.source
-    is_mat = (
-        source.startswith(MAT_SIGNATURE)
-        if isinstance(source, bytes)
-        else truth.origin.lower().endswith(".mat")
-    )
-    return not (is_mat or isinstance(source, Truth))

@@ -11,6 +11,7 @@ from skimage.draw import disk
 
 from bpr_edge import Detector, compare, evaluate
 from bpr_edge.cli import main
+from bpr_edge.evaluation.baselines import as_bytes
 from bpr_edge.evaluation.panels import edge_panel
 from bpr_edge.options import OptionError
 from tests.evaluation.drawings import ring, save
@@ -101,3 +102,8 @@ def test_the_command_never_replaces_an_input(tmp_path):
     assert np.array_equal(opened(image.read_bytes()), picture())
     assert run(image, "-o", tmp_path / "r.pdf").exit_code == 2
     assert run(image, "-o", tmp_path / "new" / "r.png").exit_code == 0
+
+
+def test_baselines_see_missing_pixels_at_the_median_level():
+    assert as_bytes(np.array([[2, np.nan, 6, 7, np.inf]])).tolist() == [[0, 204, 204, 255, 204]]
+    assert as_bytes(np.full((1, 2), np.nan)).tolist() == [[0, 0]]

@@ -109,13 +109,9 @@ def untaught(model: Model) -> ReadyFrontEnd:
 
 def _grown(mask: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
     """A mask widened by `reach` pixels along rows and columns."""
-    for _ in range(2):
-        wider = mask.copy(order="K")
-        for shift in range(1, reach + 1):
-            wider[shift:] |= mask[:-shift]
-            wider[:-shift] |= mask[shift:]
-        mask = wider.T
-    return mask
+    import cv2  # Slow to load, and the default model never comes here.
+
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
 
 
 @cache

@@ -35,6 +35,8 @@ def varied(examples: Examples, lacking: dict[int, float]) -> Examples:
         if variance:
             # Evenly, for tails would reach into the other kind.
             changes = random.uniform(-1, 1, len(marks.labels)) * np.sqrt(3 * variance)
-            marks = marks._replace(contexts=strengthened(marks.contexts * TOLERANCE, changes) / TOLERANCE)
+            changed = strengthened(marks.contexts * TOLERANCE, changes)
+            changed /= TOLERANCE
+            marks = marks._replace(contexts=changed)
         parts.append(marks)
     return Examples.joined(parts)

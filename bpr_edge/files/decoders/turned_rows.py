@@ -8,14 +8,15 @@ from typing import IO
 
 import numpy as np
 
+from bpr_edge.detection.picture import RowSource
 from bpr_edge.files.orientation import Orientation, contiguous
-from bpr_edge.files.page import Pixels, Rows
+from bpr_edge.files.page import Pixels
 
 _BLOCK_BYTES = 16 << 20
 
 
 class TurnedRows:
-    def __init__(self, stored: Rows, orientation: Orientation) -> None:
+    def __init__(self, stored: RowSource, orientation: Orientation) -> None:
         self.stored, self.orientation = stored, orientation
         self.shape = (*orientation.size(*stored.shape[:2]), *stored.shape[2:])
         self.dtype = stored.dtype
