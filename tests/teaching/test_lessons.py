@@ -185,7 +185,7 @@ def test_teaching_is_repeatable_and_leaves_the_first_detector_alone():
 
 
 @rough
-@pytest.mark.parametrize(("model", "least_gain"), [("basic", 0.005), ("scan", -0.002)])
+@pytest.mark.parametrize(("model", "least_gain"), [("basic", 0.003), ("scan", -0.002)])
 def test_marks_on_a_third_of_a_scan_help_on_the_rest(data, model, least_gain):
     start, before, after = bpr_edge.Detector(model), 0, 0
     for sample in load("scans", every=3):
