@@ -17,8 +17,8 @@ DESCRIPTION = "General edges in any picture, with no settings. The paper's nine 
 STARTING_VIGILANCE = 0.9
 # The σ of the smoothing that windows come through.
 SMOOTHING = 1.0
-# Where a speck lies from the window's middle. Any further, and the corners of real shapes are rejected too.
-FLANKS = ((0, 0.8), (0.55, 0.55))
+# Where a speck lies from the window's middle. Any further, and fine stripes are rejected too.
+FLANKS = ((0, 0.8), (0.65, 0.65))
 
 
 def steps() -> NDArray[np.float64]:

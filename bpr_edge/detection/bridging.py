@@ -94,7 +94,7 @@ def bridge(
             column = (np.intp(places[index] % stride) - 1) * WORD + lowest_bit(left)
             left &= left - ONE
             trail = lowest_bit(_patch(bitmap, row - 1, column - 1, 3) & ~np.uint64(1 << 4))
-            down, right = 1 - np.intp(np.uint8(trail) // 3), 1 - np.intp(np.uint8(trail) % 3)
+            down, right = 1 - trail // 3, 1 - trail % 3
             top, side = row + _AHEAD * down - _HALF, column + _AHEAD * right - _HALF
             targets = _patch(bitmap, top, side, _SIDE) & table[np.uintp(trail), _ALL_TARGETS, _WAY]
             # The border counts as an edge two steps straight on, which is the patch's middle.

@@ -24,6 +24,12 @@ class Chains(NamedTuple):
     sums: NDArray[np.int64]  # Integers, so that the order in which bands finish cannot change a pixel.
 
 
+def in_words(ridges: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """With zeros after each row up to a whole word, as the kernels need."""
+    short = -ridges.shape[1] % WORD
+    return np.pad(ridges, ((0, 0), (0, short))) if short else np.ascontiguousarray(ridges)
+
+
 @kernel
 def find_chains(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: int, floor: int) -> tuple:
     """`chains_of`, for Python."""

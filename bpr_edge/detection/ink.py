@@ -26,11 +26,11 @@ def ink_factors(cells: Cells, weight: float) -> NDArray[np.float32]:
     # The page's contrast was measured where its energy lies, so that is where the factor is 1.
     room = _relative(room, float(room @ energy / (energy.sum() + TINY)))
     variance = cells[survey.VARIANCE][has_data]
-    softness = _relative(variance, variance.mean()) / _relative(energy, energy.mean())
+    softness = _relative(variance, float(variance.mean())) / _relative(energy, float(energy.mean()))
     factors = np.ones(has_data.shape, np.float32)
     factors[has_data] = room ** (weight * _GROUND) * softness ** (weight * _SOFTNESS)
     return factors
 
 
 def _relative(measure: NDArray[np.float32], usual: float) -> NDArray[np.float32]:
-    return (measure / (usual + TINY) + _PRIOR) / (1 + _PRIOR)
+    return (measure / np.float32(usual + TINY) + np.float32(_PRIOR)) / np.float32(1 + _PRIOR)

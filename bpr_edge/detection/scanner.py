@@ -9,15 +9,12 @@ from numpy.typing import NDArray
 from .bands import BAND_PIXELS, cut, share
 from .bitmap import Bitmap, empty_bitmap, erase, to_array
 from .bridging import SHORT_BRIDGES
-from .chains import Chains, find_chains
+from .chains import in_words
 from .dust import sweep
-from .lanes import WORD
 from .linking import THRESHOLD, Tier, link_band, link_seams
 from .mending import mend
 from .picture import Picture
-
-# How much of a pixel's soft strength is its own, the rest being its chain's. Tuned for ODS on photographs.
-_OWN_SHARE = 0.3
+from .soft import soft_by_chain
 
 
 class Scanner(ABC):
@@ -27,7 +24,7 @@ class Scanner(ABC):
     are cut, since the thread count decides that.
     """
 
-    tiers: tuple[Tier, ...] = (Tier(THRESHOLD, 255, 0, 0),)
+    tier = Tier(THRESHOLD, 255, 0, 0)
     #: The σ, in pixels, of the detail that the edges follow.
     scale: float = 1.0
     sweeps_dust = False
@@ -57,18 +54,13 @@ class Scanner(ABC):
 
     def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
         """Link and mend the picture's ridges, or others given in their place."""
-        layers = [(tier, empty_bitmap(self.picture.height, self.picture.width)) for tier in self.tiers]
+        bitmap = empty_bitmap(self.picture.height, self.picture.width)
 
-        def link(band: tuple[int, int]) -> list[NDArray[np.int64]]:
-            found = _in_words(self.band_ridges(*band) if ridges is None else ridges[slice(*band)])
-            return [link_band(found, band[0], *layer) for layer in layers]
+        def link(band: tuple[int, int]) -> NDArray[np.int64]:
+            found = self.band_ridges(*band) if ridges is None else ridges[slice(*band)]
+            return link_band(in_words(found), band[0], self.tier, bitmap)
 
-        seams = share(link, self.bands(), self.threads)
-        for index, layer in enumerate(layers):
-            link_seams([band[index] for band in seams], *layer)
-        bitmap = layers.pop()[1]
-        while layers:
-            bitmap |= layers.pop()[1]
+        link_seams(share(link, self.bands(), self.threads), self.tier, bitmap)
         bitmap = mend(bitmap, self.picture.width, self.bridge_reach)
         if self.picture.values.has_missing:  # A bridge may have crossed some.
             for top, bottom in self.bands():
@@ -81,12 +73,7 @@ class Scanner(ABC):
     def strength(self) -> NDArray[np.float32]:
         """Each ridge's margin over the cut, squeezed into 0..1. The edges are those at 0.5 or more."""
         ridges = self.ridges()
-        strength = np.zeros(ridges.shape, np.float32)
-        for tier in self.tiers:
-            at, margin = _margins(ridges, tier)
-            soft = margin / (1 + margin)
-            strength.ravel()[at] = np.maximum(strength.ravel()[at], soft)
-        return agree(strength, self.edges(ridges))
+        return soft_by_chain(ridges, self.tier, self.edges(ridges))
 
     def _whole(self, of_band: Callable[[int, int], NDArray[np.uint8]]) -> NDArray[np.uint8]:
         whole = np.empty((self.picture.height, self.picture.width), np.uint8)
@@ -96,30 +83,3 @@ class Scanner(ABC):
 
         share(fill, self.bands(), self.threads)
         return whole
-
-
-def agree(strength: NDArray[np.float32], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Make a soft map agree with the mended edges, in place: what mending added is 0.5, what it dropped 0."""
-    flat = strength.ravel()
-    at = np.flatnonzero((flat >= 0.5) != edges.ravel())
-    flat[at] = 0.5 * edges.ravel()[at]
-    return strength
-
-
-def _margins(ridges: NDArray[np.uint8], tier: Tier) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """Where a tier's ridges are, and by what factor their contrast could fall before they were dropped."""
-    chains = Chains(*find_chains(_in_words(ridges), tier.lowest, tier.ceiling, tier.cost, tier.floor))
-    chain = chains.roots[chains.labels]
-    row_offsets = np.arange(len(ridges)) * ridges.shape[1]
-    at = np.repeat(row_offsets, np.diff(chains.row_starts)) + chains.columns[: len(chain)]
-    costs = tier.cost * np.bincount(chain, minlength=len(chains.sums))
-    kept = (chains.sums >= tier.quorum)[chain]
-    of_chain = ((chains.sums + costs) / np.maximum(tier.quorum + costs, 1)).astype(np.float32)[chain]
-    own = ridges.ravel()[at] / np.float32(THRESHOLD)
-    margin = of_chain ** (1 - _OWN_SHARE) * own**_OWN_SHARE if tier.quorum else own
-    return at, np.where(kept, np.maximum(margin, 1), np.minimum(margin, 0.999))
-
-
-def _in_words(ridges: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    short = -ridges.shape[1] % WORD
-    return np.pad(ridges, ((0, 0), (0, short))) if short else np.ascontiguousarray(ridges)

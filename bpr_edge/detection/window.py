@@ -53,7 +53,7 @@ class WindowScanner(Scanner):
         self.levels = estimate_levels(picture, options, threads, front_end.tuning)
         self.scale = self.levels.denoising.sigma
         self.band_rows = max(self.band_rows, 8 * self.levels.denoising.reach)
-        self.tiers = (self.levels.tier,)
+        self.tier = self.levels.tier
         if drawing_likeness(self.levels.summary) > 0.5:
             self.bridge_reach = LONG_BRIDGES
         elif self.levels.page > 0.5:

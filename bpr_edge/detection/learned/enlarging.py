@@ -9,9 +9,10 @@ from bpr_edge.compiled import kernel, step
 from bpr_edge.detection.linking import THRESHOLD
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.soft import soft_by_ridge
 
 from .relief import RELIEF_REACH
-from .scanner import LearnedScanner, soft_map
+from .scanner import LearnedScanner
 
 
 class EnlargedScanner(Scanner):
@@ -50,7 +51,7 @@ class EnlargedScanner(Scanner):
 
     def strength(self) -> NDArray[np.float32]:
         ridges = self.ridges()
-        return soft_map(ridges, self.edges(ridges))
+        return soft_by_ridge(ridges, self.edges(ridges))
 
     def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
         """As `LearnedScanner.descriptors_at`, for pixels of the full picture."""

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.scanner import Scanner, agree
-from bpr_edge.detection.thinning import crests
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.soft import soft_by_ridge
+from bpr_edge.detection.thinning import ACROSS_COLUMNS, ACROSS_ROWS, crests
 from bpr_edge.recognition.patterns import FLAT
 
 from .description import Description
@@ -21,7 +22,8 @@ from .vote import Ballot
 FLAT_GATE = 56
 # Over the whole range of sensitivity, the odds that an edge must reach change by e to this power.
 _SENSITIVITY_SPAN = 6.0
-_SOFT_RIDGES = (np.arange(256) / (np.arange(256) + THRESHOLD)).astype(np.float32)
+# A chain runs on through ridges this weak, at a cost. Tuned for F on photographs.
+_WEAKEST_LINK = THRESHOLD * 2 // 3
 
 
 class Cut(NamedTuple):
@@ -35,14 +37,21 @@ class LearnedScanner(Scanner):
     """Works at the size of the description, which may be smaller than the caller's picture."""
 
     def __init__(
-        self, description: Description, relief: Relief, ballot: Ballot, cut: Cut, sensitivity: float
+        self,
+        description: Description,
+        relief: Relief,
+        ballot: Ballot,
+        cut: Cut,
+        frame: int,
+        sensitivity: float,
     ) -> None:
         picture = description.exposure.picture
         if description.exposure.reduction > 1:  # Linking asks a picture for its size alone.
             picture = Picture(np.broadcast_to(np.uint8(0), (description.height, description.width)))
         super().__init__(picture, description.threads)
         self.description, self.relief, self.ballot = description, relief, ballot
-        self.tiers = (Tier(THRESHOLD, 255, THRESHOLD, round(cut.quorum * THRESHOLD)),)
+        self._frame = frame
+        self.tier = Tier(_WEAKEST_LINK, 255, THRESHOLD, round(cut.quorum * THRESHOLD))
         odds = cut.threshold / (1 - cut.threshold) * math.exp(_SENSITIVITY_SPAN * (0.5 - sensitivity))
         self._ridge_per_odds = np.float32(THRESHOLD / odds)
 
@@ -50,11 +59,22 @@ class LearnedScanner(Scanner):
         above = min(top, RELIEF_REACH)
         descriptors = self.description.rows(top - above, bottom + RELIEF_REACH)
         own = slice(above, above + bottom - top)
-        at = np.flatnonzero(candidates(descriptors, self.relief)[own])
+        found, directions = (plane[own] for plane in candidates(descriptors, self.relief))
+        self.clear_frame(found, directions, top)
+        at = np.flatnonzero(found)
         strengths, _ = self.ballot.judge(_taken(descriptors[:, own], at))
         ridges = np.zeros((bottom - top, self.picture.width), np.uint8)
         ridges.ravel()[at] = np.minimum(self._ridge_per_odds * strengths / (1.0001 - strengths), 255)
         return ridges
+
+    def clear_frame(self, found: NDArray[np.bool_], directions: NDArray[np.uint8], top: int) -> None:
+        """Drop what runs along the picture's border, and keep what runs into it."""
+        height, width = self.picture.height, self.picture.width
+        frame = min(self._frame, min(height, width) // 16)
+        for rows in slice(max(frame - top, 0)), slice(max(height - frame - top, 0), None):
+            found[rows] &= directions[rows] != ACROSS_ROWS
+        for columns in slice(frame), slice(width - frame, None):
+            found[:, columns] &= directions[:, columns] != ACROSS_COLUMNS
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         descriptors = self.description.rows(top, bottom)
@@ -66,27 +86,17 @@ class LearnedScanner(Scanner):
     def strength(self) -> NDArray[np.float32]:
         """Ridges under the threshold are part of it, for benchmarks and for regions."""
         ridges = self.ridges()
-        return soft_map(ridges, self.edges(ridges))
+        return soft_by_ridge(ridges, self.edges(ridges))
 
     def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
         """(N, 4) in -1..1: evidence here, the way to the brighter side (column, row), evidence nearby."""
         return (self.description.at(rows, columns).T / ZERO - 1).astype(np.float32)
 
 
-def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
-    """The pixels that are put to the cover: crests that are not flat."""
-    return crests(*relief(descriptors)) & (descriptors[3] >= FLAT_GATE)
-
-
-def soft_map(ridges: NDArray[np.uint8], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Ridges from 0 to 1, with exactly the edges at 0.5 or more. Dropped ones lie just under that."""
-    at = np.flatnonzero(ridges > 0)
-    values = ridges.ravel()[at]
-    strength = np.zeros(ridges.shape, np.float32)
-    strength.ravel()[at] = _SOFT_RIDGES[
-        np.where(edges.ravel()[at], values, np.minimum(values, THRESHOLD - 1))
-    ]
-    return agree(strength, edges)
+def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
+    """The pixels that are put to the cover, the crests that are not flat; and the way across each."""
+    heights, directions = relief(descriptors)
+    return crests(heights, directions) & (descriptors[3] >= FLAT_GATE), directions
 
 
 def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:

@@ -57,9 +57,7 @@ class LineScanner(Scanner):
         self.cover, self.tuning = front_end.cover, front_end.tuning
         self.exposure = choose_exposure(picture, self.bands(), options, threads, self.tuning)
         self.scale = self.exposure.denoising.sigma
-        self.tiers = (
-            Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD)),
-        )
+        self.tier = Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD))
         self._only_band = (
             measure_depths(picture, self.exposure, 0, picture.height) if len(self.bands()) == 1 else None
         )

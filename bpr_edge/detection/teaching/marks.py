@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bpr_edge.compiled import kernel
-from bpr_edge.detection.chains import Chains, find_chains
-from bpr_edge.detection.lanes import WORD
+from bpr_edge.detection.chains import Chains, find_chains, in_words
 
 from .candidates import Candidates
 
@@ -46,9 +45,7 @@ def meant(
 
 def strokes(mask: NDArray[np.bool_]) -> NDArray[np.uint32]:
     """For each marked pixel in reading order, a number that it shares with those that it is joined to."""
-    chains = Chains(
-        *find_chains(np.pad(mask, ((0, 0), (0, -mask.shape[1] % WORD))).view(np.uint8), 1, 1, 0, 0)
-    )
+    chains = Chains(*find_chains(in_words(mask.view(np.uint8)), 1, 1, 0, 0))
     return chains.roots[chains.labels]
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from bpr_edge.detection.front_ends import make_ready
 from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.scanner import Scanner, agree
+from bpr_edge.detection.scanner import Scanner
+from bpr_edge.detection.soft import soft_by_ridge
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.lesson import applicable
 from bpr_edge.recognition.model import Model
@@ -29,7 +30,6 @@ _SENSITIVITY_SPAN = 3.0
 SILENT = 0.25
 # A chain needs ridges that add up to this many thresholds, so lessons leave no crumbs. Tuned on scans.
 _QUORUM = 12
-_SOFT_RIDGES = (np.arange(256) / (np.arange(256) + THRESHOLD)).astype(np.float32)
 
 
 class Verdicts(NamedTuple):
@@ -58,9 +58,7 @@ class TaughtScanner(Scanner):
         self.proposer, self.base = proposer, proposer.base
         super().__init__(self.base.picture, self.base.threads)
         self.scale, self.judges = self.base.scale, front_end.judges
-        self.tiers = (
-            Tier(THRESHOLD, 255, 0, min(_QUORUM, self.picture.height, self.picture.width) * THRESHOLD),
-        )
+        self.tier = Tier(THRESHOLD, 255, 0, min(_QUORUM, self.picture.height, self.picture.width) * THRESHOLD)
         self._eagerness = np.float32(_SENSITIVITY_SPAN * (sensitivity - 0.5))
         lessons = [judge.lesson for judge in self.judges]
         self.views = views_for(lessons, self.base)
@@ -94,14 +92,7 @@ class TaughtScanner(Scanner):
 
     def strength(self) -> NDArray[np.float32]:
         ridges = self.ridges()
-        edges = self.edges(ridges)
-        at = np.flatnonzero(ridges > 0)
-        values = ridges.ravel()[at]
-        strength = np.zeros(ridges.shape, np.float32)
-        strength.ravel()[at] = _SOFT_RIDGES[
-            np.where(edges.ravel()[at], values, np.minimum(values, THRESHOLD - 1))
-        ]
-        return agree(strength, edges)
+        return soft_by_ridge(ridges, self.edges(ridges))
 
     def verdicts(self, top: int, bottom: int) -> Verdicts:
         """What becomes of each candidate in some rows."""
