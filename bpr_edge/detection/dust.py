@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel, step
 
 from .bitmap import MARGIN, Bitmap
-from .lanes import WORD
+from .lanes import WORD, shifted_pair
 
 # A ring fits within this many pixels of its middle, as that of a 3×3 speck does,
 _RING = 2
@@ -24,37 +24,41 @@ def sweep(bitmap: Bitmap) -> Bitmap:
     first, stop = MARGIN * stride, len(words) - MARGIN * stride
     chunk, halo = max(64, 4096 // stride) * stride, (_ALONE + _RING) * stride + 1
     room = min(chunk, stop - first) + 2 * halo
-    flanks, wide, middles = np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.uint64)
-    swept = words.copy()
+    flanks, wide, company = np.zeros(room, np.uint64), np.zeros(room, np.uint64), np.zeros(room, np.uint64)
+    swept = np.zeros(len(words), np.uint64)
     for start in range(first, stop, chunk):
         size = min(chunk, stop - start)
-        origin = start - halo
-        for at in range(1, size + 2 * halo - 1):
-            flanks[np.uintp(at)] = _within(words, origin + at, _RING + 1, _ALONE)
-            wide[np.uintp(at)] = flanks[np.uintp(at)] | _within(words, origin + at, 0, _RING)
-        for at in range(_ALONE * stride + 1, size + 2 * halo - _ALONE * stride - 1):
-            company = flanks[np.uintp(at)]
-            for rows in range(1, _RING + 1):
-                company |= flanks[np.uintp(at - rows * stride)] | flanks[np.uintp(at + rows * stride)]
-            for rows in range(_RING + 1, _ALONE + 1):
-                company |= wide[np.uintp(at - rows * stride)] | wide[np.uintp(at + rows * stride)]
-            middles[np.uintp(at)] = ~company
-        for at in range(halo, halo + size):
-            reached = np.uint64(0)
-            for rows in range(-_RING, _RING + 1):
-                reached |= middles[np.uintp(at + rows * stride)]
-            wide[np.uintp(at)] = reached
-        for at in range(halo + 1, halo + size - 1):
-            swept[np.uintp(origin + at)] &= ~_within(wide, at, 0, _RING)
+        around = words[start - halo : start + size + halo]
+        _along_rows(around, _RING + 1, _ALONE, flanks)
+        _along_rows(around, 0, _ALONE, wide)
+        for rows in range(_ALONE + 1):
+            _down_columns(flanks if rows <= _RING else wide, rows * stride, company)
+        for at in range(room):
+            flanks[at] = ~company[at]  # Now the middles of patches with no company.
+        for rows in range(_RING + 1):
+            _down_columns(flanks, rows * stride, wide)
+        _along_rows(wide, 0, _RING, company)
+        own, dust, out = words[start:], company[halo:], swept[start:]
+        for at in range(size):
+            out[at] = own[at] & ~dust[at]
     return swept.reshape(bitmap.shape)
 
 
+# Each of these loops has few arrays and counts from zero, or it would not vectorise.
 @step
-def _within(words: NDArray[np.uint64], at: int, nearest: int, farthest: int) -> np.uint64:
-    """For each pixel of a word: whether its row has a pixel that many columns to either side."""
-    before, own, after = words[np.uintp(at - 1)], words[np.uintp(at)], words[np.uintp(at + 1)]
-    found = own if nearest == 0 else np.uint64(0)
-    for columns in range(max(nearest, 1), farthest + 1):
-        near, far = np.uint64(columns), np.uint64(WORD - columns)
-        found |= own << near | before >> far | own >> near | after << far
-    return found
+def _along_rows(words: NDArray[np.uint64], nearest: int, farthest: int, found: NDArray[np.uint64]) -> None:
+    """For each pixel: whether its row has a pixel that many columns to either side."""
+    for at in range(len(words) - 2):
+        before, own, after = words[at], words[at + 1], words[at + 2]
+        pixels = own if nearest == 0 else np.uint64(0)
+        for columns in range(max(nearest, 1), farthest + 1):
+            pixels |= shifted_pair(own, before, WORD - columns) | shifted_pair(after, own, columns)
+        found[at + 1] = pixels
+
+
+@step
+def _down_columns(words: NDArray[np.uint64], apart: int, found: NDArray[np.uint64]) -> None:
+    """Add the words that lie `apart` before and after each. With 0, start afresh."""
+    kept, later, out = np.uint64(0) - np.uint64(apart != 0), words[2 * apart :], found[apart:]
+    for at in range(len(later)):
+        out[at] = out[at] & kept | words[at] | later[at]

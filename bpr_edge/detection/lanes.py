@@ -152,6 +152,25 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def sideways(typing: Any, before: Any, own: Any, after: Any) -> Any:
+    """Of three runs of lanes in a row: the western neighbours of the middle run, itself, and its eastern ones.
+
+    That is twice as fast as loading them again, one element off a cache line.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        west, east = (
+            builder.shuffle_vector(
+                *pair, ir.VectorType(ir.IntType(32), LANES)(list(range(first, first + LANES)))
+            )
+            for pair, first in ((values[:2], LANES - 1), (values[1:], 1))
+        )
+        return context.make_tuple(builder, signature.return_type, [west, values[1], east])
+
+    return types.UniTuple(_lanes, 3)(before, own, after), generate
+
+
+@intrinsic
 def any_lane(typing: Any, mask: Any) -> Any:
     def emit(builder: Any, flags: Any) -> Any:
         return cgutils.is_not_null(builder, builder.bitcast(flags, ir.IntType(LANES)))

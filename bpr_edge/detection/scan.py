@@ -10,7 +10,20 @@ from bpr_edge.compiled import borrowing_kernel, step
 from bpr_edge.recognition.patterns import FLAT
 
 from .grid import Axis, axis
-from .lanes import LANES, WORD, Lanes, any_lane, larger, load, multiply_add, smaller, spread, store, where
+from .lanes import (
+    LANES,
+    WORD,
+    Lanes,
+    any_lane,
+    larger,
+    load,
+    multiply_add,
+    sideways,
+    smaller,
+    spread,
+    store,
+    where,
+)
 from .levels import Levels
 from .linking import THRESHOLD
 from .picture import Picture
@@ -183,10 +196,20 @@ def _thin_row(memory: Memory, plan: _Plan, gains: _Gains, row: int, out: NDArray
     ring = plan.heights
     above, middle, below = row_at(ring, row - 1, 0), row_at(ring, row, 0), row_at(ring, row + 1, 0)
     projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
+    rows = above, middle, below
+    before, own = _column(memory, rows, -LANES), _column(memory, rows, 0)
     for x in range(0, plan.smoother.width, LANES):
-        crest = is_crest(memory, above + x, middle + x, below + x, load(memory, directions + x))
+        after = _column(memory, rows, x + LANES)
+        north, south = sideways(before[0], own[0], after[0]), sideways(before[2], own[2], after[2])
+        crest = is_crest(north, sideways(before[1], own[1], after[1]), south, load(memory, directions + x))
+        before, own = own, after
         value = load(memory, projections + x) * _gain(memory, gains, x)
         store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
+
+
+@step
+def _column(memory: Memory, rows: tuple[int, int, int], x: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(memory, rows[0] + x), load(memory, rows[1] + x), load(memory, rows[2] + x)
 
 
 @step

@@ -8,25 +8,25 @@ from bpr_edge.compiled import borrowing_kernel, step
 from .lanes import LANES, WORD, Lanes, Mask, larger, load, smaller, store, where
 from .rings import Memory, round_up
 
+Triple = tuple[Lanes, Lanes, Lanes]  # The heights to the west of some pixels, at them, and to their east.
+
 # The way across an edge, in steps of 45° from +column towards +row: a step's label less one, modulo four.
 ACROSS_COLUMNS, FALLING, ACROSS_ROWS, RISING = range(4)
 
 
 @step
-def is_crest(memory: Memory, above: int, middle: int, below: int, direction: Lanes) -> Mask:
+def is_crest(above: Triple, middle: Triple, below: Triple, direction: Lanes) -> Mask:
     """Whether each pixel is at least as high as its two neighbours across the edge.
 
     Both ties pass, so no side is favoured; heights should carry their own tie-break. A slanting edge
     must crest along a row or a column too, or it would come out as a staircase two pixels thick.
     """
-    in_row = larger(load(memory, middle - 1), load(memory, middle + 1))
-    in_column = larger(load(memory, above), load(memory, below))
-    falling = larger(load(memory, above - 1), load(memory, below + 1))
-    rising = larger(load(memory, above + 1), load(memory, below - 1))
+    in_row, in_column = larger(middle[0], middle[2]), larger(above[1], below[1])
+    falling, rising = larger(above[0], below[2]), larger(above[2], below[0])
     is_rising, is_across_rows = direction == RISING, direction == ACROSS_ROWS
     slanting = larger(where(is_rising, rising, falling), smaller(in_row, in_column))
     upright = where(is_across_rows, in_column, in_row)
-    return load(memory, middle) >= where(is_rising | (direction == FALLING), slanting, upright)
+    return middle[1] >= where(is_rising | (direction == FALLING), slanting, upright)
 
 
 def crests(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -41,9 +41,19 @@ def crests(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> ND
     return found[:, :columns].view(np.bool_)
 
 
+@step
+def _triple(heights: Memory, at: int) -> Triple:
+    return load(heights, at - 1), load(heights, at), load(heights, at + 1)
+
+
 @borrowing_kernel
 def _crests(heights: Memory, directions: Memory, stride: int, found: NDArray[np.uint8]) -> None:
     for at in range(0, len(found), LANES):
         middle = at + stride + 1
-        crest = is_crest(heights, middle - stride, middle, middle + stride, load(directions, middle))
+        crest = is_crest(
+            _triple(heights, middle - stride),
+            _triple(heights, middle),
+            _triple(heights, middle + stride),
+            load(directions, middle),
+        )
         store(found, at, where(crest, 1, 0))
