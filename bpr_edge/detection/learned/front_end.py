@@ -27,6 +27,8 @@ class LearnedFrontEnd:
 
     layout: Layout
     relief: Relief
+    #: Within this many pixels of the border, an edge that runs along it is the picture's frame.
+    frame = 0
 
     def __init__(self, model: Model) -> None:
         weights, settings = model.front_end.weights, model.front_end.settings
@@ -51,7 +53,9 @@ class LearnedFrontEnd:
         description = Description(
             self.bank, Exposure(picture, reduction, paper=self.layout.channels == 1), threads
         )
-        small = LearnedScanner(description, self.relief, self.ballot, self.cut, options.sensitivity)
+        small = LearnedScanner(
+            description, self.relief, self.ballot, self.cut, self.frame, options.sensitivity
+        )
         return small if reduction == 1 else EnlargedScanner(picture, small)
 
     def automatic_scale(self, picture: Picture) -> float:
@@ -61,6 +65,7 @@ class LearnedFrontEnd:
 class PhotoFrontEnd(LearnedFrontEnd):
     layout = PHOTO
     relief = staticmethod(outline_relief)
+    frame = 6  # Tuned for F on photographs.
 
     def automatic_scale(self, picture: Picture) -> float:
         """More pixels seldom show more objects, so every photograph is seen at about the same size."""

@@ -17,7 +17,7 @@ RELIEF_REACH = 4
 
 
 def outline_relief(descriptors: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """An outline is a ridge of evidence. Neither side need be brighter, so curvature gives its direction."""
+    """An outline is a ridge of evidence. Neither side need be brighter, so its shape gives its direction."""
     return _ridge(np.pad(descriptors[0], RELIEF_REACH, mode="edge"))
 
 
@@ -54,7 +54,7 @@ def _slope(
 
 @kernel
 def _ridge(padded: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """Smooth with a 3×3 binomial, and take second differences two pixels apart."""
+    """Smooth with a 3×3 binomial, and compare with what lies two pixels away."""
     two = np.float32(2)
     smooth = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.float32)
     sums = np.empty(padded.shape[1], np.float32)
@@ -76,7 +76,7 @@ def _ridge(padded: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.u
             around = above[at + 3] + below[at + 3] + middle[at + 1] + middle[at + 5]
             heights[row, at] = middle[at + 3] + around * np.float32(1 / 256)
         for at in range(shape[1]):
-            cosine = above[at + 3] + below[at + 3] - middle[at + 1] - middle[at + 5]
-            sine = (above[at + 5] + below[at + 1] - above[at + 1] - below[at + 5]) / two
-            directions[row, at] = _direction(cosine, sine)
+            # Cresting along rows or columns alone keeps slanting outlines whole, which scores higher.
+            in_row = middle[at + 1] + middle[at + 5]
+            directions[row, at] = ACROSS_COLUMNS if in_row < above[at + 3] + below[at + 3] else ACROSS_ROWS
     return heights, directions

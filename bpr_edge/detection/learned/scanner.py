@@ -1,6 +1,7 @@
 """One picture under a learned model: thinning proposes pixels, and the cover decides which are edges."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.detection.soft import soft_by_ridge
-from bpr_edge.detection.thinning import ACROSS_COLUMNS, ACROSS_ROWS, crests
+from bpr_edge.detection.thinning import crests
 from bpr_edge.recognition.patterns import FLAT
 
 from .description import Description
@@ -56,25 +57,30 @@ class LearnedScanner(Scanner):
         self._ridge_per_odds = np.float32(THRESHOLD / odds)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        above = min(top, RELIEF_REACH)
-        descriptors = self.description.rows(top - above, bottom + RELIEF_REACH)
+        margin = RELIEF_REACH + self._frame
+        above = min(top, margin)
+        descriptors = self.description.rows(top - above, bottom + margin)
+        found = candidates(descriptors, self.relief)
+        self.clear_frame(found, top - above)
         own = slice(above, above + bottom - top)
-        found, directions = (plane[own] for plane in candidates(descriptors, self.relief))
-        self.clear_frame(found, directions, top)
-        at = np.flatnonzero(found)
+        at = np.flatnonzero(found[own])
         strengths, _ = self.ballot.judge(_taken(descriptors[:, own], at))
         ridges = np.zeros((bottom - top, self.picture.width), np.uint8)
         ridges.ravel()[at] = np.minimum(self._ridge_per_odds * strengths / (1.0001 - strengths), 255)
         return ridges
 
-    def clear_frame(self, found: NDArray[np.bool_], directions: NDArray[np.uint8], top: int) -> None:
-        """Drop what runs along the picture's border, and keep what runs into it."""
+    def clear_frame(self, found: NDArray[np.bool_], top: int) -> None:
+        """Drop what runs along the picture's border, and keep what runs into it from inside."""
         height, width = self.picture.height, self.picture.width
         frame = min(self._frame, min(height, width) // 16)
-        for rows in slice(max(frame - top, 0)), slice(max(height - frame - top, 0), None):
-            found[rows] &= directions[rows] != ACROSS_ROWS
-        for columns in slice(frame), slice(width - frame, None):
-            found[:, columns] &= directions[:, columns] != ACROSS_COLUMNS
+        for lines, first, length in ((found, top, height), (found.T, 0, width)):
+            for outwards in range(frame, -1, -1), range(length - 1 - frame, length):
+                # Going outwards, a pixel stays only if it touches one that stayed in the line before.
+                for inner, outer in pairwise(at - first for at in outwards if 0 <= at - first < len(lines)):
+                    touching = lines[inner].copy()
+                    touching[1:] |= lines[inner, :-1]
+                    touching[:-1] |= lines[inner, 1:]
+                    lines[outer] &= touching
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         descriptors = self.description.rows(top, bottom)
@@ -93,10 +99,9 @@ class LearnedScanner(Scanner):
         return (self.description.at(rows, columns).T / ZERO - 1).astype(np.float32)
 
 
-def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
-    """The pixels that are put to the cover, the crests that are not flat; and the way across each."""
-    heights, directions = relief(descriptors)
-    return crests(heights, directions) & (descriptors[3] >= FLAT_GATE), directions
+def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
+    """The pixels that are put to the cover: the crests that are not flat."""
+    return crests(*relief(descriptors)) & (descriptors[3] >= FLAT_GATE)
 
 
 def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:

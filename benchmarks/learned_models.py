@@ -1,0 +1,141 @@
+"""Scores, speed and memory of `photo` and `scan`: ``python -m benchmarks.learned_models --help``."""
+
+import resource
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from skimage.feature import canny
+
+from benchmarks.datasets import DATA, SCAN_RADIUS, Sample, load, score, score_soft
+from bpr_edge import Detector
+from bpr_edge.detection.learned.scanner import candidates
+from bpr_edge.detection.linking import THRESHOLD
+from bpr_edge.evaluation.truth import Truth
+
+PHONE_SIZE = (4000, 3000)
+
+
+@click.group()
+def main() -> None:
+    """Measure the learned models."""
+
+
+@main.command()
+@click.argument("model")
+def scores(model: str) -> None:
+    """F at the default sensitivity and at the best one, on each set that MODEL was not trained on."""
+    detector = Detector(model)
+    sets = {"bsds colour": load("bsds", colour=True), "bsds grey": load("bsds"), "uded": load("uded")}
+    if detector.model.front_end.kind != "scan":
+        sets["scans"] = load("scans")
+    for name, samples in sets.items():
+        _report(name, detector, samples)
+
+
+@main.command()
+@click.argument("trained_on_2009", type=click.Path(exists=True, path_type=Path))
+@click.argument("trained_on_2010", type=click.Path(exists=True, path_type=Path))
+def years(trained_on_2009: Path, trained_on_2010: Path) -> None:
+    """Score two `scan` models, each on the other year's pages, at three resolutions."""
+    for model, year in ((trained_on_2009, "2010"), (trained_on_2010, "2009")):
+        samples = [sample for sample in load("scans") if sample.name.startswith(f"DIBCO{year}")]
+        _report(year, Detector(model), samples)
+        for zoom in (0.5, 2):
+            zoomed = [_zoomed(sample, zoom) for sample in samples]
+            print(f"{year} × {zoom}: F {score(Detector(model).detect, zoomed):.3f}")
+
+
+@main.command()
+def readout() -> None:
+    """The score of `photo` with the bank's first number in the cover's place, and with the cover."""
+    detector, samples = Detector("photo"), load("bsds", colour=True)
+
+    def plain(image: NDArray) -> NDArray:
+        scanner = detector.scanner(image)
+        descriptors = scanner.description.rows(0, len(image))
+        found = candidates(descriptors, scanner.relief)
+        scanner.clear_frame(found, 0)
+        return found / (1 + np.exp(8 - descriptors[0] / 16))
+
+    def covered(image: NDArray) -> NDArray:
+        ridges = detector.scanner(image).ridges().astype(float)
+        return ridges / (ridges + THRESHOLD)
+
+    for name, strength in (("read-out", plain), ("cover", covered), ("cover and linking", detector.strength)):
+        print(f"{name}: ODS {score_soft(strength, samples):.3f}")
+
+
+@main.command()
+def speed() -> None:
+    """Time from array to map, as a multiple of grey blur + Canny on the same threads."""
+    photographs = [sample.image for sample in load("bsds", colour=True, every=5)]
+    pages = [sample.image for sample in load("scans", every=2)]
+    jobs = {
+        ("photo", "481×321"): photographs,
+        ("photo", "12 MP"): [cv2.resize(photographs[0], PHONE_SIZE, interpolation=cv2.INTER_CUBIC)],
+        ("scan", "pages"): pages,
+        ("scan", "12 MP"): [np.pad(pages[0], ((0, 4000), (0, 3000)), mode="wrap")[:4000, :3000].copy()],
+    }
+    for threads in (1, 2):
+        cv2.setNumThreads(threads)
+        for (model, name), images in jobs.items():
+            greys = [
+                image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images
+            ]
+            ours, theirs = _seconds(Detector(model, threads=threads).detect, images), _seconds(_canny, greys)
+            print(f"{model}, {name}, {threads} thread(s): {ours * 1e3:.1f} ms, {ours / theirs:.1f}× Canny")
+
+
+@main.command()
+@click.argument("model")
+def memory(model: str) -> None:
+    """The peak memory of a process that detects one 12-MP colour picture."""
+    with Image.open(min((DATA / "bsds500" / "images" / "val").iterdir())) as image:
+        Detector(model).detect(cv2.resize(np.asarray(image), PHONE_SIZE))
+    print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+
+
+def _report(name: str, detector: Detector, samples: Sequence[Sample]) -> None:
+    print(
+        f"{name}: F {score(detector.detect, samples):.3f}, ODS {score_soft(detector.strength, samples):.3f}"
+    )
+
+
+def _zoomed(sample: Sample, zoom: float) -> Sample:
+    """The page at another resolution. Its truth is the border of its resized ink, within the same 2 px."""
+    resize = partial(
+        cv2.resize,
+        dsize=None,
+        fx=zoom,
+        fy=zoom,
+        interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC,
+    )
+    with Image.open(DATA / "scans" / "ink" / f"{sample.name}.png") as file:
+        ink = resize(np.asarray(file.convert("L"))) < 128
+    return Sample(sample.name, resize(sample.image), Truth.of([canny(ink * 1.0)], radius=SCAN_RADIUS))
+
+
+def _canny(grey: NDArray) -> NDArray:
+    return cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), 50, 150)
+
+
+def _seconds(detect: Callable[[NDArray], NDArray], images: Sequence[NDArray]) -> float:
+    """The mean time for an image, in the best of four rounds."""
+    rounds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        for image in images:
+            detect(image)
+        rounds.append(time.perf_counter() - start)
+    return min(rounds) / len(images)
+
+
+if __name__ == "__main__":
+    main()

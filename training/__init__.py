@@ -1,0 +1,1 @@
+"""The recipes behind the learned models. They need PyTorch; the package does not."""

@@ -1,0 +1,71 @@
+"""Train a learned model from nothing: ``python -m training photo -o photo.npz``."""
+
+from pathlib import Path
+
+import click
+import torch
+
+from bpr_edge.detection.learned.layout import PHOTO, SCAN
+from bpr_edge.detection.learned.scanner import Cut
+
+from . import photo, scan
+from .bank import Bank
+from .covering import assemble
+from .fitting import fit
+from .pages import Pages
+from .photographs import crops, photographs, recoloured
+
+# Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
+PHOTO_CUT = Cut(threshold=0.22, quorum=2.0)
+SCAN_CUT = Cut(threshold=0.5, quorum=2.0)
+CALIBRATION_CROPS = 32
+
+output_option = click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
+batch_option = click.option("--batch", default=8, help="Crops in a step.")
+
+
+@click.group(context_settings={"show_default": True})
+@click.option("--seed", default=0)
+def main(seed: int) -> None:
+    """Train a filter bank and its cover. The bank's checkpoints are written beside the model."""
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)  # A blur's far weights would slow the processor down.
+
+
+@main.command("photo")
+@output_option
+@batch_option
+@click.option("--steps", default=12_700)
+def train_photo(output: Path, batch: int, steps: int) -> None:
+    """Outlines of objects, from the BSDS500 training split."""
+    atlas = photographs()
+    batches = photo.batches(atlas, batch, side=192)
+    bank = fit(
+        Bank(PHOTO), photo.loss, batches, steps, rate=3e-3, decay=0.1, checkpoint=output.with_suffix(".pt")
+    )
+    weights = bank.quantised(recoloured(crops(atlas, CALIBRATION_CROPS)[:, :3]))
+    assemble("photo", weights, photo.cover_examples(atlas), PHOTO_CUT, photo.DESCRIPTION).save(output)
+
+
+@main.command("scan")
+@output_option
+@batch_option
+@click.option("--synthetic-steps", default=7_000, help="Steps on synthetic pages alone, which come first.")
+@click.option("--steps", default=5_000, help="Steps on synthetic and real pages.")
+@click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
+def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
+    """Borders of ink, from synthetic pages and DIBCO's."""
+    bank = Bank(SCAN)
+    for seen, count, rate in (((), synthetic_steps, 4e-3), (years, steps, 2e-3)):
+        pages = Pages(seen)
+        batches = scan.batches(pages, batch, side=160)
+        bank = fit(
+            bank, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=output.with_suffix(".pt")
+        )
+    weights = bank.quantised(pages.batch(CALIBRATION_CROPS)[:, :1].contiguous())
+    description = scan.DESCRIPTION.format(years=" and ".join(years))
+    assemble("scan", weights, scan.cover_examples(pages), SCAN_CUT, description).save(output)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Batched image operations on (N, C, H, W) tensors, so that data is made where it is trained on."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def uniform(count: int, low: float = 0.0, high: float = 1.0) -> Tensor:
+    """One random number for each picture of a batch."""
+    return torch.rand(count, 1, 1, 1, device=DEVICE) * (high - low) + low
+
+
+def log_uniform(count: int, low: float, high: float) -> Tensor:
+    return uniform(count, math.log(low), math.log(high)).exp()
+
+
+def chance(count: int, share: float) -> Tensor:
+    """1 for about this share of the pictures, and 0 for the rest."""
+    return (uniform(count) < share).float()
+
+
+def blur(images: Tensor, sigma: float | Tensor) -> Tensor:
+    """A Gaussian blur with one σ, or with one for each picture."""
+    for _ in range(2):
+        places = torch.arange(images.shape[-1], device=images.device)
+        weights = torch.softmax(-(((places[:, None] - places) / sigma) ** 2) / 2, dim=-1)
+        images = weights @ images.mT
+    return images
+
+
+def slopes(images: Tensor) -> Tensor:
+    """Central differences along columns and along rows, as two channels."""
+    padded = F.pad(images, (1, 1, 1, 1), mode="replicate")
+    across, down = (
+        padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2],
+        padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1],
+    )
+    return torch.cat([across, down], 1) / 2
+
+
+def grey(images: Tensor) -> Tensor:
+    return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:3]
+
+
+def standardised(images: Tensor) -> Tensor:
+    spread, mean = torch.std_mean(images, dim=(2, 3), keepdim=True)
+    return (images - mean) / (spread + 1e-6)
+
+
+def clouds(count: int, side: int, finest: int, coarsest: int) -> Tensor:
+    """Fractal noise of unit variance, with detail between two sizes in pixels."""
+    total = torch.zeros(count, 1, side, side, device=DEVICE)
+    roughness = uniform(count, 0.3, 1.3)
+    size = finest
+    while size <= coarsest:
+        coarse = torch.randn(count, 1, side // size + 2, side // size + 2, device=DEVICE)
+        octave = F.interpolate(coarse, (side, side), mode="bicubic", align_corners=True)
+        total += octave * (size / coarsest) ** roughness
+        size *= 2
+    return standardised(total)
+
+
+class Atlas:
+    """Pictures of any sizes, (C, H, W) each, from which batches of warped crops are cut."""
+
+    def __init__(self, pictures: Sequence[Tensor]) -> None:
+        self.sizes = torch.tensor([picture.shape[:0:-1] for picture in pictures], device=DEVICE)
+        widest = int(self.sizes[:, 0].max())
+        self.sheet = torch.cat([F.pad(picture, (0, widest - picture.shape[2])) for picture in pictures], 1)
+        self.sheet = self.sheet[None].float().to(DEVICE)
+        self.tops = self.sizes[:, 1].cumsum(0) - self.sizes[:, 1]
+
+    def crops(self, side: int, zoom: Tensor, angle: Tensor) -> Tensor:
+        """One crop for each zoom and angle, slightly stretched and sheared, mirrored where it overhangs."""
+        count = len(zoom)
+        chosen = torch.randint(len(self.tops), (count,), device=DEVICE)
+        last = self.sizes[chosen].view(count, 1, 1, 2) - 1
+        steps = torch.arange(side, device=DEVICE) - (side - 1) / 2
+        stretch = log_uniform(count, 0.88, 1.14)
+        down = steps.view(side, 1, 1) / zoom * stretch
+        across = steps.view(1, side, 1) / zoom / stretch + down * uniform(count, -0.1, 0.1)
+        cos, sin = angle.cos(), angle.sin()
+        offsets = torch.cat([cos * across - sin * down, sin * across + cos * down], -1)
+        room = (last - 0.9 * side / zoom).clamp(min=0)
+        places = last / 2 + (torch.rand_like(room) - 0.5) * room + offsets
+        places = last - (places.remainder(2 * last) - last).abs()
+        places[..., 1] += self.tops[chosen].view(count, 1, 1)
+        extent = torch.tensor(self.sheet.shape[:1:-1], device=DEVICE) - 1
+        grid = (places / extent * 2 - 1).view(1, count * side, side, 2)
+        cut = F.grid_sample(self.sheet, grid, padding_mode="border", align_corners=True)
+        return cut.view(-1, count, side, side).transpose(0, 1)
+
+
+def mostly_upright(count: int, share_turned: float) -> Tensor:
+    """Angles within a few degrees of upright, except for a share that may point anywhere."""
+    return uniform(count, -1, 1) * (0.15 + chance(count, share_turned) * (math.pi - 0.15))
+
+
+def as_examples(pictures: Tensor, truths: Tensor, reach: int) -> list[tuple[NDArray, NDArray]]:
+    """Arrays of bytes, each with the most that its truth holds within `reach` of every pixel."""
+    pixels = (pictures * 255).round().byte().permute(0, 2, 3, 1).contiguous()
+    near = F.max_pool2d(truths, 2 * reach + 1, stride=1, padding=reach)[:, 0]
+    return list(zip(pixels.cpu().numpy(), near.cpu().numpy(), strict=True))

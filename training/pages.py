@@ -1,0 +1,173 @@
+"""Degraded pages with their ink: made from nothing, or real ones made worse. Brightness runs from 0 to 1."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from benchmarks.datasets import DATA
+
+from .imaging import DEVICE, Atlas, blur, chance, clouds, log_uniform, mostly_upright, standardised, uniform
+from .writing import handwritten, printed
+
+SIDE = 256
+REAL_SHARE = 0.4
+
+
+class Pages:
+    """A source of pages. Of the real scans it sees only those of the given years."""
+
+    def __init__(self, years: Sequence[str], sheets: int = 96) -> None:
+        random = np.random.default_rng(0)
+        writing = [(handwritten if index % 5 < 3 else printed)(random) for index in range(sheets)]
+        scans = []
+        for year in years:
+            for path in sorted((DATA / "scans" / "images").glob(f"DIBCO{year}_*")):
+                page = np.float32(Image.open(path).convert("L")) / 255
+                ink = np.float32(Image.open(DATA / "scans" / "ink" / path.name).convert("L")) < 128
+                darkest = np.quantile(page, 0.001) / np.median(page)
+                depth = 1 - np.median(page[ink]) / np.median(page)
+                scans.append(np.float32([page, ink, np.full_like(page, depth), np.full_like(page, darkest)]))
+        self.scans = Atlas([torch.from_numpy(scan) for scan in scans]) if scans else None
+        real_writing = [scan[1] for scan in scans] * max(sheets // 2 // (len(scans) or 1), 1)
+        self.writing = Atlas([torch.from_numpy(sheet[None, :, :1024]) for sheet in writing + real_writing])
+
+    def batch(self, count: int) -> Tensor:
+        """(count, 2, SIDE, SIDE): the page, stretched as the detector stretches it, and its ink."""
+        real = round(count * REAL_SHARE) if self.scans else 0
+        zoom = log_uniform(count, 0.45, 2.2) ** uniform(count, 0.3, 1.15)
+        scanned = [self.scans.crops(SIDE, zoom[:real], mostly_upright(real, 0.15))] if real else []
+        page, ink, depth, darkest = torch.cat([*scanned, self._made_up(zoom[real:])]).split(1, 1)
+        ink = torch.sigmoid((blur(ink, 0.5 * zoom.clamp(min=0.6)) - 0.48) * 14)
+        harmed = torch.cat([chance(real, 0.6), chance(count - real, 0.95)])
+        written = chance(count, 0.98)
+        page, ink = (0.8 + log_uniform(count, 0.002, 0.04) * _grain(count)).lerp(page, written), ink * written
+        page = page * (1 - harmed * written * self._show_through(zoom) * depth * (1 - 0.7 * ink))
+        page = page * (1 - harmed * _stains(count)) * (1 - harmed * self._blemishes(zoom) * depth)
+        page, ink = _with_border(page, ink, harmed)
+        return torch.cat([_stretched(_rescanned(page, harmed), darkest), ink], 1)
+
+    def _strokes(self, zoom: Tensor, share_turned: float = 0.1) -> Tensor:
+        return self.writing.crops(SIDE, zoom, mostly_upright(len(zoom), share_turned))
+
+    def _made_up(self, zoom: Tensor) -> Tensor:
+        """The same four channels as a real scan: page, ink, the ink's usual depth, and its darkest level."""
+        count = len(zoom)
+        ragged = clouds(count, SIDE, 2, 8) * uniform(count, 0, 0.09)
+        weight = uniform(count, 0.25, 0.5) + 0.04 * clouds(count, SIDE, 32, 64)
+        ink = torch.sigmoid(
+            (blur(self._strokes(zoom), 0.7 * zoom) * (1 + 2 * ragged) - weight.clamp(min=0.2)) * 25
+        )
+        ink = ink * (1 - _half_plane(count).gt(0) * chance(count, 0.25))
+        depth = log_uniform(count, 0.2, 1.0).lerp(uniform(count, 0.5, 0.95), chance(count, 0.4))
+        fading = torch.sigmoid(2 * clouds(count, SIDE, 16, 128)) * uniform(count, 0, 0.75)
+        mottling = clouds(count, SIDE, 2, 8) * uniform(count, 0, 0.2)
+        pooling = (blur(ink, 1.5 * zoom) - 0.7) * uniform(count, -0.3, 0.9)
+        density = depth * (1 - fading) * (1 + mottling + pooling).clamp(0.15, 1.5)
+        halo = blur(ink, uniform(count, 2, 6) * zoom) * chance(count, 0.3) * uniform(count, 0, 0.6) * depth
+        spread = blur(ink, uniform(count, 0.4, 1.15) * zoom.clamp(min=0.8))
+        paper = uniform(count, 0.5, 0.95) * (
+            1 + clouds(count, SIDE, 16, 256) * uniform(count, 0, 0.12) * depth
+        )
+        paper = paper * (1 + _grain(count) * log_uniform(count, 0.01, 0.14) * depth)
+        page = paper * (1 - halo) * (1 - (spread * density).clamp(max=0.98))
+        usual = depth * (1 - fading.mean((2, 3), keepdim=True))
+        return torch.cat([page, ink, usual.expand_as(ink), (1 - depth).expand_as(ink)], 1)
+
+    def _show_through(self, zoom: Tensor) -> Tensor:
+        """The other side's writing: mirrored, softer and patchy, as a share of the front's depth."""
+        count = len(zoom)
+        strokes = self._strokes(zoom * uniform(count, 0.85, 1.2), 0.05).flip(3)
+        softness = log_uniform(count, 0.8, 3.5)
+        soaked = (blur(strokes, softness * zoom) * uniform(count, 1, 1.6)).clamp(max=1)
+        patches = 1 - torch.sigmoid(2 * clouds(count, SIDE, 2, 32)) * uniform(count, 0, 0.8)
+        # What is both as sharp and as dark as the front could not be told from it.
+        strength = uniform(count, 0.15, 1) * (0.5 + 0.2 * softness).clamp(max=0.95)
+        return soaked * patches * strength * chance(count, 0.6)
+
+    def _blemishes(self, zoom: Tensor) -> Tensor:
+        """Fibres, specks, faint ruling and creases, as a share of the ink's depth."""
+        count = len(zoom)
+        veins = torch.exp(-((clouds(count, SIDE, 4, 32) / uniform(count, 0.03, 0.1)) ** 2))
+        fibres = blur(veins, 0.6) * (clouds(count, SIDE, 4, 8) - uniform(count, 0.5, 2)).clamp(0, 1)
+        specks = standardised(blur(torch.randn_like(veins), uniform(count, 0.6, 1.5) * zoom))
+        specks = (specks - uniform(count, 2.3, 3.5)).clamp(0, 0.8)
+        pitch = uniform(count, 30, 110) * zoom
+        ruling = torch.exp(
+            -(((_half_plane(count).remainder(pitch) - pitch / 2) / uniform(count, 0.7, 2)) ** 2)
+        )
+        fold = _half_plane(count) + clouds(count, SIDE, 8, 128) * uniform(count, 0, 5)
+        crease = torch.exp(-((fold / log_uniform(count, 0.8, 6)) ** 2)) * (
+            1 + 0.4 * clouds(count, SIDE, 4, 32)
+        )
+        marks = ((fibres, 0.3, 0.7), (specks, 0.35, 1.0), (ruling, 0.15, 0.3), (crease, 0.2, 0.55))
+        return sum(
+            mark * chance(count, share) * uniform(count, 0.1, most) for mark, share, most in marks
+        ).clamp(0, 0.9)
+
+
+def _grain(count: int) -> Tensor:
+    """Paper texture of unit variance, at times laid or woven."""
+    noise = torch.randn(count, 1, SIDE, SIDE, device=DEVICE)
+    grain = standardised(blur(noise, log_uniform(count, 0.4, 2.5)))
+    cells = grain.abs().neg() * chance(count, 0.25) * 2
+    laid = torch.sin(_half_plane(count) * log_uniform(count, 0.4, 1.8) + clouds(count, SIDE, 16, 64))
+    return standardised(grain + cells + laid * chance(count, 0.15) * uniform(count, 0, 2))
+
+
+def _half_plane(count: int) -> Tensor:
+    """The signed distance from a line that is nearly level or nearly upright."""
+    angle = (uniform(count) * 4).floor() * math.pi / 2 + uniform(count, -0.05, 0.05)
+    places = torch.arange(SIDE, device=DEVICE) - SIDE / 2
+    return places * angle.cos() + places[:, None] * angle.sin() - uniform(count, -0.2, 0.48) * SIDE
+
+
+def _stains(count: int) -> Tensor:
+    """The share of light lost to water marks with their tide lines, to tape and to foxing."""
+    level = clouds(count, SIDE, 4, 128) - uniform(count, -0.3, 1.5)
+    water = torch.sigmoid(level * log_uniform(count, 1.5, 25)) * uniform(count, 0.05, 0.7)
+    tide = torch.exp(-((level / log_uniform(count, 0.04, 0.3)) ** 2)) * uniform(count, -0.2, 0.3).clamp(min=0)
+    water = (water + tide) * (1 + clouds(count, SIDE, 2, 16) * uniform(count, 0, 0.12))
+    tape = (_half_plane(count).abs() < uniform(count, 15, 70)) * uniform(count, 0.05, 0.45)
+    spots = torch.sigmoid((clouds(count, SIDE, 4, 32) - uniform(count, 1.8, 2.8)) * log_uniform(count, 2, 8))
+    spots = spots * uniform(count, 0.15, 0.8)
+    lost = water * chance(count, 0.45) + blur(tape, 0.8) * chance(count, 0.08) + spots * chance(count, 0.3)
+    return lost.clamp(0, 0.78)
+
+
+def _with_border(page: Tensor, ink: Tensor, harmed: Tensor) -> tuple[Tensor, Tensor]:
+    """The page ends, cut or torn. Beyond it lie other leaves, or a dark or bright scanner bed."""
+    count = len(page)
+    beyond = _half_plane(count) + clouds(count, SIDE, 4, 128) * log_uniform(count, 0.1, 10)
+    present = harmed * chance(count, 0.18)
+    outside = torch.sigmoid(beyond * log_uniform(count, 0.5, 3)) * present
+    bed = uniform(count, 0, 0.3).lerp(uniform(count, 0.3, 1), chance(count, 0.4)) + 0.012 * _grain(count)
+    leaves = torch.sin(beyond * uniform(count, 0.3, 1.2) + torch.sin(beyond * 0.23) * 2) * uniform(
+        count, 0.03, 0.2
+    )
+    bed = bed.lerp(
+        page.mean((2, 3), keepdim=True) * (0.8 + leaves), (beyond < uniform(count, -50, 60)).float()
+    )
+    shadow = torch.exp(-beyond.abs() / log_uniform(count, 1.5, 25)) * uniform(count, 0, 0.5) * present
+    return page.lerp(bed, outside) * (1 - shadow), ink * (1 - outside)
+
+
+def _rescanned(page: Tensor, harmed: Tensor) -> Tensor:
+    """Another scanner: sharpening, sensor noise and a tone curve."""
+    count = len(page)
+    page = page + (page - blur(page, uniform(count, 0.8, 2))) * chance(count, 0.2) * uniform(count, 0, 1.2)
+    noise = torch.randn_like(page) * page.std((2, 3), keepdim=True) * log_uniform(count, 0.02, 0.35)
+    return (page + noise * harmed).clamp(1e-3, 1) ** log_uniform(count, 0.75, 1.35)
+
+
+def _stretched(page: Tensor, darkest: Tensor) -> Tensor:
+    """Spread the levels over 0..1. The page outside the crop may hold darker and brighter ones."""
+    count = len(page)
+    ranked = page[..., ::4, ::4].flatten(1).sort().values.view(count, -1, 1, 1)
+    low, middle, high = ranked[:, 4:5], ranked[:, 2800:2801], ranked[:, -5:-4]
+    low = torch.minimum(low, middle * darkest[..., :1, :1]) * (1 - chance(count, 0.3) * uniform(count))
+    high = high.lerp(torch.ones_like(high), chance(count, 0.3) * uniform(count))
+    return (((page - low) / (high - low).clamp(min=0.1)).clamp(0, 1) * 255).round() / 255
