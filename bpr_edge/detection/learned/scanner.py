@@ -57,7 +57,7 @@ class LearnedScanner(Scanner):
         self._ridge_per_odds = np.float32(THRESHOLD / odds)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        margin = RELIEF_REACH + self._frame
+        margin = RELIEF_REACH + 2 * self._frame
         above = min(top, margin)
         descriptors = self.description.rows(top - above, bottom + margin)
         found = candidates(descriptors, self.relief)
@@ -73,7 +73,10 @@ class LearnedScanner(Scanner):
         """Drop what runs along the picture's border, and keep what runs into it from inside."""
         height, width = self.picture.height, self.picture.width
         frame = min(self._frame, min(height, width) // 16)
-        for lines, first, length in ((found, top, height), (found.T, 0, width)):
+        if not frame:
+            return
+        # Rows come twice, since clearing the columns can cut a corner loose.
+        for lines, first, length in ((found, top, height), (found.T, 0, width), (found, top, height)):
             for outwards in range(frame, -1, -1), range(length - 1 - frame, length):
                 # Going outwards, a pixel stays only if it touches one that stayed in the line before.
                 for inner, outer in pairwise(at - first for at in outwards if 0 <= at - first < len(lines)):
