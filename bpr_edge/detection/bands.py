@@ -12,8 +12,8 @@ from bpr_edge.options import MAX_THREADS
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# A band's ridges then stay in the processor's second-level cache.
-BAND_PIXELS = 2**19
+# Smaller bands repeat more rows and more Python; larger ones gain nothing.
+BAND_PIXELS = 2**20
 # Waking a thread costs about as much as scanning a third of this.
 PIXELS_PER_THREAD = 100_000
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from .lanes import LANES
 
 CELL = LANES
-_FEW_CELLS = 12
+# About this many cells along a side are examined closely, and never fewer than one in so many.
+_EXAMINED_CELLS, _SPARSEST = 14, 4
 
 
 class Axis(NamedTuple):
@@ -19,7 +20,7 @@ class Axis(NamedTuple):
     cell_before: NDArray[np.intp]  # For each pixel, the first of the two cells that it lies between,
     way_to_next: NDArray[np.float32]  # and how far it is from that one's middle to the other's.
     stretches: NDArray[np.intp]  # The starts of runs of at most `LANES` pixels with one `cell_before`.
-    examined: NDArray[np.bool_]  # Every other cell, counted from both ends; all of them on a short side.
+    examined: NDArray[np.bool_]  # Every few cells, counted from both ends.
 
 
 @lru_cache(maxsize=16)
@@ -36,5 +37,6 @@ def axis(length: int) -> Axis:
     )
     before = np.minimum(place.astype(np.intp), count - 2)
     stretches = np.unique(np.clip([0, *np.ceil(middles)], 0, length - 1)).astype(np.intp)
-    examined = (np.minimum(cells, cells[::-1]) % 2 == 1) | (count < _FEW_CELLS)
+    every = min(count // _EXAMINED_CELLS + 1, _SPARSEST)
+    examined = np.minimum(cells, cells[::-1]) % every == every // 2
     return Axis(starts, before, (place - before).astype(np.float32), stretches, examined)

@@ -38,12 +38,10 @@ def _mend(
     tables: NDArray[np.uint64],
     reach: int,
 ) -> None:
-    for turn in range(3):
-        places, marks = _marked_words(bitmap, turn == 1)
-        if turn == 1:
-            bridge(bitmap, places, marks, width, tables, reach)
-        else:
-            _slim(bitmap, places, marks, column_parities)
+    places, marks = _marked_words(bitmap, True)
+    bridge(bitmap, places, marks, width, tables, reach)
+    places, marks = _marked_words(bitmap, False)
+    _slim(bitmap, places, marks, column_parities)
 
 
 @step

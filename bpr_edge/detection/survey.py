@@ -29,7 +29,7 @@ Cells = NDArray[np.float32]
     SKEW,  # The third central moment.
     HIGHEST,
     LOWEST,
-    # The rest describe the picture as a whole, so only a quarter of the cells are examined for them.
+    # The rest describe the picture as a whole, so only some cells are examined for them.
     EXAMINED,  # Like DATA, but 0 for the others, whose further planes are not set.
     TWIST,  # |dxx·dyy|, which ramps and upright edges leave at zero.
     TWIST_ENERGY,  # The square of that.

@@ -1,7 +1,8 @@
 """The constants that turn a survey into a scale and thresholds.
 
 ``training/tune_basic.py`` tuned them for mean F on clean and spoilt images. The ceilings, the noise floor and
-the onsets were then held to what the drawn scenes of the tests need.
+the onsets were then held to what the drawn scenes of the tests need, and pictures made a tenth stricter,
+which leaves fewer ridges to link.
 """
 
 from typing import NamedTuple
@@ -57,7 +58,7 @@ class Tuning(NamedTuple):
 
 TUNING = Tuning(
     picture=Regime(
-        bias=-1.215,
+        bias=-1.115,
         cell=0.461,
         around=0.322,
         peak=-0.434,
@@ -68,9 +69,9 @@ TUNING = Tuning(
         clear_ceiling=3.0,
         plain_ceiling=2.8,
         noise_floor=3.2,
-        cost=0.587,
+        cost=0.5,
         worst_vote=0.235,
-        quorum=11.911,
+        quorum=11.3,
         quorum_growth=0.127,
         noise_onset=0.082,
         noise_growth=4.506,
