@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.compiled import kernel, step
+
 from . import survey
 from .summary import TINY
 from .survey import Cells
@@ -14,23 +16,39 @@ _GROUND, _SOFTNESS = 0.8, 0.5
 _PRIOR = 0.1
 
 
+@kernel
 def ink_factors(cells: Cells, weight: float) -> NDArray[np.float32]:
     """What each cell's threshold is multiplied by. `weight` runs from 0 for no effect to 1."""
-    has_data = cells[survey.DATA] > 0
-    marks_are_dark = cells[survey.SKEW].sum() < 0
-    ground, ink = cells[
-        [survey.HIGHEST, survey.LOWEST] if marks_are_dark else [survey.LOWEST, survey.HIGHEST]
-    ][:, has_data]
-    room = np.abs(ground - (ink.min() if marks_are_dark else ink.max()))
-    energy = cells[survey.ENERGY][has_data]
+    flat = cells.reshape(len(cells), -1)
+    count = skew = variance = energy = 0.0
+    darkest, brightest, tops, bottoms = np.inf, -np.inf, 0.0, 0.0
+    for cell in range(flat.shape[1]):
+        if flat[survey.DATA, cell]:
+            high, low, its_energy = (
+                flat[survey.HIGHEST, cell],
+                flat[survey.LOWEST, cell],
+                flat[survey.ENERGY, cell],
+            )
+            count, skew = count + 1, skew + flat[survey.SKEW, cell]
+            variance, energy = variance + flat[survey.VARIANCE, cell], energy + its_energy
+            darkest, brightest = min(darkest, low), max(brightest, high)
+            tops, bottoms = tops + high * its_energy, bottoms + low * its_energy
+    ground, ink, grounds = (
+        (survey.HIGHEST, darkest, tops) if skew < 0 else (survey.LOWEST, brightest, bottoms)
+    )
     # The page's contrast was measured where its energy lies, so that is where the factor is 1.
-    room = _relative(room, float(room @ energy / (energy.sum() + TINY)))
-    variance = cells[survey.VARIANCE][has_data]
-    softness = _relative(variance, float(variance.mean())) / _relative(energy, float(energy.mean()))
-    factors = np.ones(has_data.shape, np.float32)
-    factors[has_data] = room ** (weight * _GROUND) * softness ** (weight * _SOFTNESS)
-    return factors
+    usual_room = abs(grounds / (energy + TINY) - ink)
+    factors = np.ones(flat.shape[1], np.float32)
+    for cell in range(flat.shape[1]):
+        if flat[survey.DATA, cell]:
+            room = _relative(abs(flat[ground, cell] - ink), usual_room)
+            softness = _relative(flat[survey.VARIANCE, cell], variance / count) / _relative(
+                flat[survey.ENERGY, cell], energy / count
+            )
+            factors[cell] = room ** np.float32(weight * _GROUND) * softness ** np.float32(weight * _SOFTNESS)
+    return factors.reshape(cells.shape[1:])
 
 
-def _relative(measure: NDArray[np.float32], usual: float) -> NDArray[np.float32]:
-    return (measure / np.float32(usual + TINY) + np.float32(_PRIOR)) / np.float32(1 + _PRIOR)
+@step
+def _relative(measure: float, usual: float) -> np.float32:
+    return np.float32((measure / (usual + TINY) + _PRIOR) / (1 + _PRIOR))
