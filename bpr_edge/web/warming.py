@@ -35,6 +35,7 @@ def warm(models: Models) -> None:
             for name in FORMATS:
                 render(file, detector, OutputOptions.checked(format=name))
     Detector(threads=2).detect(np.tile(grey, (8, 8)))  # Large enough to be cut into bands.
+    Detector().detect(np.where(np.eye(SIDE), 0, 255).astype(np.uint8))  # A stroke on paper counts as a page.
     upper = np.indices(grey.shape)[0] < SIDE / 2
     for pixels in grey, colour, with_holes:
         taught = Detector(give_lesson(Detector(), pixels, upper, ~upper)[0])
