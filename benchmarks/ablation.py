@@ -21,6 +21,7 @@ from training.tuned_on import unseen
 
 # Each variant is also scored at the best of these, so that none wins merely by finding more or less.
 SENSITIVITIES = (0.5, 0.45, 0.55)
+TIGHT_COSINE = 0.915
 
 
 class GradientScanner(RuleScanner):
@@ -39,6 +40,12 @@ def without_cache(model: Model) -> Model:
     return symmetric(Model(network.cover(), network))
 
 
+def tightened(model: Model) -> Model:
+    """Radii that reject about as much as the Hausdorff cover does."""
+    radii = np.full_like(model.cover.radii, np.sqrt(2 - 2 * TIGHT_COSINE))
+    return replace(model, cover=replace(model.cover, radii=radii))
+
+
 def main() -> None:
     basic = WindowFrontEnd(train_basic())
     variants = {
@@ -46,6 +53,7 @@ def main() -> None:
         "the nine patterns alone": WindowFrontEnd(symmetric(train_patterns(*basic_patterns()))).scanner,
         "no vigilance cache": WindowFrontEnd(without_cache(train_basic())).scanner,
         "the learned cover": basic.scanner,
+        "the learned cover, tightened": WindowFrontEnd(tightened(train_basic())).scanner,
         "Hausdorff rule": WindowFrontEnd(train_basic("hausdorff")).scanner,
     }
     print("| |", " | ".join(SETS), "| mean | best mean |")

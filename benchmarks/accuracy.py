@@ -7,8 +7,8 @@ from benchmarks.datasets import SETS, load, score
 from benchmarks.peers import PEERS
 from training.tuned_on import unseen
 
-SCALES = (None, 0.8, 1.5, 2.0)
-SENSITIVITIES = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65)
+SCALES = (None, 0.8, 0.9, 1.5)
+SENSITIVITIES = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
 
 
 def main() -> None:

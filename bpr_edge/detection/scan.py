@@ -35,7 +35,7 @@ from .thinning import is_crest
 # A sharp step lies exactly between two pixels. Lowering each height by this share of its level gives the edge
 # to the darker one, whichever way the picture is turned. It is far above rounding, and far below real
 # differences.
-TIE_BREAK = 2e-4
+TIE_BREAK = 8e-5
 # A step's window has 1.5 times the energy of its two central differences, and one that a sphere holds under
 # this.
 _MOST_ENERGY = 2.0

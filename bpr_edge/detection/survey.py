@@ -99,11 +99,12 @@ def _survey_band(
             row += 1
         for column in range(len(across.starts)):
             left, cell = across.starts[column], (np.uintp(cell_row), np.uintp(column))
-            busiest = _busiest_plane(memory, plan, top, left, spacing) if plan.planes > 1 else 0
+            busiest, shift = _busiest_plane(memory, plan, top, left, spacing) if plan.planes > 1 else (0, 0.0)
             walk = _Walk(plan.smooth, busiest, top, left, spacing)
             found = _measure(memory, walk)
             for measure in range(EXAMINED):
                 cells[measure][cell] = found[measure]
+            cells[HIGHEST][cell], cells[LOWEST][cell] = found[HIGHEST] + shift, found[LOWEST] + shift
             cells[EXAMINED][cell] = 0
             if down.examined[cell_row] and across.examined[column]:
                 finer = _examine(memory, walk, found[ACTIVITY])
@@ -127,18 +128,21 @@ def _row(walk: _Walk, offset: int) -> int:
 
 
 @step
-def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing: int) -> int:
-    """The plane with the widest range in the cell."""
-    busiest, widest = 0, np.float32(0)
+def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing: int) -> tuple[int, float]:
+    """The plane with the widest range in the cell, and what moves its levels to the cell's brightness."""
+    busiest, widest, brightness, shift = 0, 0.0, 0.0, 0.0
     for plane in range(plan.planes):
         walk = _Walk(plan.smooth, plane, top, left, spacing)
         highest, lowest = spread(-np.inf), spread(np.inf)
         for offset in range(CELL):
             own = load(memory, _row(walk, offset))
             highest, lowest = larger(own, highest), smaller(own, lowest)
-        found = largest(highest) + largest(0 - lowest)
-        busiest, widest = (plane, found) if found > widest else (busiest, widest)
-    return busiest
+        high, low = largest(highest), -largest(0 - lowest)
+        if plane == 0:
+            brightness = (high + low) / 2
+        if high - low > widest:
+            busiest, widest, shift = plane, high - low, brightness - (high + low) / 2
+    return busiest, shift
 
 
 @step

@@ -215,3 +215,10 @@ def test_detector_can_be_pickled():
     detector = bpr_edge.Detector(sensitivity=0.7)
     copy = pickle.loads(pickle.dumps(detector))
     assert np.array_equal(copy.detect(scenes.photograph()), detector.detect(scenes.photograph()))
+
+
+def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
+    page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
+    page[20:50, 300:360] += (40, -20, 0)
+    edges = bpr_edge.detect(page)
+    assert scenes.changed_share(edges, bpr_edge.detect(-page)) < 0.01
