@@ -26,7 +26,7 @@ Example = tuple[NDArray[np.uint8], NDArray[np.floating]]
 SAMPLES = 150_000
 # The lengths given to evidence here, evidence nearby and the slope. Chosen for F; lengths fitted by least
 # squares scored 0.003 lower on photographs.
-MEASURE_LENGTHS = {"photo": (0.7, 0.1, 0.0), "scan": (0.0, 0.2, 0.55)}
+MEASURE_LENGTHS = {"photo": (0.7, 0.1, 0.0), "scan": (0.0, 0.0, 0.7)}
 # Lengths in the space that ART-2 sees. Neighbouring steps lie 0.09 apart, and nodes a little closer.
 DIRECTION_RADIUS = 0.12
 NODE_SPACING = 0.08

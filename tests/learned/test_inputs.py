@@ -123,6 +123,7 @@ def test_threads_bands_and_tiles_change_no_pixel(name, scale, monkeypatch):
 
 def test_sensitivity_finds_more(name):
     image = textured(name, 240, 320)
+    image = image + np.random.default_rng(0).normal(0, 45, image.shape)
     counts = [Detector(name, sensitivity=level).detect(image).sum() for level in (0, 0.5, 1)]
     assert counts[0] < counts[1] < counts[2]
 

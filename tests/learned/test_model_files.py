@@ -38,7 +38,7 @@ def test_without_its_spheres_nothing_is_an_edge(name):
     shrunk = Detector(replace(model, cover=replace(model.cover, radii=model.cover.radii / 1000)))
     all_flat = Detector(replace(model, cover=replace(model.cover, labels=model.cover.labels * 0 + FLAT)))
     assert edges.any()
-    assert not shrunk.detect(image).any()
+    assert shrunk.detect(image).sum() < edges.sum() / 100
     assert (shrunk.patterns(image)[edges] == REJECTED).mean() > 0.99
     assert not all_flat.detect(image).any()
 

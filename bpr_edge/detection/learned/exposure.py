@@ -15,7 +15,7 @@ _SAMPLE_PIXELS = 2**14
 _CLIPPED_SHARE = 0.001
 # Stretching fewer 8-bit levels than this would turn banding and grain into edges.
 _NARROWEST_LEVELS = 64
-# The paper's level at a pixel is the median of those at these distances along its row.
+# The paper's level on each side of a pixel is the median at these distances along its row.
 _GROUND_OFFSETS = 19 * np.arange(-8, 9)
 _POLARITY_PIXELS = 2**12
 # A page is a negative when its bright marks outweigh its dark ones by this factor.
@@ -116,9 +116,13 @@ def _survey(picture: Picture, grey: bool) -> tuple[NDArray[np.float32], NDArray[
 
 
 def _has_bright_marks(runs: NDArray[np.float32]) -> bool:
-    """A stroke stands out from the median around it; the border of a page or of a stain does not."""
+    """A stroke stands out from the ground on both its sides; the border of a page or of a stain does not."""
     middle = runs.shape[1] // 2
-    excess = runs[:, middle] - np.sort(runs)[:, middle]
+    left, right = (
+        np.sort(side)[:, middle // 2 - 1 : middle // 2 + 1].mean(axis=1)
+        for side in (runs[:, :middle], runs[:, middle + 1 :])
+    )
+    excess = runs[:, middle] - np.clip(runs[:, middle], np.minimum(left, right), np.maximum(left, right))
     cubes = excess * excess * excess
     return bool(np.fmax(cubes, 0).sum() > _NEGATIVE_FACTOR * np.fmax(-cubes, 0).sum())
 

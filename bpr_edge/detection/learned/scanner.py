@@ -11,7 +11,6 @@ from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.detection.soft import soft_by_ridge
-from bpr_edge.detection.thinning import crests
 from bpr_edge.recognition.patterns import FLAT
 
 from .description import Description
@@ -104,7 +103,7 @@ class LearnedScanner(Scanner):
 
 def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
     """The pixels that are put to the cover: the crests that are not flat."""
-    return crests(*relief(descriptors)) & (descriptors[3] >= FLAT_GATE)
+    return relief(descriptors)[1] & (descriptors[3] >= FLAT_GATE)
 
 
 def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:
