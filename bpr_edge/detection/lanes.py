@@ -214,7 +214,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def load_pixels(typing: Any, array: Any, at: Any) -> Any:
-    """Sixteen pixels of three channels from a flat array of uint8 or float32, as lanes for each channel."""
+    """Sixteen pixels of three channels from a flat array of float32 or unsigned, as lanes for each channel."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(array.dtype), 3 * LANES)
@@ -223,11 +223,11 @@ def load_pixels(typing: Any, array: Any, at: Any) -> Any:
             ir.VectorType(ir.IntType(32), LANES)(list(range(first, 3 * LANES, 3))) for first in range(3)
         )
         channels = [builder.shuffle_vector(mixed, mixed, order) for order in orders]
-        if array.dtype == types.uint8:
+        if array.dtype != types.float32:
             channels = [builder.uitofp(channel, _FLOATS) for channel in channels]
         return context.make_tuple(builder, signature.return_type, channels)
 
-    fits = _is_flat(array, types.float32) or _is_flat(array, types.uint8)
+    fits = any(_is_flat(array, dtype) for dtype in (types.float32, types.uint8, types.uint16))
     return (types.UniTuple(_lanes, 3)(array, at), generate) if fits else None
 
 

@@ -1,4 +1,4 @@
-"""The caller's pixels, checked and served in bands of rows in the two types that kernels take."""
+"""The caller's pixels, checked and served in bands of rows in the few types that kernels take."""
 
 import math
 import threading
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 # One level of an 8-bit picture, in the forms that such pictures are commonly widened to.
 _EIGHT_BIT_STEPS = (1 / 255, 1.0, 256.0, 257.0)
+_UNCOPIED = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
 _STEP_SAMPLE = 4096
 _RANGE_BAND_PIXELS = 2**20
 _ACCEPTED = "pass (height, width) for grey or (height, width, 3) for RGB"
@@ -74,10 +75,24 @@ class Picture:
 
     def rows(self, top: int, bottom: int) -> NDArray[Any]:
         """Rows as (rows, width * channels): bytes as they are, all else as float32 from 0 to 256."""
-        raw = self.raw_rows(top, bottom).reshape(-1, self.width * self.channels)
-        rows = np.ascontiguousarray(raw) if self._is_bytes else self._scaled(raw)
-        rows.flags.writeable = False  # Or each kernel would be compiled again for read-only input.
-        return rows
+        raw = self.raw_rows(top, bottom)
+        return self._flat(np.ascontiguousarray(raw) if self._is_bytes else self._scaled(raw))
+
+    def kernel_rows(self, top: int, bottom: int) -> tuple[NDArray[Any], np.float32, np.float32]:
+        """Like `rows`, with an offset and a gain that are still to be applied. That spares common types a copy."""
+        offset, gain, _, has_missing = self.values
+        if self.source.dtype in _UNCOPIED and not has_missing and 1e-30 < gain < 1e30:
+            return (
+                self._flat(np.ascontiguousarray(self.raw_rows(top, bottom))),
+                np.float32(offset),
+                np.float32(gain),
+            )
+        return self.rows(top, bottom), np.float32(0), np.float32(1)
+
+    def _flat(self, rows: NDArray[Any]) -> NDArray[Any]:
+        flat = rows.reshape(-1, self.width * self.channels)
+        flat.flags.writeable = False  # Or each kernel would be compiled again for read-only input.
+        return flat
 
     def _find_values(self) -> Values:
         lows, highs, steps, has_missing = [], [], set(_EIGHT_BIT_STEPS), False

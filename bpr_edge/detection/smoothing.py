@@ -60,6 +60,8 @@ class Band(NamedTuple):
     """The pixels that some rows depend on, and what to make of them."""
 
     pixels: NDArray[Any]
+    offset: np.float32
+    gain: np.float32
     first_row: int
     taps: NDArray[np.float32]
 
@@ -83,7 +85,7 @@ def read_band(picture: Picture, denoising: Denoising, top: int, bottom: int) -> 
     """What smoothed rows `top` to `bottom` need. They may lie beyond the picture."""
     top, bottom = top - denoising.reach, bottom + denoising.reach
     first = max(min(top, 2 * picture.height - bottom), 0)
-    return Band(picture.rows(first, max(bottom, -top)), first, _taps(denoising))
+    return Band(*picture.kernel_rows(first, max(bottom, -top)), first, _taps(denoising))
 
 
 @lru_cache(maxsize=32)
@@ -96,9 +98,7 @@ def _taps(denoising: Denoising) -> NDArray[np.float32]:
 @step
 def smooth_row(memory: Memory, plan: Smoother, band: Band, row: int, first_wanted: int) -> None:
     """Make a smoothed row. Call it for each row in turn, from ``2 * plan.reach`` before the first wanted."""
-    _read_row(
-        memory, plan, band.pixels[reflected(row + plan.reach, plan.height) - band.first_row], row + plan.reach
-    )
+    _read_row(memory, plan, band, row + plan.reach)
     newest = row + plan.radius
     if plan.speck_rank:
         for plane in range(plan.planes):
@@ -122,32 +122,37 @@ def smooth_row(memory: Memory, plan: Smoother, band: Band, row: int, first_wante
 
 
 @step
-def _read_row(memory: Memory, plan: Smoother, pixels: NDArray[Any], row: int) -> None:
+def _read_row(memory: Memory, plan: Smoother, band: Band, row: int) -> None:
+    pixels = band.pixels[reflected(row, plan.height) - band.first_row]
     if plan.planes == 1:
         brightness = memory[row_at(plan.raw, row, 0) :]
         for x in range(plan.width):
-            brightness[x] = pixels[x]
+            brightness[x] = (np.float32(pixels[x]) - band.offset) * band.gain
     else:
         at, last = row_at(plan.raw, row, 0), plan.width - LANES
         if last < 0:  # Too few pixels for one load, so they go by way of the spare line.
             for index in range(len(pixels)):
                 memory[plan.line.start + index] = pixels[index]
-            _store_planes(memory, plan.raw, at, load_pixels(memory, plan.line.start))
+            _store_planes(memory, plan.raw, band, at, load_pixels(memory, plan.line.start))
         else:
             for x in range(0, plan.width, LANES):
-                _store_planes(memory, plan.raw, at + min(x, last), load_pixels(pixels, 3 * min(x, last)))
+                _store_planes(
+                    memory, plan.raw, band, at + min(x, last), load_pixels(pixels, 3 * min(x, last))
+                )
     if plan.speck_rank or not plan.radius:
         for plane in range(plan.planes):
             mirror_margins(memory, row_at(plan.raw, row, plane), plan.width, plan.margin)
 
 
 @step
-def _store_planes(memory: Memory, ring: Ring, at: int, channels: tuple[Lanes, Lanes, Lanes]) -> None:
+def _store_planes(
+    memory: Memory, ring: Ring, band: Band, at: int, channels: tuple[Lanes, Lanes, Lanes]
+) -> None:
     # Differences from green, so that grey in three channels gives exactly what it gives in one.
     green = channels[1]
-    red, blue = channels[0] - green, channels[2] - green
+    red, blue = (channels[0] - green) * band.gain, (channels[2] - green) * band.gain
     tint, plane = multiply_add(red, _RED, blue * _BLUE), ring.rows * ring.stride
-    store(memory, at, green + tint)
+    store(memory, at, multiply_add(green - band.offset, band.gain, tint))
     store(memory, at + plane, (red - tint) * _RED_DIFFERENCE)
     store(memory, at + 2 * plane, (blue - tint) * _BLUE_DIFFERENCE)
 

@@ -28,7 +28,7 @@ def warm(models: Models) -> None:
     Image.fromarray(colour).save(stream := BytesIO(), "JPEG")
     for model in models.values():
         detector = Detector(model)
-        for pixels in grey, colour, colour.astype(np.uint16), with_holes:
+        for pixels in grey, colour, grey.astype(np.uint16), colour.astype(np.uint16), with_holes:
             detector.detect(pixels)
         Detector(model, scale=6).detect(grey)
         with open_image(stream) as file:

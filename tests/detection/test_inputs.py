@@ -220,5 +220,16 @@ def test_detector_can_be_pickled():
 def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
     page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
     page[20:50, 300:360] += (40, -20, 0)
-    edges = bpr_edge.detect(page)
-    assert scenes.changed_share(edges, bpr_edge.detect(-page)) < 0.01
+    levels, inverted = (bpr_edge.Detector().scanner(image).levels for image in (page, -page))
+    assert levels.page > 0.5 and levels.gains == pytest.approx(inverted.gains, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "dtype, factor", [(np.uint16, 257), (np.float32, 1 / 255), (np.float64, 1), (np.int16, -3)]
+)
+def test_colour_hardly_depends_on_its_type_either(dtype, factor):
+    image = scenes.as_jpeg(scenes.photograph("astronaut"), 20 if factor > 0 else 100)
+    assert (
+        scenes.changed_share(bpr_edge.detect(image), bpr_edge.detect(image.astype(dtype) * dtype(factor)))
+        < 0.01
+    )
