@@ -17,7 +17,7 @@ from .photographs import crops, photographs, recoloured
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
 PHOTO_CUT = Cut(threshold=0.22, quorum=2.0)
-SCAN_CUT = Cut(threshold=0.4, quorum=2.0)
+SCAN_CUT = Cut(threshold=0.3, quorum=15.0)
 CALIBRATION_CROPS = 32
 
 output_option = click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
@@ -51,7 +51,7 @@ def train_photo(output: Path, batch: int, steps: int) -> None:
 @output_option
 @batch_option
 @click.option("--synthetic-steps", default=6_500, help="Steps on synthetic pages alone, which come first.")
-@click.option("--steps", default=5_000, help="Steps on synthetic and real pages.")
+@click.option("--steps", default=4_800, help="Steps on synthetic and real pages.")
 @click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
 def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
     """Borders of ink, from synthetic pages and DIBCO's."""

@@ -66,10 +66,11 @@ def test_scan_reads_a_negative_and_coloured_ink():
         assert min(agreement(Detector("scan").detect(version), outside, 2)) > 0.95
 
 
-def test_scan_ignores_the_scanners_bed():
+@pytest.mark.parametrize("bed", [20, 90, 300])
+def test_a_page_on_a_dark_bed_is_not_taken_for_a_negative(bed):
     image, outside = page()
-    on_bed, outside = np.pad(image, 90, constant_values=12), np.pad(outside, 90, constant_values=99)
-    assert min(agreement(Detector("scan").detect(on_bed), outside, 2)) > 0.9
+    edges = Detector("scan").detect(np.pad(image, bed, constant_values=12))[bed:-bed, bed:-bed]
+    assert min(agreement(edges[5:-5, 5:-5], outside[5:-5, 5:-5], 2)) > 0.95
 
 
 @pytest.mark.parametrize("scale", [1, 2])

@@ -15,7 +15,7 @@ _SAMPLE_PIXELS = 2**14
 _CLIPPED_SHARE = 0.001
 # Stretching fewer 8-bit levels than this would turn banding and grain into edges.
 _NARROWEST_LEVELS = 64
-# The paper's level on each side of a pixel is the median at these distances along its row.
+# The paper's level at a pixel is the median at these distances along its row.
 _GROUND_OFFSETS = 19 * np.arange(-8, 9)
 _POLARITY_PIXELS = 2**12
 # A page is a negative when its bright marks outweigh its dark ones by this factor.
@@ -99,7 +99,7 @@ def _survey(picture: Picture, grey: bool) -> tuple[NDArray[np.float32], NDArray[
     height, width = picture.height, picture.width
     pitch = math.isqrt(height * width // _SAMPLE_PIXELS) | 1
     columns = np.arange((width - 1) % pitch // 2, width, pitch)
-    along = np.clip(columns[:: _SAMPLE_PIXELS // _POLARITY_PIXELS, None] + _GROUND_OFFSETS, 0, width - 1)
+    along = (columns[:: _SAMPLE_PIXELS // _POLARITY_PIXELS, None] + _GROUND_OFFSETS) % width
     samples, runs, darkest, brightest = [], [], np.inf, -np.inf
     for top, bottom in cut(height, max(BAND_PIXELS // width, 1)):
         rows = picture.rows(top, bottom)
@@ -116,15 +116,16 @@ def _survey(picture: Picture, grey: bool) -> tuple[NDArray[np.float32], NDArray[
 
 
 def _has_bright_marks(runs: NDArray[np.float32]) -> bool:
-    """A stroke stands out from the ground on both its sides; the border of a page or of a stain does not."""
-    middle = runs.shape[1] // 2
-    left, right = (
-        np.sort(side)[:, middle // 2 - 1 : middle // 2 + 1].mean(axis=1)
-        for side in (runs[:, :middle], runs[:, middle + 1 :])
-    )
-    excess = runs[:, middle] - np.clip(runs[:, middle], np.minimum(left, right), np.maximum(left, right))
-    cubes = excess * excess * excess
-    return bool(np.fmax(cubes, 0).sum() > _NEGATIVE_FACTOR * np.fmax(-cubes, 0).sum())
+    """Whether what stands out from the ground is mostly bright.
+
+    The paper between dense letters, or of a small page on a dark bed, stands out too. So only ground that is
+    even counts, where most values of a run agree.
+    """
+    own, ranked = runs[:, runs.shape[1] // 2], np.sort(runs)
+    low, middle, high = (ranked[:, runs.shape[1] * share // 4] for share in (1, 2, 3))
+    excess = own - middle
+    cubes = np.fmax(np.abs(excess) - (high - low), 0) ** 3
+    return bool(cubes[excess > 0].sum() > _NEGATIVE_FACTOR * cubes[excess < 0].sum())
 
 
 def _filled(values: NDArray[np.float32], usual: float) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
