@@ -1,4 +1,4 @@
-"""What the cover contributes: F, on the images unseen by tuning, with other recognisers in the same pipeline."""
+"""What the cover contributes: F on the images unseen by tuning, with other recognisers in its place."""
 
 from dataclasses import replace
 

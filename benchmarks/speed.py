@@ -1,4 +1,4 @@
-"""`detect` beside its peers, as the tables of ``docs/performance.md``. With ``--write`` it updates that page."""
+"""`detect` beside its peers, as the first table of ``docs/performance.md``."""
 
 import re
 import tracemalloc
@@ -70,7 +70,8 @@ def row(name: str, images: list[np.ndarray], peer: Callable) -> str:
     ours, theirs = times[0]
     ratios = " | ".join(f"{peer_time / own:.2f}×" for own, peer_time in times)
     peer_name = "`skimage`" if peer is canny else "`cv2`"
-    return f"| {name} | {peer_name} | {ours * 1e3:.3g} | {theirs * 1e3:.3g} | {ratios} | {extra_bytes(images[0]):.1f} |"
+    memory = extra_bytes(images[0])
+    return f"| {name} | {peer_name} | {ours * 1e3:.3g} | {theirs * 1e3:.3g} | {ratios} | {memory:.1f} |"
 
 
 @click.command()

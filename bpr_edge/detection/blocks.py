@@ -31,7 +31,8 @@ def count_steps(picture: Picture, band: Band, top: int, bottom: int) -> Steps:
     steps = np.zeros((2, BLOCK, 2), np.uint64)
     if level := picture.values.level:
         lines = _lines(picture.height), _lines(picture.width)
-        _count_steps(band, picture.channels, picture.height, level / float(band.gain), lines, top, bottom, steps)
+        level /= float(band.gain)
+        _count_steps(band, picture.channels, picture.height, level, lines, top, bottom, steps)
     return steps
 
 

@@ -23,9 +23,10 @@ NO_BRIDGES, SHORT_BRIDGES, LONG_BRIDGES = range(3)
 _REACHES = (1, 1), (2, 2), (3, 5)
 # A map with no more loose ends than this is plain, whatever its source.
 _FEW_ENDS = 64
-# The columns of the table of bridges. Its last row for each heading holds all the targets together.
+# The columns of the table of bridges. Its last rows for each heading hold sets of targets, and a way.
 _WAY, _COST = range(2)
-_ALL_TARGETS = _SIDE**2
+_NEAR_MIDDLE = np.uint64(0b111 * (1 + 2**_SIDE + 2 ** (2 * _SIDE)) << (_HALF - 1) * (_SIDE + 1))  # Its 3×3.
+_ALL_TARGETS, _TO_LEFT, _TO_RIGHT, _ACROSS = range(_SIDE**2, _SIDE**2 + 4)
 
 
 @cache
@@ -36,17 +37,21 @@ def bridges() -> NDArray[np.uint64]:
 
 def _bridges_within(in_cone: int, straight_on: int) -> NDArray[np.uint64]:
     """By the places of an end's neighbour in its 3×3 and of a target in its patch: the way and its cost."""
-    table = np.zeros((9, _SIDE**2 + 1, 2), np.uint64)
+    table = np.zeros((9, _SIDE**2 + 4, 2), np.uint64)
     for trail in (0, 1, 2, 3, 5, 6, 7, 8):
         heading = 1 - trail // 3, 1 - trail % 3
+        table[trail, _ACROSS, _WAY] = _patch_bit(heading, heading) | 1 << _SIDE**2 // 2
         for bit in range(_SIDE**2):
             target = bit // _SIDE - _HALF + _AHEAD * heading[0], bit % _SIDE - _HALF + _AHEAD * heading[1]
-            turn = abs(math.remainder(math.atan2(*target) - math.atan2(*heading), math.tau))
+            swing = math.remainder(math.atan2(*target) - math.atan2(*heading), math.tau)
+            turn = abs(swing)
             reach = straight_on if turn < _STRAIGHT else in_cone if turn < _WIDEST_TURN else 0
             if 1 < _steps(target, (0, 0)) <= reach:
                 way = sum(_patch_bit(pixel, heading) for pixel in _way_to(target, heading))
                 table[trail, bit] = way, round(1000 * (math.hypot(*target) + turn))
                 table[trail, _ALL_TARGETS, _WAY] |= np.uint64(1 << bit)
+                if turn >= _STRAIGHT and straight_on > in_cone:
+                    table[trail, _TO_LEFT if swing < 0 else _TO_RIGHT, _WAY] |= np.uint64(1 << bit)
     return table
 
 
@@ -107,7 +112,7 @@ def bridge(
             count += targets != 0
     for index in range(count):
         top, side = sightings[index, 0], sightings[index, 1]
-        way = _cheapest_way(np.uint64(sightings[index, 3]), table, np.uintp(sightings[index, 2]))
+        way = _way_on(np.uint64(sightings[index, 3]), table, np.uintp(sightings[index, 2]))
         while way:
             bit = np.uint8(lowest_bit(way))
             way &= way - ONE
@@ -128,6 +133,15 @@ def _patch(bitmap: Bitmap, top: int, left: int, side: int) -> np.uint64:
         pixels = shifted_pair(bitmap[row, word + ONE], bitmap[row, word], shift)
         found |= (pixels & np.uint64((1 << side) - 1)) << np.uint64(line * side)
     return found
+
+
+@step
+def _way_on(targets: np.uint64, table: NDArray[np.uint64], trail: np.uintp) -> np.uint64:
+    """An end with targets to both sides is at a crossing, so it goes straight on to meet the others."""
+    left, right = targets & table[trail, _TO_LEFT, _WAY], targets & table[trail, _TO_RIGHT, _WAY]
+    way = _cheapest_way(targets, table, trail)
+    is_blocked = targets & ~(left | right) & _NEAR_MIDDLE
+    return table[trail, _ACROSS, _WAY] if left and right and not is_blocked else way
 
 
 @step

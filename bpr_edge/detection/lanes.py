@@ -153,7 +153,7 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def sideways(typing: Any, before: Any, own: Any, after: Any) -> Any:
-    """Of three runs of lanes in a row: the western neighbours of the middle run, itself, and its eastern ones.
+    """Of three runs of lanes in a row: the middle run's western neighbours, itself, and its eastern ones.
 
     That is twice as fast as loading them again, one element off a cache line.
     """
@@ -214,7 +214,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def load_pixels(typing: Any, array: Any, at: Any) -> Any:
-    """Sixteen pixels of three channels from a flat array of float32 or unsigned, as lanes for each channel."""
+    """Sixteen pixels of three channels from a flat array, as lanes for each channel."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(array.dtype), 3 * LANES)

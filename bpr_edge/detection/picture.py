@@ -79,7 +79,7 @@ class Picture:
         return self._flat(np.ascontiguousarray(raw) if self._is_bytes else self._scaled(raw))
 
     def kernel_rows(self, top: int, bottom: int) -> tuple[NDArray[Any], np.float32, np.float32]:
-        """Like `rows`, with an offset and a gain that are still to be applied. That spares common types a copy."""
+        """Like `rows`, with an offset and a gain still to be applied, which spares common types a copy."""
         offset, gain, _, has_missing = self.values
         if self.source.dtype in _UNCOPIED and not has_missing and 1e-30 < gain < 1e30:
             return (

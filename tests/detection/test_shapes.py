@@ -143,3 +143,9 @@ def test_spots_smaller_than_the_scale_are_ignored(noise):
     disc = scenes.disc(200, 40) > 30
     assert scenes.found_and_stray(bpr_edge.detect(scenes.noisy(image, noise), scale=4), disc) == (1, 0)
     assert scenes.found_and_stray(bpr_edge.detect(scenes.noisy(image, noise), scale=0.9), disc)[1] > 30
+
+
+@given(st.permutations([40, 100, 160, 220]))
+def test_four_regions_that_meet_at_a_point_stay_apart(levels):
+    areas, _ = ndimage.label(~bpr_edge.detect(np.kron(np.reshape(levels, (2, 2)), np.ones((32, 32)))))
+    assert len(set(areas[10::40, 10::40].ravel())) == 4

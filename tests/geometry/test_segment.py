@@ -5,7 +5,6 @@ from skimage.measure import label, regionprops_table
 from benchmarks.datasets import load
 from bpr_edge import Detector, evaluate_regions, region_table
 from bpr_edge.detection.regions.looks import standardise
-from bpr_edge.recognition.model_file import built_in_names
 from tests.geometry.shapes import box, disc, painted
 
 segment = Detector().segment
@@ -39,8 +38,14 @@ def test_a_disc_and_a_box_are_three_regions(image):
     assert evaluate_regions(labels, truth).covering > 0.98
 
 
-@pytest.mark.parametrize("model", sorted(set(built_in_names()) - {"lines"}))
-def test_every_model_closes_off_a_dark_shape(model):
+def test_scan_closes_off_a_stroke():
+    page = painted(lambda z: (abs(z.real - 48) < 30) & (abs(z.imag - 48) < 3), ground=220, ink=40, noise=2)
+    labels = Detector("scan").segment(page)
+    assert sorted(np.bincount(labels.ravel())[1:])[:-1] == [pytest.approx(60 * 6, rel=0.15)]
+
+
+@pytest.mark.parametrize("model", ["basic", "photo"])
+def test_a_dark_shape_is_closed_off(model):
     labels = Detector(model).segment(painted(disc(48 + 48j, 9), ground=220, ink=40, noise=2))
     assert sorted(np.bincount(labels.ravel())[1:])[:-1] == [pytest.approx(np.pi * 81, rel=0.1)]
 
