@@ -12,7 +12,7 @@ def best_times(
     for rival in rivals:
         rival(inputs[0])
     for finished in range(rounds):
-        if finished and time.perf_counter() > deadline:
+        if finished >= 3 and time.perf_counter() > deadline:  # The first may compile or fault in memory.
             break
         for index, rival in enumerate(rivals):
             start = time.perf_counter()
