@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bpr_edge.cli.flags import printable, with_options
+from bpr_edge.cli.flags import json_flag, printable, with_options
 from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import CompareOptions, DetectOptions, OptionError
 
@@ -20,7 +20,7 @@ from bpr_edge.options import CompareOptions, DetectOptions, OptionError
     type=click.Path(path_type=Path, dir_okay=False),
     help="A .png or .html file.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@json_flag
 @with_options(detection=DetectOptions, baselines=CompareOptions)
 def compare(
     images: Path,

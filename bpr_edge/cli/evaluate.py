@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bpr_edge.cli.flags import printable, with_options
+from bpr_edge.cli.flags import json_flag, printable, with_options
 from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import EvaluateOptions, OptionError, ThreadOptions
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("maps", type=click.Path(path_type=Path))
 @click.argument("truth", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
+@json_flag
 @click.option("--regions", is_flag=True, help="MAPS are label images: score their segmentation covering.")
 @with_options(scoring=EvaluateOptions, machine=ThreadOptions)
 def evaluate(

@@ -14,6 +14,8 @@ Command = Callable[..., Any]
 
 _METAVARS = {int: "N", float: "NUMBER"}
 
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the text.")
+
 
 def with_options(**groups: type[Options]) -> Callable[[Command], Command]:
     """Give a command one flag for each field of each group, and hand it the checked groups by keyword.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bpr_edge.cli.flags import clean_errors, printable
+from bpr_edge.cli.flags import clean_errors, json_flag, printable
 from bpr_edge.options import OptionError
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _ACROSS, _TILE_WIDTH = 8, 10
     type=click.Path(path_type=Path, dir_okay=False),
     help="Also draw the patterns as a .png file.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the text.")
+@json_flag
 @clean_errors()
 def info(model: str, output: Path | None, as_json: bool) -> None:
     """Describe a model and draw its patterns. MODEL is a built-in model's name, or a model file."""

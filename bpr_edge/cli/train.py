@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bpr_edge.cli.flags import printable, with_options
+from bpr_edge.cli.flags import json_flag, printable, with_options
 from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import DetectOptions, OptionError, ThreadOptions, TrainOptions
 
@@ -28,7 +28,7 @@ _NAMES_SHOWN = 8
     type=click.Path(path_type=Path, dir_okay=False),
     help="The model file to write.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@json_flag
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 @with_options(detection=DetectOptions, training=TrainOptions, machine=ThreadOptions)
 def train(

@@ -58,7 +58,7 @@ class Detector:
         self.options = DetectOptions.checked(model=name, sensitivity=sensitivity, scale=scale)
         self.threads = ThreadOptions.checked(threads=threads).threads
         self.model = model if isinstance(model, Model) else load_model(model)
-        self._front_end = make_ready(self.model)
+        make_ready(self.model)  # So that a model which cannot run is refused now.
 
     def detect(self, image: ArrayLike) -> NDArray[np.bool_]:
         """The edges, one pixel wide, as a boolean map of the image's height and width."""
@@ -169,13 +169,7 @@ class Detector:
         return min(self.threads or available_cores(), useful) if useful > 1 else 1
 
     def _scanner(self, picture: Picture) -> Scanner:
-        return self._front_end.scanner(picture, self.options, self.threads_for(picture))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_front_end"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _front_end=make_ready(state["model"]))
+        return make_ready(self.model).scanner(picture, self.options, self.threads_for(picture))
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.options)

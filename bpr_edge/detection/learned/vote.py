@@ -16,8 +16,6 @@ from .layout import ZERO
 # distances when ART-2 scales the vector to unit length.
 DIMENSIONS = 6
 MEASURES = 3
-# The time for a pixel grows with the spheres, and the shipped covers have well under half as many.
-MAX_SPHERES = 512
 BALLOT_WEIGHTS = {"metric", "votes"}
 _BATCH = 256
 _TINY = np.float32(1e-12)
@@ -39,10 +37,8 @@ class Ballot:
 
     def __init__(self, cover: Cover, weights: Mapping[str, NDArray[Any]]) -> None:
         count = len(cover.labels)
-        if cover.rule != "cosine" or cover.centres.shape[1] != DIMENSIONS or count > MAX_SPHERES:
-            raise ValueError(
-                f"the cover must be at most {MAX_SPHERES} cosine spheres in {DIMENSIONS} dimensions"
-            )
+        if cover.rule != "cosine" or cover.centres.shape[1] != DIMENSIONS:
+            raise ValueError(f"the cover must be cosine spheres in {DIMENSIONS} dimensions")
         if cover.labels.max() > FLAT:
             raise ValueError("the cover's labels must be the eight steps and flat")
         for name, shape in (("metric", (MEASURES + 1, 3)), ("votes", (count,))):
