@@ -39,7 +39,7 @@ def load(name: str, *, colour: bool = False, every: int = 1) -> tuple[Sample, ..
     """A set of `FOLDERS`, in order of name. ``every=4`` takes a quarter of it."""
     images, truths = (sorted((DATA / folder).iterdir())[::every] for folder in FOLDERS[name])
     return tuple(
-        Sample(image.stem, _pixels(image, "RGB" if colour else "L"), _truth(name, truth))
+        Sample(image.stem, pixels(image, "RGB" if colour else "L"), _truth(name, truth))
         for image, truth in zip(images, truths, strict=True)
     )
 
@@ -56,7 +56,7 @@ def score_soft(strength: Callable[[NDArray], NDArray], samples: Iterable[Sample]
     return best_point(counts, thresholds).f
 
 
-def _pixels(path: Path, mode: str) -> NDArray[np.uint8]:
+def pixels(path: Path, mode: str) -> NDArray[np.uint8]:
     with Image.open(path) as image:
         return np.array(image.convert(mode))
 
@@ -64,5 +64,5 @@ def _pixels(path: Path, mode: str) -> NDArray[np.uint8]:
 def _truth(name: str, path: Path) -> Truth:
     if path.suffix == ".mat":
         return read_mat(path)
-    white = _pixels(path, "L") > 127
+    white = pixels(path, "L") > 127
     return Truth.of([~white if name == "ink" else white], radius=None if name == "uded" else SCAN_RADIUS)

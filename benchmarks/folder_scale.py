@@ -4,17 +4,18 @@ import tempfile
 
 import click
 
-from benchmarks.whole_process import DETECT, WORKSPACE, cost, jpeg_folder
+from benchmarks.measuring import DETECT, process_cost
+from benchmarks.pictures import WORKSPACE, jpeg_folder
 
 
 @click.command(help=__doc__)
 @click.option("--files", "counts", type=int, multiple=True, default=[1000, 10000])
 def main(counts: tuple[int, ...]) -> None:
     for count in counts:
-        folder = jpeg_folder(count)
+        folder = jpeg_folder(count, colour=True)
         with tempfile.TemporaryDirectory(dir=WORKSPACE) as output:
             for run in ("first run", "rerun"):
-                seconds, megabytes = cost(*DETECT, folder, "-o", output)
+                seconds, megabytes = process_cost(*DETECT, folder, "-o", output)
                 print(f"{count:7,} files, {run:10}{seconds:6.1f} s {megabytes:5.0f} MB")
 
 

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 import click
-import cv2
 import numpy as np
 import tifffile
 
 import bpr_edge
-from benchmarks.whole_process import DETECT, WORKSPACE, cost, mosaics
+from benchmarks.measuring import DETECT, process_cost
+from benchmarks.pictures import WORKSPACE, photograph
 
 DEFLATE = {"compression": "zlib", "compressionargs": {"level": 1}}
 LAYOUTS = {
@@ -27,8 +27,7 @@ def huge_tiff(layout: str, side: int) -> Path:
     path = WORKSPACE / f"{layout}-{side}.tif"
     if not path.exists():
         WORKSPACE.mkdir(exist_ok=True)
-        picture = next(mosaics(side, side))
-        picture = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB if "colour" in layout else cv2.COLOR_BGR2GRAY)
+        picture = photograph((side, side), colour="colour" in layout)
         picture = picture * np.uint16(257) if "16-bit" in layout else picture
         tifffile.imwrite(path.with_suffix(".part"), picture, **LAYOUTS[layout])
         path.with_suffix(".part").rename(path)
@@ -43,7 +42,7 @@ def main(layouts: tuple[str, ...], side: int) -> None:
         source = huge_tiff(layout, side)
         expected = bpr_edge.detect(bpr_edge.read_image(source))
         with tempfile.TemporaryDirectory(dir=WORKSPACE) as scratch:
-            seconds, megabytes = cost(*DETECT, source, "-o", f"{scratch}/edges.tif")
+            seconds, megabytes = process_cost(*DETECT, source, "-o", f"{scratch}/edges.tif")
             differing = np.count_nonzero(tifffile.imread(f"{scratch}/edges.tif") != expected)
         print(f"{layout:18}{seconds:5.1f} s {megabytes:4.0f} MB  {differing} of {expected.sum():,} differ")
 

@@ -1,24 +1,21 @@
 """Centre lines of the scans against the skeleton of their ink. Every method is tuned on the same 20 pages."""
 
 import sys
-import time
 from dataclasses import replace
 from itertools import product
 
-import cv2
 import numpy as np
 from skimage.filters import apply_hysteresis_threshold, gaussian, sato, threshold_otsu, threshold_sauvola
 from skimage.morphology import remove_small_objects, skeletonize
 
-from benchmarks.datasets import load, score
+from benchmarks.datasets import load
 from bpr_edge import Detector
 from bpr_edge.evaluation.berkeley import count, f_measure
 
 SAUVOLA_SETTINGS = list(product((0, 0.7, 1.2), (11, 15, 25, 51), (0.05, 0.075, 0.1, 0.15, 0.2)))
 SATO_SIGMAS = [(1, 1.5), (1, 2, 3), (1.5, 2.5), (1.5,), (2,), (2, 3)]
-LARGEST_SPECK = (
-    10  # The peers drop loose pieces of skeleton up to this size, or none, whichever scores higher.
-)
+# The peers drop loose pieces of skeleton up to this size, or none, whichever scores higher.
+LARGEST_SPECK = 10
 
 
 def skeletons(ink: np.ndarray):
@@ -60,7 +57,6 @@ METHODS = {"lines": ours, "uncovered": without_cover, "sauvola": sauvola, "sato"
 
 
 def main(names: list[str]) -> None:
-    cv2.setNumThreads(1)
     pages = load("ink")
     for name in names or METHODS:
         totals = {}
@@ -70,11 +66,7 @@ def main(names: list[str]) -> None:
         best = max(totals, key=lambda setting: f_measure(totals[setting]))
         print(f"{name}: F {f_measure(totals[best]):.3f} at {best}, the best of {len(totals)}")
         if name == "lines":
-            detect = Detector("lines", threads=1).detect
-            f, start = score(detect, pages), time.process_time()
-            megapixels = sum(detect(page.image).size for page in pages) / 1e6
-            each = 1000 * (time.process_time() - start) / megapixels
-            print(f"  by default F {f:.3f}, {each:.0f} ms a megapixel")
+            print(f"  by default F {f_measure(totals['sensitivity 0.5']):.3f}")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """The peers with one setting for every image. Run this to score them on the three sets.
 
-Edge Drawing is in OpenCV's contrib build, which cannot share an environment with the headless build.
-Benchmarks include it when they run in an environment of their own:
+Edge Drawing is in OpenCV's contrib build, which cannot be installed beside the headless build. Benchmarks
+include it when that is laid over their environment:
 
-    uv venv /tmp/contrib && uv pip install -p /tmp/contrib -e .
-    uv pip uninstall -p /tmp/contrib opencv-python-headless
-    uv pip install -p /tmp/contrib opencv-contrib-python-headless
-    /tmp/contrib/bin/python -m benchmarks.peers
+    uv run --with opencv-contrib-python-headless python -m benchmarks.peers
 """
 
 import cv2
@@ -24,8 +21,19 @@ def plain_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return cv2.Canny(grey, 100, 200) > 0
 
 
+def blur_and_canny(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The peer for speed, so its result is left as OpenCV gives it."""
+    return cv2.Canny(cv2.GaussianBlur(image, (5, 5), 0), 50, 150)
+
+
 def blurred_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    return cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), 50, 150) > 0
+    return blur_and_canny(grey) > 0
+
+
+def slope(grey: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """The length of the Sobel gradient, as a soft map."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), 1.4)
+    return cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
 
 
 def otsu_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -14,8 +14,9 @@ import cv2
 import numpy as np
 
 import bpr_edge
-from benchmarks.service_running import SERVE, encoded, form, post, running
-from benchmarks.whole_process import mosaics
+from benchmarks.measuring import resident_megabytes
+from benchmarks.pictures import SMALL, TWELVE_MP, TWO_MP, encoded, photograph, photographs
+from benchmarks.service_running import SERVE, form, post, running
 from bpr_edge.recognition.model_file import model_bytes
 
 BACK_OFF_SECONDS = 0.05  # Far more eager than Retry-After asks, to keep the queue full.
@@ -35,17 +36,17 @@ def cases() -> list[Case]:
         edges = bpr_edge.detect(bpr_edge.read_image(data), sensitivity=sensitivity)
         return Case(weight, f"/detect?sensitivity={sensitivity}", form(file=data, **files), 200, edges)
 
-    small = list(islice(mosaics(321, 481), 8))
-    photograph = encoded(small[0])
+    small = list(islice(photographs(SMALL, colour=True), 8))
+    jpeg = encoded(small[0])
     return [
         *(good(9, picture, 0.3 + 0.05 * number) for number, picture in enumerate(small)),
         good(2, small[0], model=model_bytes(bpr_edge.Detector().model)),
-        good(3, next(mosaics(1200, 1667))),
-        good(0.5, next(mosaics(3000, 4000))),
-        Case(6, "/detect", form(file=photograph[:9000]), 422),
+        good(3, photograph(TWO_MP, colour=True)),
+        good(0.5, photograph(TWELVE_MP, colour=True)),
+        Case(6, "/detect", form(file=jpeg[:9000]), 422),
         Case(5, "/detect", form(file=b"not an image"), 415),
         Case(4, "/detect", form(file=b""), 400),
-        Case(5, "/detect?sensitivity=nan", form(file=photograph), 400),
+        Case(5, "/detect?sensitivity=nan", form(file=jpeg), 400),
         Case(2.4, "/detect", form(file=encoded(np.zeros((11_000, 11_000), np.uint8), ".png")), 413),
         Case(0.1, "/detect", form(file=bytes(101_000_000)), 413),
     ]
@@ -76,7 +77,7 @@ def main(clients: int, requests: int, seconds: int) -> None:
                     statuses.append(status)
                     if status != 503:
                         wrong.append(not is_right(case, status, answer))
-                        memory.append(server.megabytes() if ticket % 20 == 0 else np.nan)
+                        memory.append(resident_megabytes(server.pid) if ticket % 20 == 0 else np.nan)
                         break
                     time.sleep(BACK_OFF_SECONDS)
 
@@ -89,14 +90,14 @@ def main(clients: int, requests: int, seconds: int) -> None:
             waits.append(time.perf_counter() - start if healthy else np.inf)
 
     with running(*SERVE) as server, ThreadPoolExecutor(clients + 1) as pool:
-        deadline, idle = time.monotonic() + seconds, server.megabytes()
+        deadline, idle = time.monotonic() + seconds, resident_megabytes(server.pid)
         probing = pool.submit(probe)
         try:
             list(pool.map(client, range(clients)))
         finally:
             finished.set()
         probing.result()
-        peak = server.megabytes("VmHWM")
+        peak = resident_megabytes(server.pid, "VmHWM")
     print(f"{len(wrong):,} answers in {time.monotonic() - deadline + seconds:.0f} s, {sum(wrong)} wrong")
     print("statuses", dict(sorted(Counter(statuses).items())))
     print(f"/health: median {1000 * np.median(waits):.0f} ms, longest {1000 * max(waits):.0f} ms")

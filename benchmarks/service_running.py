@@ -3,7 +3,6 @@
 import http.client
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,25 +10,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-import psutil
+from benchmarks.measuring import BPR_EDGE
 
-SERVE = [sys.executable, "-m", "bpr_edge", "serve", "--port", "0"]
+SERVE = [*BPR_EDGE, "serve", "--port", "0"]
 FORM = {"Content-Type": "multipart/form-data; boundary=benchmark-boundary"}
 
 
 class Running(NamedTuple):
-    process: psutil.Process
+    pid: int
     port: int
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-
-    def megabytes(self, kind: str = "VmRSS") -> float:
-        """Resident memory on Linux: VmRSS now, or VmHWM at its peak."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition(f"{kind}:")[2].split()[0]) * 1024 / 1e6
 
 
 @contextmanager
@@ -44,7 +36,7 @@ def running(*command: str) -> Iterator[Running]:
                 if process.poll() is not None:
                     raise RuntimeError(text)
                 time.sleep(0.05)
-            yield Running(psutil.Process(process.pid), int(found[1]))
+            yield Running(process.pid, int(found[1]))
         finally:
             process.kill()
             process.wait()
@@ -61,7 +53,3 @@ def post(connection: http.client.HTTPConnection, path: str, body: bytes) -> tupl
     connection.request("POST", path, body, FORM)
     reply = connection.getresponse()
     return reply.status, reply.read()
-
-
-def encoded(picture: np.ndarray, suffix: str = ".jpg") -> bytes:
-    return cv2.imencode(suffix, picture, [cv2.IMWRITE_JPEG_QUALITY, 90] * (suffix == ".jpg"))[1].tobytes()

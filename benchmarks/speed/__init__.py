@@ -1,0 +1,1 @@
+"""The table of ``docs/performance.md``: every feature and interface beside its peers."""

@@ -1,0 +1,77 @@
+"""`detect` on arrays: each size, kind of picture, pixel type and model."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import cv2
+import numpy as np
+from skimage.feature import canny
+from skimage.filters import sato, threshold_otsu, threshold_sauvola
+from skimage.morphology import skeletonize
+
+from benchmarks.datasets import load
+from benchmarks.peers import blur_and_canny
+from benchmarks.pictures import SMALL, TWELVE_MP, TWO_MP, noise, photograph, photographs, repeated
+from benchmarks.speed.job import Job, Rival, plain
+from bpr_edge import Detector
+from bpr_edge.recognition.model import Model
+
+CANNY = {"Canny": plain(blur_and_canny)}
+
+
+def ours(method: str = "detect", model: str | Model = "basic") -> Rival:
+    return lambda threads: getattr(Detector(model, threads=threads), method)
+
+
+def small_photographs(count: int = 60, *, colour: bool = False) -> list[np.ndarray]:
+    return list(islice(photographs(SMALL, colour=colour), count))
+
+
+def scans(every: int = 1) -> list[np.ndarray]:
+    return [sample.image for sample in load("scans", every=every)]
+
+
+def common_jobs() -> Iterator[Job]:
+    yield Job("Photographs, 0.15 MP", small_photographs(), ours(), CANNY)
+    yield Job("Photographs, 2 MP", [photograph(TWO_MP)], ours(), CANNY)
+    yield Job("Photographs, 12 MP", [photograph(TWELVE_MP)], ours(), CANNY)
+    yield Job("Scans, 0.3 to 1.3 MP", scans(), ours(), CANNY)
+    yield Job("Colour, 2 MP", [photograph(TWO_MP, colour=True)], ours(), CANNY)
+
+
+def basic_jobs() -> Iterator[Job]:
+    yield from common_jobs()
+    yield Job("Colour, 0.15 MP", small_photographs(30, colour=True), ours(), CANNY)
+    thumbnails = [picture[99:163, 99:163].copy() for picture in small_photographs()]
+    yield Job("Photographs, 64×64", thumbnails, ours(), CANNY)
+    yield Job("Photographs, 100 MP", [photograph((10_000, 10_000))], ours(), CANNY)
+    yield Job("Noise, 2 MP", [noise(TWO_MP)], ours(), CANNY)
+    yield Job("Blank page, 2 MP", [np.full(TWO_MP, 245, np.uint8)], ours(), CANNY)
+    deep = {"`skimage` Canny": plain(canny)}
+    yield Job("16-bit, 2 MP", [photograph(TWO_MP) * np.uint16(257)], ours(), deep)
+    yield Job("float32, 2 MP", [photograph(TWO_MP) / np.float32(255)], ours(), deep)
+
+
+def model_jobs() -> Iterator[Job]:
+    grey_canny = {"Canny, in grey": plain(lambda rgb: blur_and_canny(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)))}
+    small = small_photographs(20, colour=True)
+    yield Job("`photo`, colour, 0.15 MP", small, ours(model="photo"), grey_canny)
+    large = photograph(TWELVE_MP, colour=True)
+    yield Job("`photo`, colour, 12 MP", [large], ours(model="photo"), grey_canny)
+    yield Job("`scan`, scans", scans(2), ours(model="scan"), CANNY)
+    yield Job("`scan`, 12 MP", [repeated(scans()[0], TWELVE_MP)], ours(model="scan"), CANNY)
+    skeletons = {
+        "`sato`, `skeletonize`": plain(_ridge_lines),
+        "Sauvola, `skeletonize`": plain(_sauvola_lines),
+    }
+    yield Job("`lines`, scans", scans(5), ours(model="lines"), skeletons, turns=2)
+
+
+def _ridge_lines(grey: np.ndarray) -> np.ndarray:
+    """With a single σ and one threshold: the quickest of its settings, not the most accurate."""
+    response = sato(grey.astype(np.float32), (1.5,), mode="reflect")
+    return skeletonize(response > threshold_otsu(response))
+
+
+def _sauvola_lines(grey: np.ndarray) -> np.ndarray:
+    return skeletonize(grey < threshold_sauvola(grey, 25))

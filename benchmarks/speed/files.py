@@ -1,0 +1,63 @@
+"""Reading each kind of file, and making each kind of picture from a file, on 2 MP."""
+
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from benchmarks.peers import blur_and_canny
+from benchmarks.pictures import TWO_MP, photograph
+from benchmarks.speed.job import Job, plain
+from bpr_edge import Detector, read_image
+from bpr_edge.files.reading import open_image
+from bpr_edge.files.writing import render
+from bpr_edge.options import OutputOptions
+
+
+def file_jobs() -> Iterator[Job]:
+    files = _files(Image.fromarray(photograph(TWO_MP, colour=True)))
+    for name, content in files.items():
+        yield Job(f"Read {name}", [content], plain(read_image), {"`imdecode`": plain(_decoded)}, threads=(1,))
+    peer = {"Script": plain(_canny_png)}
+    for name in ("binary", "soft", "overlay"):
+        ours = partial(_rendered, Detector(threads=1), OutputOptions(format=name))
+        yield Job(f"JPEG to `{name}` PNG", [files["JPEG"]], plain(ours), peer, threads=(1,))
+
+
+def _files(rgb: Image.Image) -> dict[str, bytes]:
+    turned, translucent = Image.Exif(), rgb.copy()
+    turned[ExifTags.Base.Orientation] = 6
+    translucent.putalpha(rgb.getchannel("G"))
+    return {
+        "JPEG": _saved(rgb, "JPEG", quality=90),
+        "JPEG, turned": _saved(rgb, "JPEG", quality=90, exif=turned),
+        "PNG": _saved(rgb, "PNG"),
+        "PNG with alpha, which the peer drops": _saved(translucent, "PNG"),
+        "TIFF, Deflate": _saved(rgb, "TIFF", compression="tiff_adobe_deflate"),
+        "TIFF, LZW": _saved(rgb, "TIFF", compression="tiff_lzw"),
+        "TIFF, CCITT G4": _saved(rgb.convert("1", dither=Image.Dither.NONE), "TIFF", compression="group4"),
+        "WebP": _saved(rgb, "WEBP", method=0),
+    }
+
+
+def _saved(image: Image.Image, kind: str, **settings: object) -> bytes:
+    stream = BytesIO()
+    image.save(stream, kind, **settings)
+    return stream.getvalue()
+
+
+def _decoded(content: bytes) -> np.ndarray:
+    return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+
+
+def _canny_png(content: bytes) -> object:
+    grey = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)
+    return cv2.imencode(".png", blur_and_canny(grey))
+
+
+def _rendered(detector: Detector, options: OutputOptions, content: bytes) -> None:
+    with open_image(content) as file:
+        render(file, detector, options)
