@@ -14,7 +14,7 @@ Dpi = tuple[float, float]
 # A TIFF tag as tifffile writes it: code, type, count, value.
 Tag = tuple[int, int, int, Any]
 
-_CM_PER_INCH = 2.54
+METRES_PER_INCH, _CM_PER_INCH = 0.0254, 2.54
 _SMALLEST_DPI, _LARGEST_DPI = 1e-3, 1e8  # PNG holds no more than 2^32 pixels a metre.
 
 
@@ -69,6 +69,17 @@ def stated_dpi(across: Any, down: Any, units_per_inch: float = 1.0) -> Dpi | Non
     except (TypeError, ValueError):
         return None
     return dpi if all(_SMALLEST_DPI <= value <= _LARGEST_DPI for value in dpi) else None
+
+
+def metric_dpi(across: float, down: float) -> Dpi | None:
+    """PNG and BMP count whole pixels a metre, so 300 DPI comes as 299.9994. Give back what was meant."""
+    if not stated_dpi(across, down):
+        return None
+    across, down = (
+        round(dpi) if round(dpi) and abs(dpi - round(dpi)) < METRES_PER_INCH else dpi
+        for dpi in (across, down)
+    )
+    return across, down
 
 
 def tagged_dpi(across: Any, down: Any, unit: Any) -> Dpi | None:

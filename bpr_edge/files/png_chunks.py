@@ -3,7 +3,6 @@
 from isal.isal_zlib import crc32
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-METRES_PER_INCH = 0.0254
 
 
 def png_chunk(name: bytes, body: bytes) -> bytes:

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
-from io import BytesIO
+from io import BytesIO, TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from bpr_edge.detection.picture import RowSource
-from bpr_edge.files.kinds import HEAD_BYTES, KINDS, Kind, kind_of
+from bpr_edge.files.kinds import HEAD_BYTES, Kind, kind_of, why_unknown
 from bpr_edge.files.limits import (
     ALWAYS_FREE_BYTES,
     PAGE_BYTES,
@@ -50,9 +50,9 @@ class ImageFile:
         self.name, self.max_megapixels = name, max_megapixels
         self._length = stream.seek(0, os.SEEK_END)
         stream.seek(0)
-        kind = kind_of(stream.read(HEAD_BYTES))
+        kind = kind_of(head := stream.read(HEAD_BYTES))
         if kind is None:
-            raise ImageError(f"{name}: {self._why_not_an_image()}")
+            raise ImageError(f"{name}: {why_unknown(head)}")
         self.kind = kind.name
         open_decoder = _decoder_class(kind)
         stream.seek(0)
@@ -111,11 +111,6 @@ class ImageFile:
                 f"{self.name}: too large: {width:,} × {height:,} pixels is over the limit of {limit:,g} "
                 "megapixels; raise it with max_megapixels (--max-megapixels) if there is memory for it"
             )
-
-    def _why_not_an_image(self) -> str:
-        if not self._length:
-            return "the file is empty; copy it again"
-        return f"not an image in a known format; use one of {', '.join(kind.name for kind in KINDS)}"
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -184,7 +179,7 @@ def open_image(
             name, stream = name or os.fspath(source), stack.enter_context(Path(source).open("rb"))
         elif isinstance(source, bytes | bytearray | memoryview):
             stream = BytesIO(source)
-        elif hasattr(source, "read"):
+        elif hasattr(source, "read") and not isinstance(source, TextIOBase):
             stream = source
         else:
             raise ValueError(f"expected a path, bytes or a binary stream, not {type(source).__name__}")

@@ -22,7 +22,7 @@ from bpr_edge import read_image
 from bpr_edge.files.page import CutOffError, ImageError, TooLargeError
 from bpr_edge.files.png_chunks import SIGNATURE, png_chunk
 from bpr_edge.files.reading import open_image, read_only_page
-from tests.files.pictures import coloured, pillow_bytes, shapes, tiff_bytes
+from tests.files.pictures import UTM_TAGS, coloured, pillow_bytes, save, shapes, tiff_bytes
 
 DEEP = np.random.default_rng(0).integers(0, 1 << 16, (20, 30, 3), dtype=np.uint16)
 
@@ -83,9 +83,7 @@ def test_orientation_agrees_with_pillow(kind, orientation):
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP"])
 def test_resolution_is_read(kind):
-    assert read_only_page(pillow_bytes(shapes(), kind, dpi=(300, 150))).dpi == pytest.approx(
-        (300, 150), abs=0.02
-    )
+    assert read_only_page(pillow_bytes(shapes(), kind, dpi=(300, 150))).dpi == (300, 150)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "GIF", "WEBP"])
@@ -229,7 +227,7 @@ def test_raw_photograph_is_not_read_as_its_thumbnail():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "is empty"), (b"BM is a car maker, P1 a form", "not an image"), (b"%PDF-1.7", "not an image")],
+    [(b"", "is empty"), (b"BM is a car maker, P1 a form", "not an image"), (b"%PDF-1.7", "pdftoppm")],
 )
 def test_error_names_the_file_and_the_cause(tmp_path, content, cause):
     (tmp_path / "odd.png").write_bytes(content)
@@ -304,3 +302,82 @@ def test_endless_pages_are_refused():
 def test_png_of_many_chunks(picture, level):
     content = cv2.imencode(".png", picture[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, level])[1]
     np.testing.assert_array_equal(read_image(bytes(content)), picture, strict=True)
+
+
+def palette_bmp(indices, bits, levels):
+    stride = (indices.shape[1] * bits + 31) // 32 * 4
+    packed = np.packbits(
+        np.unpackbits(indices[::-1, :, None], axis=2)[..., -bits:].reshape(len(indices), -1), 1
+    )
+    palette = b"".join(bytes([level] * 3 + [0]) for level in levels)
+    header = struct.pack(
+        "<2s8xII2iHH16xI4x", b"BM", 54 + len(palette), 40, *indices.shape[::-1], 1, bits, len(levels)
+    )
+    return header + palette + b"".join(row.tobytes().ljust(stride, b"\0") for row in packed)
+
+
+@pytest.mark.parametrize(
+    ("bits", "levels"),
+    [(1, [0, 255]), (4, [0, 255]), (8, [0, 255]), (8, [255, 0]), (4, range(16)), (8, range(9))],
+)
+def test_bmp_with_a_short_palette_of_greys(bits, levels):
+    indices = (DEEP[..., 0] % len(levels)).astype(np.uint8)
+    np.testing.assert_array_equal(read_image(palette_bmp(indices, bits, levels)), np.array(levels)[indices])
+
+
+@pytest.mark.parametrize("picture", [shapes() > 100, shapes(), coloured(), np.dstack([shapes()] * 4)])
+def test_half_a_bmp_is_never_half_black(picture, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    with pytest.raises(CutOffError):
+        read_image(pillow_bytes(picture, "BMP")[:-100])
+
+
+@pytest.mark.parametrize("suffix", [".bmp", ".tif"])
+def test_fourth_sample_left_at_zero_is_padding(suffix):
+    stored = np.dstack([coloured()[..., ::-1], 0 * shapes()])
+    np.testing.assert_array_equal(read_image(bytes(cv2.imencode(suffix, stored)[1])), coloured())
+
+
+@pytest.mark.parametrize(("dtype", "opaque"), [("u2", 255), ("u2", 65535), ("i2", 32767), ("f4", 255)])
+def test_alpha_of_a_deep_map_marks_missing_data(dtype, opaque):
+    heights = 1000 + shapes().astype(dtype)
+    alpha = np.full_like(heights, opaque)
+    alpha[:5] = 0
+    pixels = read_image(tiff_bytes(np.dstack([heights, alpha]), extrasamples=[2], extratags=UTM_TAGS))
+    assert np.isnan(pixels[:5]).all()
+    np.testing.assert_array_equal(pixels[5:], heights[5:])
+
+
+@pytest.mark.parametrize("kind", ["bitmap", "grey", "colour"])
+def test_pnm_header_may_have_windows_line_ends(kind):
+    picture = {"bitmap": shapes() > 100, "grey": shapes(), "colour": coloured()}[kind]
+    content = pillow_bytes(picture, "PPM")
+    windows = content.replace(b"\n", b"\r\n", 2 if kind == "bitmap" else 3)
+    np.testing.assert_array_equal(read_image(windows), read_image(content))
+
+
+def test_pages_that_all_claim_to_be_overviews_are_pages():
+    pages = [shapes(0), shapes(1)]
+    np.testing.assert_array_equal(all_pages(tiff_bytes(*pages, subfiletype=3)), pages)
+
+
+def test_smaller_levels_of_a_slide_are_not_pages():
+    levels = (coloured()[::step, ::step] for step in (1, 8, 2))
+    content = tiff_bytes(*levels, description="Aperio Image Library v12\n70x48|MPP = 0.5")
+    np.testing.assert_array_equal(all_pages(content), [coloured()])
+
+
+def test_jpeg_that_lacks_only_its_end_marker_is_whole():
+    content = pillow_bytes(coloured(), "JPEG")
+    np.testing.assert_array_equal(read_image(content[:-2]), read_image(content))
+
+
+def test_progressive_jpeg_cut_between_its_scans_is_not_a_blurred_picture():
+    content = pillow_bytes(coloured(), "JPEG", progressive=True)
+    with pytest.raises(CutOffError):
+        read_image(content[: content.rindex(b"\xff\xc4")])
+
+
+def test_file_opened_as_text_is_refused(tmp_path):
+    with save(tmp_path / "a.png", shapes()).open() as text, pytest.raises(ValueError, match="binary stream"):
+        read_image(text)

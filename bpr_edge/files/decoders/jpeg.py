@@ -35,7 +35,7 @@ class Jpeg:
         for marker, start, end in _segments(self.data):
             if marker in _FRAME_HEADERS:
                 frame = struct.unpack_from(">BHHB", self.data, start)
-                self.arithmetic = marker in _ARITHMETIC_FRAMES
+                self.coding = marker
             elif marker == _JFIF and self.data.startswith(b"JFIF\0", start):
                 unit, across, down = struct.unpack_from(">BHH", self.data, start + 7)
                 self.dpi = tagged_dpi(across, down, unit + 1)
@@ -52,7 +52,8 @@ class Jpeg:
         self.sizes = [self.orientation.size(height, width)]
 
     def page(self, index: int) -> Page:
-        if math.prod(self.sizes[0]) > len(self.data) * _MOST_PIXELS_PER_BYTE and not self.arithmetic:
+        too_short = math.prod(self.sizes[0]) > len(self.data) * _MOST_PIXELS_PER_BYTE
+        if too_short and self.coding not in _ARITHMETIC_FRAMES:
             raise CutOffError  # libjpeg would first fill gigabytes with grey.
         return self.orientation.page(self._decode(), self.dpi)
 
@@ -61,7 +62,7 @@ class Jpeg:
             return self._decode_strictly(self.data)
         except ValueError:
             # Only the first warning is reported, and one about the header would hide one about the picture.
-            tidied = self._with_tidy_header()
+            tidied = self._tidied()
         try:
             return self._decode_strictly(tidied)
         except ValueError as warning:
@@ -78,19 +79,22 @@ class Jpeg:
         pixels = simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB", strict=True)
         return pixels[..., 0] if grey else pixels
 
-    def _with_tidy_header(self) -> bytes:
-        """The file without stray bytes between segments, or the wrong constants that some cameras write."""
-        parts, sequential = [self.data[:2]], False
+    def _tidied(self) -> bytes:
+        """The file without the harmless faults that cameras write, such as stray bytes between segments."""
+        parts, ending = [self.data[:2]], b""
         for marker, start, end in _segments(self.data):
             segment = bytearray(self.data[start - 4 : end])
-            sequential |= marker in _SEQUENTIAL_FRAMES
             if marker == _JFIF and segment.startswith(b"JFIF\0", 4):
                 segment[9] = 1
-            elif marker == _START_OF_SCAN and sequential:
+            elif marker == _START_OF_SCAN and self.coding in _SEQUENTIAL_FRAMES:
                 segment[-3:] = _ALL_COEFFICIENTS
+                # Some phones leave out the end marker. If one scan holds the whole picture, libjpeg tells
+                # whether anything else is missing, unless zeros stand in for it.
+                if self.data[start] == self.channels and not self.data.endswith(b"\0\0"):
+                    ending = _END_OF_IMAGE
             if marker not in _METADATA:
                 parts.append(bytes(segment))
-        return b"".join([*parts, self.data[self.scan_start :]])
+        return b"".join([*parts, self.data[self.scan_start :], ending])
 
     def _refuse_if_damaged(self, warning: str) -> None:
         end = self.data.find(_END_OF_IMAGE, self.scan_start)

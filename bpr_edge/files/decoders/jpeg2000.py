@@ -1,5 +1,6 @@
 """JPEG 2000. Pillow keeps only 8 bits of deep colour, so OpenJPEG is asked for deep samples directly."""
 
+import struct
 from io import BytesIO
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from bpr_edge.files.page import CutOffError, Pixels
 from bpr_edge.files.tones import cmyk_to_rgb, flatten, to_full_range
 
 _START_OF_CODESTREAM, _END_OF_CODESTREAM = b"\xff\x4f\xff\x51", b"\xff\xd9"
-_FIRST_DEPTH_AT = 42
+_EXTENT_AT, _FIRST_DEPTH_AT = 8, 42
 
 
 class Jpeg2000(PillowDecoder):
@@ -23,7 +24,8 @@ class Jpeg2000(PillowDecoder):
         self.bits = (self.data[start + _FIRST_DEPTH_AT] & 0x7F) + 1
         super().__init__(Jpeg2KImageFile(BytesIO(self.data)))
         # The box that Pillow reads the size from need not agree with the codestream that is decoded.
-        if Jpeg2KImageFile(BytesIO(self.data[start : start + 1024])).size != self.image.size:
+        right, bottom, left, top = struct.unpack_from(">4I", self.data, start + _EXTENT_AT)
+        if (right - left, bottom - top) != self.image.size:
             raise ValueError("its two headers give different sizes")
 
     def frame(self, index: int) -> Pixels:

@@ -17,8 +17,8 @@ from isal.isal_zlib import crc32
 
 from bpr_edge.files.exif import read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
-from bpr_edge.files.page import CutOffError, Page, Pixels, stated_dpi
-from bpr_edge.files.png_chunks import METRES_PER_INCH, SIGNATURE
+from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Page, Pixels, metric_dpi
+from bpr_edge.files.png_chunks import SIGNATURE
 from bpr_edge.files.tones import flatten
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ class Png:
         self.orientation, self.dpi = read_exif(bytes(bodies.get(b"eXIf", b"")))
         if b"pHYs" in bodies:
             across, down, in_metres = struct.unpack_from(">II?", bodies[b"pHYs"])
-            self.dpi = stated_dpi(_per_inch(across), _per_inch(down)) if in_metres else self.dpi
+            if in_metres:
+                self.dpi = metric_dpi(across * METRES_PER_INCH, down * METRES_PER_INCH)
         names = [name for name, _ in self.chunks]
         before_pixels = names[: names.index(b"IDAT")]
         frames = names.count(b"fcTL") if before_pixels.count(b"acTL") == 1 else 0
@@ -91,12 +92,6 @@ class Png:
         from PIL.PngImagePlugin import PngImageFile
 
         return PngImageFile(BytesIO(self.data))
-
-
-def _per_inch(per_metre: int) -> float:
-    """PNG counts whole pixels a metre, so 300 DPI is stored as 299.9994. Give back what was meant."""
-    dpi = per_metre * METRES_PER_INCH
-    return round(dpi) if abs(dpi - round(dpi)) < METRES_PER_INCH else dpi
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:

@@ -52,10 +52,9 @@ def _locate(data: bytes, header: re.Match[bytes]) -> tuple[_Picture, int]:
     start = header.end()
     if magic in b"123":
         end = len(data)
-    elif magic == b"4":
-        end = start + height * math.ceil(width / 8)
     else:
-        end = start + math.prod(shape) * _sample_type(magic, largest).itemsize
+        packed = height * math.ceil(width / 8)
+        end = start + (packed if magic == b"4" else math.prod(shape) * _sample_type(magic, largest).itemsize)
         # Windows programs may end the header with CR LF, which the format does not provide for.
         if data[start - 1 : start + 1] == b"\r\n" and end + 1 == len(data):
             start, end = start + 1, end + 1

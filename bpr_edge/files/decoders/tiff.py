@@ -13,7 +13,6 @@ from bpr_edge.files.limits import check_count
 from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import CutOffError, Dpi, ImageError, Page, Size, Tag, tagged_dpi
 
-_ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 274, 282, 283, 296
 _DNG_VERSION, _CANON_RAW = 50706, b"CR\2"
 _OVERVIEW, _MASK = 1, 4
 
@@ -73,7 +72,9 @@ class Tiff:
             if not directory.subfiletype & _MASK:
                 size = _orientation(directory).size(int(directory.imagelength), int(directory.imagewidth))
                 (overviews if directory.subfiletype & _OVERVIEW else pages).append(_Entry(index, size))
-        return pages or overviews[:1]
+        if self.file.is_svs:  # A slide does not mark its smaller levels as overviews.
+            return [entry for entry in pages if entry.size == pages[0].size]
+        return pages or overviews
 
     def _is_raw_photo(self) -> bool:
         """A raw file opens with a thumbnail, which must not pass for the picture."""
@@ -112,11 +113,12 @@ class Tiff:
 
 
 def _orientation(directory: tifffile.TiffPage) -> Orientation:
-    return Orientation.from_tag(directory.tags.valueof(_ORIENTATION))
+    return Orientation.from_tag(directory.tags.valueof("Orientation"))
 
 
 def _dpi(directory: tifffile.TiffPage) -> Dpi | None:
-    match directory.tags.valueof(_X_RESOLUTION), directory.tags.valueof(_Y_RESOLUTION):
+    tag = directory.tags.valueof
+    match tag("XResolution"), tag("YResolution"):
         case (across, per_across), (down, per_down) if per_across and per_down:
-            return tagged_dpi(across / per_across, down / per_down, directory.tags.valueof(_RESOLUTION_UNIT))
+            return tagged_dpi(across / per_across, down / per_down, tag("ResolutionUnit"))
     return None

@@ -1,6 +1,7 @@
 """What a TIFF page's raw samples mean: colour model, alpha and missing data."""
 
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -33,12 +34,11 @@ class Tones:
         self.directory, self.samples = directory, samples
         self.model = _colour_model(directory)
         self.colours = _COLOUR_SAMPLES[self.model]
-        extras = list(directory.extrasamples)[: directory.samplesperpixel - self.colours]
-        if self.model == PHOTOMETRIC.RGB and directory.samplesperpixel == 4 and not extras:
-            extras = [EXTRASAMPLE.UNASSALPHA]  # OpenCV and older programs leave alpha undeclared.
-        alphas = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-        self.alpha = next((self.colours + at for at, extra in enumerate(extras) if extra in alphas), None)
-        self.premultiplied = self.alpha is not None and extras[self.alpha - self.colours] == alphas[0]
+        self.alpha, self.premultiplied = self._find_alpha()
+        # Map programs mean "no data" by it, and disagree on the level of "opaque" once there are over 256.
+        self.mask = None
+        if directory.is_geotiff and samples.dtype.itemsize > 1:
+            self.mask, self.alpha = self.alpha, None
         self.nodata = _declared_nodata(directory)
         blank = self._convert(np.zeros((1, 1, directory.samplesperpixel), samples.dtype), over_black=False)
         self.shape = (samples.height, samples.width, *blank.shape[2:])
@@ -49,23 +49,40 @@ class Tones:
         over_black = self._over_black
         return self._convert(self.samples.read(top, bottom), over_black)
 
+    def _find_alpha(self) -> tuple[int | None, bool]:
+        """Which sample is alpha, if any, and whether the colours are multiplied by it already."""
+        extras = self.directory.extrasamples[: self.directory.samplesperpixel - self.colours]
+        for at, extra in enumerate(extras, self.colours):
+            if extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
+                return at, extra == EXTRASAMPLE.ASSOCALPHA
+        # OpenCV and older programs leave alpha undeclared. If it is zero all over, it is only padding.
+        undeclared = self.model == PHOTOMETRIC.RGB and self.directory.samplesperpixel == 4 and not extras
+        if undeclared and not self.directory.is_geotiff and any(band[..., 3].any() for band in self._bands()):
+            return 3, False
+        return None, False
+
     @cached_property
     def _over_black(self) -> bool:
         """One ground for the whole page. The search nearly always ends in the first band."""
         if self.alpha is None:
             return False
+        return tones.vanishes_on_white(map(self._with_alpha, self._bands()), self.premultiplied)
+
+    def _bands(self) -> Iterator[Pixels]:
         height, rows = self.samples.height, max(1, _BAND_PIXELS // self.samples.width)
-        bands = (self.samples.read(top, min(top + rows, height)) for top in range(0, height, rows))
-        return tones.vanishes_on_white(map(self._with_alpha, bands), self.premultiplied)
+        return (self.samples.read(top, min(top + rows, height)) for top in range(0, height, rows))
 
     def _convert(self, stored: Pixels, over_black: bool) -> Pixels:
         if self.alpha is None:
             shown = self._colours(stored)
         else:
             shown = tones.composite(self._with_alpha(stored), over_black, self.premultiplied)
-        if self.nodata is not None:
+        if self.nodata is not None or self.mask is not None:
             shown = shown.astype(np.promote_types(shown.dtype, np.float32))
+        if self.nodata is not None:
             shown[self._missing(stored[..., : self.colours])] = np.nan
+        if self.mask is not None:
+            shown[stored[..., self.mask] == 0] = np.nan
         return shown
 
     def _missing(self, stored: Pixels) -> Pixels:

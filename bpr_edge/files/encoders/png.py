@@ -9,8 +9,8 @@ from isal import isal_zlib
 
 from bpr_edge.files.drawing import Bits
 from bpr_edge.files.encoders import DEFLATE_LEVEL, Sheet
-from bpr_edge.files.page import Pixels
-from bpr_edge.files.png_chunks import METRES_PER_INCH, SIGNATURE, png_chunk
+from bpr_edge.files.page import METRES_PER_INCH, Pixels
+from bpr_edge.files.png_chunks import SIGNATURE, png_chunk
 
 _GREY, _RGB = 0, 2
 _NO_FILTER, _UP_FILTER = 0, 2

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from bpr_edge.files.page import Dpi
 
 MM_PER_INCH = 25.4
-# PNG stores whole pixels a metre, so its 300 DPI reads as 299.9994.
-DPI_ROUNDING = 0.013
 
 
 class Canvas(NamedTuple):
@@ -26,8 +24,7 @@ class Canvas(NamedTuple):
             return cls(shape[0], shape[1], (pixel_size, pixel_size))
         if not dpi:
             return cls(shape[0], shape[1], None)
-        across, down = (round(d) if d >= 1 and abs(d - round(d)) < DPI_ROUNDING else d for d in dpi)
-        return cls(shape[0], shape[1], (MM_PER_INCH / across, MM_PER_INCH / down))
+        return cls(shape[0], shape[1], (MM_PER_INCH / dpi[0], MM_PER_INCH / dpi[1]))
 
     def from_corner(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(row, column) as (x, y) from the page's top left corner, in millimetres if those are known."""
