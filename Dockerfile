@@ -4,7 +4,7 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/bpr-edge UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN uv sync --locked --no-default-groups --no-install-project
-COPY README.md ./
+COPY README.md LICENSE ./
 COPY samples samples
 COPY bpr_edge bpr_edge
 RUN uv sync --locked --no-default-groups --no-editable

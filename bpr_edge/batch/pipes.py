@@ -22,7 +22,7 @@ def to_pipe(
     extension = Path(output).suffix[1:].lower()
     written = settle(written, extension if extension in FILE_TYPES else None)
     with open_image(stream, name=name, max_megapixels=batch.max_megapixels) as file:
-        return render(file, detector, written).data
+        return render(file, detector, written, way_to_pages="write numbered files with -o FOLDER").data
 
 
 def from_pipe(

@@ -15,7 +15,7 @@ STREAMED_BYTES = 0.5  # A streamed page holds only a few bits for each pixel.
 # Models other than the default take more for each pixel, up to the size of their bands.
 _MODEL_BYTES, _MOST_MODEL_BYTES = 32, 512_000_000
 ALWAYS_FREE_BYTES = 64_000_000  # Every core has room for this much, so smaller work is not counted.
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @cache
@@ -23,9 +23,8 @@ def memory_bytes() -> int:
     """The machine's memory, or the container's share of it."""
     import psutil
 
-    total = int(psutil.virtual_memory().total)
-    share = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(total, int(share)) if share.isdigit() else total
+    shares = (path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists())
+    return min([int(psutil.virtual_memory().total), *(int(share) for share in shares if share.isdigit())])
 
 
 def default_megapixels(pixel_bytes: float) -> float:

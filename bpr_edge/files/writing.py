@@ -95,7 +95,12 @@ def with_threads(detector: "Detector", threads: int) -> "Detector":
 
 
 def render(
-    file: ImageFile, detector: "Detector", options: OutputOptions | None = None, *, page: int | None = None
+    file: ImageFile,
+    detector: "Detector",
+    options: OutputOptions | None = None,
+    *,
+    page: int | None = None,
+    way_to_pages: str = "choose one with page=",
 ) -> Rendered:
     """Make the bytes of one output file from every page of an image file, or from the one `page`.
 
@@ -107,12 +112,15 @@ def render(
     ...     render(file, Detector(), OutputOptions(format="overlay")).media_type
     'image/png'
     """
-    result = Result(file, settle(options or OutputOptions()))
+    settled = settle(options or OutputOptions())
+    if page is not None and not (settled.extension or file.is_placed):
+        settled = settle(settled, FORMATS[str(settled.format)].extensions[0])  # One page needs no TIFF.
+    result = Result(file, settled)
     if page is None and len(result.parts) > 1:
-        way_out = "ask for tif, or " if "tif" in result.format.extensions else ""
+        as_tiff = "ask for tif, or " if "tif" in result.format.extensions else ""
         raise ImageError(
-            f"{file.name}: it has {len(file)} pages, and one .{result.extension} file holds only one; "
-            f"{way_out}write numbered files with `bpr-edge detect -o FOLDER`"
+            f"{file.name}: it has {len(file)} pages, and a .{result.extension} file holds one; "
+            f"{as_tiff}{way_to_pages}"
         )
     stream = BytesIO()
     result.write(stream, result.parts[0] if page is None else [page], detector)

@@ -1,1 +1,1 @@
-"""The HTTP service and its page. `app.create_app` builds the WSGI application and `server.serve` runs it."""
+"""The HTTP service and its page. `app.create_app` builds the WSGI application and `server.run` runs it."""

@@ -1,5 +1,6 @@
 """One request, checked as far as that can be done without decoding a pixel."""
 
+import math
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 from bpr_edge.detection.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
 from bpr_edge.files.kinds import kind_of
-from bpr_edge.files.page import ImageError, Page, TooLargeError
+from bpr_edge.files.page import ImageError, Page, Size, TooLargeError
 from bpr_edge.files.reading import ImageFile, open_image
 from bpr_edge.options import DetectOptions, OptionError, Options, PageOptions, ServiceOptions
 from bpr_edge.recognition.model import Model
@@ -43,7 +44,7 @@ class Call:
         self._options, self.uploads = fields
         self._model = models[self[DetectOptions].model] if DetectOptions in self else None
         self.images = {
-            field: _opened(upload, max_megapixels, cleanup)
+            field: _opened(upload, cleanup)
             for field, upload in self.uploads.items()
             if field != MODEL_FIELD and not (field == TRUTH_FIELD and upload.head().startswith(MAT_SIGNATURE))
         }
@@ -51,12 +52,20 @@ class Call:
         self.page_number = self[PageOptions].page
         if self.page_number is not None and self.page_number >= len(self.image):
             raise OptionError(f"page: there is no page {self.page_number}; the last is {len(self.image) - 1}")
+        for file in self.images.values():
+            _check_pixels(file.name, self.sizes(file), max_megapixels)
 
     def __contains__(self, group: type[Options]) -> bool:
         return group in self._options
 
     def __getitem__(self, group: type[Group]) -> Group:
         return self._options[group]
+
+    def sizes(self, file: ImageFile) -> list[Size]:
+        """The pages that may be decoded. A TIFF's stand alone, but a frame is built on those before it."""
+        if file is self.image and self.page_number is not None and file.kind == "TIFF":
+            return [file.sizes[self.page_number]]
+        return file.sizes
 
     def detector(self, threads: int) -> Detector:
         options, upload = self[DetectOptions], self.uploads.get(MODEL_FIELD)
@@ -76,27 +85,27 @@ class Call:
         return file.page(number or 0)
 
 
-def _opened(upload: Upload, max_megapixels: float, cleanup: ExitStack) -> ImageFile:
+def _opened(upload: Upload, cleanup: ExitStack) -> ImageFile:
     if not (head := upload.head()):
         raise OptionError(f"{upload.name}: the upload is empty; send an image as a file field or as the body")
     try:
-        file = cleanup.enter_context(open_image(upload.stream, name=upload.name))
+        return cleanup.enter_context(open_image(upload.stream, name=upload.name))
     except ImageError as error:
         if kind_of(head):
             raise
         raise UnsupportedMediaType(str(error)) from None
-    if file.pixel_count > max_megapixels * MEGA:
-        size = "{1:,} x {0:,} pixels".format(*file.sizes[0]) if len(file) == 1 else f"{len(file):,} pages"
+
+
+def _check_pixels(name: str, sizes: list[Size], max_megapixels: float) -> None:
+    megapixels = sum(map(math.prod, sizes)) / MEGA
+    if megapixels > max_megapixels:
+        size = "{1:,} x {0:,} pixels".format(*sizes[0]) if len(sizes) == 1 else f"{len(sizes):,} pages"
         raise TooLargeError(
-            f"{file.name}: too large: {size} make {file.pixel_count / MEGA:,g} megapixels, over this "
+            f"{name}: too large: {size} make {megapixels:,g} megapixels, over this "
             f"server's limit of {max_megapixels:,g}; send a smaller image or raise --max-megapixels"
         )
-    if (
-        sum(LEAST_THICKNESS * max(size) for size in file.sizes)
-        > max(max_megapixels, _DEFAULT_MEGAPIXELS) * MEGA
-    ):
+    if LEAST_THICKNESS * sum(map(max, sizes)) > max(max_megapixels, _DEFAULT_MEGAPIXELS) * MEGA:
         raise TooLargeError(
-            f"{file.name}: too large: a page counts as at least {LEAST_THICKNESS} pixels thick, which puts "
+            f"{name}: too large: a page counts as at least {LEAST_THICKNESS} pixels thick, which puts "
             "this file over the server's limit; split it or raise --max-megapixels"
         )
-    return file

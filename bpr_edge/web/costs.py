@@ -16,11 +16,11 @@ MOST_UNPACKED = {MODEL_FIELD: MAX_MODEL_BYTES, TRUTH_FIELD: MAX_UNPACKED_BYTES}
 
 def memory_needed(call: Call) -> int:
     pixels = max(
-        max((height + SPARE_ROWS) * (width + SPARE_COLUMNS) for height, width in file.sizes)
+        max((height + SPARE_ROWS) * (width + SPARE_COLUMNS) for height, width in call.sizes(file))
         for file in call.images.values()
     )
     # Pages are worked on one at a time, but their results add up.
-    need = pixels * _bytes_per_pixel(call) + 4 * call.image.pixel_count * (len(call.image) > 1)
+    need = pixels * _bytes_per_pixel(call) + 4 * call.image.pixel_count * (len(call.sizes(call.image)) > 1)
     if MODEL_FIELD in call.uploads:
         need += model_bytes("(uploaded)", pixels)
     elif DetectOptions in call:

@@ -12,9 +12,9 @@ from bpr_edge.detection.teaching.teacher import give_lesson
 from bpr_edge.evaluation.comparison import compare as compare_methods
 from bpr_edge.files.drawing import for_display
 from bpr_edge.files.encoders import Sheet, png
-from bpr_edge.files.formats import FILE_TYPES, FORMATS, settle
-from bpr_edge.files.page import ImageError, Pixels
-from bpr_edge.files.writing import Result
+from bpr_edge.files.formats import FILE_TYPES
+from bpr_edge.files.page import Pixels
+from bpr_edge.files.writing import render
 from bpr_edge.options import (
     CompareOptions,
     DetectOptions,
@@ -57,18 +57,7 @@ def detect(call: Call, threads: int) -> Reply:
     The answer is a PNG map, white on black, unless `format` asks for an overlay, paths, regions or another
     file type. A file with several pages, or with a place on a map, gets a TIFF.
     """
-    options = settle(call[OutputOptions])
-    if call.page_number is not None and not (options.extension or call.image.is_placed):
-        options = settle(options, FORMATS[str(options.format)].extensions[0])  # One page needs no TIFF.
-    result = Result(call.image, options)
-    if call.page_number is None and len(result.parts) > 1:
-        raise ImageError(
-            f"{call.image.name}: it has {len(call.image)} pages, and a .{result.extension} file holds one; "
-            "choose it with page="
-        )
-    pages = result.parts[0] if call.page_number is None else [call.page_number]
-    result.write(stream := BytesIO(), pages, call.detector(threads))
-    return Reply(stream.getvalue(), result.type.media_type, result.extension)
+    return Reply(*render(call.image, call.detector(threads), call[OutputOptions], page=call.page_number))
 
 
 def compare(call: Call, threads: int) -> Reply:

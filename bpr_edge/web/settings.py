@@ -22,6 +22,9 @@ def from_environment(group: type[Group], **given: Any) -> Group:
     """
     _refuse_misspelt_variables()
     found = {name: os.environ[key] for name in group.model_fields if (key := _variable(name)) in os.environ}
+    # Kubernetes sets BPR_EDGE_PORT to the address of any Service that is called bpr-edge.
+    if found.get("port", "").startswith("tcp://"):
+        del found["port"]
     return group.checked(**found | given)
 
 

@@ -192,3 +192,15 @@ def test_no_value_is_a_server_error(client, value):
     for path, more in ("/detect", {"extension": "svg"}), ("/compare", {"format": "json"}):
         for name in OPTIONS:
             assert post(client, path, file=PICTURE, **more | {name: value}).status_code < 500, (path, name)
+
+
+def test_one_page_of_a_long_tiff_counts_alone():
+    client = create_app(max_megapixels=1, max_memory=100).test_client()
+    book = tiff_bytes(*[shapes(0, 800, 800)] * 60, compression="zlib")
+    assert "60 pages" in refusal(post(client, "/detect", file=book), 413)
+    assert [post(client, path, file=book, page=59).status_code for path in ("/detect", "/preview")] == [
+        200,
+        200,
+    ]
+    film = pillow_bytes(shapes(0, 800, 800), "GIF", shapes(1, 800, 800))
+    assert "2 pages" in refusal(post(client, "/detect", file=film, page=1), 413)

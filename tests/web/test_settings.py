@@ -111,3 +111,15 @@ def test_a_port_in_use_is_named():
     assert result.exit_code == 1
     assert f"cannot listen on 127.0.0.1 port {port}" in result.output
     assert CliRunner().invoke(main, ["serve", "--port", "99999"]).exit_code == 2
+
+
+def test_a_kubernetes_service_of_our_name_does_not_stop_the_start(monkeypatch):
+    links = {
+        "PORT": "tcp://127.0.0.1:80",
+        "SERVICE_HOST": "127.0.0.1",
+        "SERVICE_PORT": "80",
+        "PORT_80_TCP_PORT": "80",
+    }
+    for name, value in links.items():
+        monkeypatch.setenv(f"BPR_EDGE_{name}", value)
+    assert from_environment(ServerOptions) == ServerOptions()
