@@ -17,6 +17,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with partial.open("xb") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())  # Or a power cut could leave an empty file in place of the old one.
         partial.replace(path)
     except OSError as error:
         if error.filename == str(partial):

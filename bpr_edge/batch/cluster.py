@@ -15,7 +15,7 @@ from bpr_edge.options import OptionError
 try:
     import distributed
 except ImportError:
-    raise OptionError("scheduler: Dask is not installed; run: pip install 'bpr-edge[cluster]'") from None
+    raise OptionError("scheduler: Dask is not installed; install bpr-edge with its [cluster] extra") from None
 
 _QUEUED_PER_THREAD = 3
 _CONNECT_SECONDS = 10

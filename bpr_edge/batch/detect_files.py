@@ -9,12 +9,13 @@ from typing import Any
 import xxhash
 
 from bpr_edge.batch.catalogue import Catalogue, numbered
-from bpr_edge.batch.destination import Destination, ignores_case, staging_folder
+from bpr_edge.batch.destination import Destination
 from bpr_edge.batch.inputs import Input, examine, find_inputs
 from bpr_edge.batch.local import run_locally
 from bpr_edge.batch.manifest import MANIFEST_NAME, Manifest
 from bpr_edge.batch.outcome import Progress, Summary
 from bpr_edge.batch.run import Namer, Run
+from bpr_edge.batch.staging import ignores_case, staging_folder
 from bpr_edge.batch.target import check_exists, file_extension
 from bpr_edge.batch.work import DISK_FAULTS, Recipe
 from bpr_edge.detection.bands import available_cores

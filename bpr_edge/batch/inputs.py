@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bpr_edge.atomic import PARTIAL_PREFIX
 from bpr_edge.batch.manifest import is_manifest
+from bpr_edge.batch.outcome import NOT_AN_IMAGE
 from bpr_edge.files.kinds import HEAD_BYTES, looks_like_image
 from bpr_edge.files.stamp import is_stamped
 
@@ -58,7 +59,7 @@ def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) 
             return found._replace(skipped="not a regular file")
         with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
             if skip_strays and not looks_like_image(name, stream.read(HEAD_BYTES)):
-                return found._replace(skipped="not an image")
+                return found._replace(skipped=NOT_AN_IMAGE)
             if skip_results and is_stamped(stream):
                 return found._replace(skipped="an earlier result")
     except OSError as error:

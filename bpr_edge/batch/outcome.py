@@ -6,6 +6,7 @@ from typing import Literal
 
 Status = Literal["done", "current", "skipped", "failed"]
 MOST_FAILURES_KEPT = 1000
+NOT_AN_IMAGE = "not an image in a known format"
 
 
 @dataclass(frozen=True)

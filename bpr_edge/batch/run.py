@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from bpr_edge.batch.catalogue import Catalogue
-from bpr_edge.batch.destination import Destination, is_unchanged
+from bpr_edge.batch.destination import Destination
+from bpr_edge.batch.freshness import is_another_file, is_unchanged
 from bpr_edge.batch.inputs import Input
 from bpr_edge.batch.manifest import Entry, Output
 from bpr_edge.batch.outcome import MOST_FAILURES_KEPT, Outcome, Progress, Status, Summary
@@ -30,6 +31,7 @@ class Run:
         self.catalogue, self.destination = catalogue, destination
         self.recipe, self.progress = recipe, progress
         self.manifest, self.names_for = destination.manifest, namer or self._mirrored_names
+        self.is_mirroring = namer is None
         # Results of another file type stand beside these, and have entries of their own.
         self.extension = recipe.options.extension or FORMATS[str(recipe.options.format)].extensions[0]
         self.summary = Summary(total=catalogue.count, manifest=self.manifest.path)
@@ -44,6 +46,12 @@ class Run:
                 self._record_no_result(source, "skipped", source.skipped)
             elif earlier and self._is_current(source, earlier):
                 self._record_current(source, earlier)
+            elif earlier and self._is_a_namesakes(source, earlier):
+                reason = (
+                    f"{source.path}: its result would replace that of {earlier.source}; give both in one "
+                    "command, write to another folder, or pass --overwrite"
+                )
+                self._report(source, "failed", [], reason)
             else:
                 yield source
 
@@ -81,6 +89,15 @@ class Run:
             and is_unchanged(source, earlier)
         )
 
+    def _is_a_namesakes(self, source: Input, earlier: Entry) -> bool:
+        """Whether the entry is for another picture of this name, as each card has its own IMG_0001.JPG."""
+        return (
+            self.is_mirroring
+            and not self.destination.overwrite
+            and is_another_file(source, earlier)
+            and any(map(self.destination.is_intact, earlier.outputs))
+        )
+
     def _mirrored_names(self, source: Input, extension: str, count: int) -> list[str]:
         return self.catalogue.names_for(source, extension, count, self._is_reserved)
 
@@ -112,17 +129,17 @@ class Run:
     def _record_current(self, source: Input, earlier: Entry) -> None:
         names = [output.path for output in earlier.outputs]
         self.catalogue.take(names)
-        if (source.modified_ns, source.changed_ns) != (earlier.modified_ns, earlier.changed_ns):
-            self._record_done(source, earlier.checksum, earlier.outputs)  # Saves reading it next time.
+        is_touched = (source.modified_ns, source.changed_ns) != (earlier.modified_ns, earlier.changed_ns)
+        if is_touched or os.path.abspath(source.path) != earlier.source:  # noqa: PTH100
+            self._record_done(source, earlier.checksum, earlier.outputs)
         self._report(source, "current", names)
 
     def _record_no_result(self, source: Input, status: Literal["failed", "skipped"], reason: str) -> None:
         """An older result stays, and stays listed: it may be all that is left of a file that has gone bad."""
         earlier = self.manifest.get(source.mirrored, self.extension)
-        outputs = earlier.outputs if earlier else ()
-        entry = Entry(
-            input=source.mirrored, extension=self.extension, status=status, reason=reason, outputs=outputs
-        )
+        entry = Entry(input=source.mirrored, extension=self.extension, status=status, reason=reason)
+        if earlier:
+            entry = entry.model_copy(update={"source": earlier.source, "outputs": earlier.outputs})
         if entry != earlier:
             self.manifest.add(entry)
         self._report(source, status, [], reason)

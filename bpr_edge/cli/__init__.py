@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 
 import click
 
@@ -26,6 +27,8 @@ def main() -> None:
     # Importing Numba makes many objects and little garbage. Collecting it is a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Each copy of OpenBLAS otherwise spins on every other core for a tenth of a second once it is loaded.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     compiling = logging.getLogger("bpr_edge.compiled")
     compiling.handlers, compiling.propagate = [_Notice()], False
     compiling.setLevel(logging.INFO)

@@ -85,7 +85,8 @@ def _to_files(
     finally:
         progress.close()
     if summary.skipped == summary.total:
-        raise ValueError(f"{', '.join(inputs[:3])}: no images were found, other than any earlier results")
+        only = f"; skipped: {progress.what_was_skipped()}" if summary.total else ""
+        raise ValueError(f"{', '.join(inputs[:3])}: no images were found{only}")
     if summary.failed:
         sys.exit(1)
 

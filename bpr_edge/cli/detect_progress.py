@@ -2,12 +2,16 @@
 
 import sys
 import time
+from collections import Counter
+from pathlib import PurePath
 from typing import Any
 
 import click
 
-from bpr_edge.batch.outcome import Outcome, Progress, Summary
+from bpr_edge.batch.outcome import NOT_AN_IMAGE, Outcome, Progress, Summary
 from bpr_edge.cli.flags import printable
+
+_SORTS_SHOWN = 5
 
 
 class TerminalProgress(Progress):
@@ -17,6 +21,7 @@ class TerminalProgress(Progress):
         self.output, self.quiet = output, quiet
         self.summary: Summary | None = None
         self.last: Outcome | None = None
+        self.skipped: Counter[str] = Counter()
         self.bar: Any = None
         self.start = time.monotonic()
 
@@ -31,6 +36,8 @@ class TerminalProgress(Progress):
         self.last = outcome
         if outcome.status == "failed":
             self._say(f"Error: {outcome.reason}")
+        elif outcome.status == "skipped":
+            self.skipped[_sort_of(outcome)] += 1
         if self.bar is not None:
             self.bar.update()
 
@@ -48,7 +55,13 @@ class TerminalProgress(Progress):
             numbered = f" to {others[-1].name} ({len(others) + 1} files)" if others else ""
             self._say(f"Wrote {first}{numbered}")
         elif self.summary.total > 1 or self.summary.current:
-            self._say(f"{_counts(self.summary)} in {time.monotonic() - self.start:.1f} s; see {self.output}")
+            counts = _counts(self.summary, self.what_was_skipped())
+            self._say(f"{counts} in {time.monotonic() - self.start:.1f} s; see {self.output}")
+
+    def what_was_skipped(self) -> str:
+        """The commonest sorts, so that a folder of PDFs or PSDs is not passed over unnoticed."""
+        sorts = [sort for sort, _ in self.skipped.most_common(_SORTS_SHOWN)]
+        return ", ".join(sorts + ["..."] * (len(self.skipped) > _SORTS_SHOWN))
 
     def _say(self, line: str) -> None:
         if self.bar is None:
@@ -57,11 +70,18 @@ class TerminalProgress(Progress):
             self.bar.write(printable(line), file=sys.stderr)
 
 
-def _counts(summary: Summary) -> str:
+def _sort_of(skipped: Outcome) -> str:
+    if skipped.reason != NOT_AN_IMAGE:
+        return str(skipped.reason)
+    path = PurePath(skipped.source)
+    return "._*" if path.name.startswith("._") else path.suffix.lower() or path.name
+
+
+def _counts(summary: Summary, skipped: str) -> str:
     left = summary.total - summary.done - summary.current - summary.skipped - summary.failed
     others = {
         "up to date": summary.current,
-        "skipped (not images, or earlier results)": summary.skipped,
+        f"skipped ({skipped})": summary.skipped,
         "failed": summary.failed,
         "left to do": left,
     }

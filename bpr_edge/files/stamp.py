@@ -7,6 +7,7 @@ import os
 import re
 import struct
 from collections.abc import Callable
+from pathlib import Path
 from typing import BinaryIO
 
 import xxhash
@@ -29,6 +30,11 @@ def checksum(stream: BinaryIO, length: int | None = None) -> str:
         digest.update(block)
         left -= len(block)
     return digest.hexdigest()
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return checksum(stream)
 
 
 def add_stamp(stream: BinaryIO, footer: Callable[[bytes], bytes]) -> None:

@@ -203,3 +203,27 @@ def test_large_tiff_is_never_held_whole(tmp_path):
         tracemalloc.stop()
     assert peak < picture.nbytes
     assert np.array_equal(tifffile.imread(tmp_path / "edges.tif"), expected)
+
+
+def test_result_is_not_replaced_by_that_of_a_namesake_from_elsewhere(tmp_path, source, out):
+    other = save(tmp_path / "other/a.bmp", shapes(9))
+    before = snapshot(out)
+    for _ in range(2):
+        (failure,) = detect_files(other.parent, out).failures
+        assert f"would replace that of {source / 'a.bmp'}" in failure.reason
+    assert snapshot(out) == before
+    assert rewritten(source, out) == set()
+    assert rewritten(other.parent, out, overwrite=True) == {"a.png"}
+    assert_is_result(out / "a.png", other)
+
+
+def test_input_that_was_moved_and_edited_is_no_namesake(tmp_path, source, out):
+    moved = source.rename(tmp_path / "moved")
+    save(moved / "a.bmp", shapes(9))
+    assert rewritten(moved, out) == {"a.png"}
+
+
+def test_last_result_of_a_broken_file_is_not_given_to_a_neighbour(source, out):
+    (source / "a.bmp").write_bytes(b"")
+    detect_files(source, out)
+    assert rewritten(save(source / "a.gif", shapes(9)), out) == {"a.gif.png"}

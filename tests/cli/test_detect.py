@@ -50,9 +50,7 @@ def test_broken_image_is_named_and_the_rest_go_on(tmp_path):
         r"Error: in/cut\x1b[2J.png: the file ends early (100 bytes); copy it again",
         "Error: missing.png: No such file or directory",
     ]
-    assert result.stderr.splitlines()[2].startswith(
-        "3 done, 1 skipped (not images, or earlier results), 2 failed"
-    )
+    assert result.stderr.splitlines()[2].startswith("3 done, 1 skipped (.db), 2 failed")
     assert len(listing(tmp_path / "other")) == 3
 
 
@@ -91,6 +89,8 @@ def test_folder_without_images_is_an_error(tmp_path):
     result = run("empty -o out")
     assert result.exit_code == 1
     assert "empty: no images" in result.stderr
+    (tmp_path / "empty/scans.PDF").write_bytes(b"%PDF-1.7")
+    assert "no images were found; skipped: .pdf" in run("empty -o out").stderr
 
 
 def test_dash_is_standard_input_and_output(tmp_path):
