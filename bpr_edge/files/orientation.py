@@ -25,20 +25,21 @@ class Orientation(NamedTuple):
     def dpi(self, stored: Dpi | None) -> Dpi | None:
         return (stored[1], stored[0]) if stored and self.transposed else stored
 
-    def flip(self, pixels: Pixels) -> Pixels:
-        return pixels[:: -1 if self.upside_down else 1, :: -1 if self.mirrored else 1]
+    def upright(self, stored: Pixels) -> Pixels:
+        """A packed array that may be written to. It is `stored` itself where that will do."""
+        if not any(self):
+            return np.require(stored, requirements=["C", "W"])
+        import cv2
+
+        # As bytes, since OpenCV does not know every type of sample.
+        pixels: Pixels = np.ascontiguousarray(stored).reshape(*stored.shape[:2], -1).view(np.uint8)
+        if self.transposed:
+            pixels = cv2.transpose(pixels)
+        if self.upside_down or self.mirrored:
+            axis = -1 if self.upside_down and self.mirrored else int(self.mirrored)
+            pixels = cv2.flip(pixels, axis, pixels if self.transposed else None)
+        return pixels.view(stored.dtype).reshape(*self.size(*stored.shape[:2]), *stored.shape[2:])
 
     def page(self, stored: Pixels, dpi: Dpi | None) -> Page:
         """The upright page of a stored picture."""
-        if not any(self):
-            return Page(np.require(stored, requirements=["C", "W"]), dpi)
-        turned = self.flip(stored.swapaxes(0, 1) if self.transposed else stored)
-        return Page(contiguous(turned), self.dpi(dpi))
-
-
-def contiguous(pixels: Pixels) -> Pixels:
-    """A packed copy of a turned view. Moving whole pixels is several times faster than moving samples."""
-    if pixels.ndim == 2 or pixels.strides[2] != pixels.itemsize:
-        return pixels.copy()
-    whole_pixels = pixels.view(f"V{pixels.itemsize * pixels.shape[2]}")
-    return whole_pixels.copy().view(pixels.dtype)
+        return Page(self.upright(stored), self.dpi(dpi))

@@ -381,3 +381,21 @@ def test_progressive_jpeg_cut_between_its_scans_is_not_a_blurred_picture():
 def test_file_opened_as_text_is_refused(tmp_path):
     with save(tmp_path / "a.png", shapes()).open() as text, pytest.raises(ValueError, match="binary stream"):
         read_image(text)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "i8", "f8"])
+@pytest.mark.parametrize(
+    "part", [np.s_[:], np.s_[..., 0], np.s_[:1], np.s_[:, :1, 0], np.s_[:3, :1]], ids=str
+)
+def test_any_type_and_shape_is_turned(dtype, part):
+    stored = DEEP.astype(dtype)[part]
+    for orientation, turns in (3, 2), (6, -1), (8, 1):
+        tag = (274, "H", 1, orientation, False)
+        content = tiff_bytes(stored, photometric="rgb" if stored.ndim == 3 else None, extratags=[tag])
+        np.testing.assert_array_equal(read_image(content), np.rot90(stored, turns), strict=True)
+
+
+def test_opaque_alpha_changes_nothing():
+    for colours, opaque in (coloured(), 255), (DEEP, 65535):
+        stored = np.dstack([colours, np.full_like(colours[..., 0], opaque)])
+        np.testing.assert_array_equal(read_image(bytes(imagecodecs.png_encode(stored))), colours, strict=True)

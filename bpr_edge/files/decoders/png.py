@@ -19,7 +19,7 @@ from bpr_edge.files.exif import read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
 from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Page, Pixels, metric_dpi
 from bpr_edge.files.png_chunks import SIGNATURE
-from bpr_edge.files.tones import flatten
+from bpr_edge.files.tones import flatten, white_level
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -75,6 +75,10 @@ class Png:
             return self._without_key(decoded)
         if self.colour_type in (_GREY, _GREY_AND_ALPHA):
             return flatten(decoded[..., ::3])
+        if decoded.shape[2] == 4 and decoded[..., 3].min() == white_level(
+            decoded.dtype
+        ):  # As in screenshots.
+            return cv2.cvtColor(decoded, cv2.COLOR_BGRA2RGB)
         order = cv2.COLOR_BGR2RGB if decoded.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
         return flatten(cv2.cvtColor(decoded, order, dst=decoded))
 

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from bpr_edge.detection.picture import RowSource
-from bpr_edge.files.orientation import Orientation, contiguous
+from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import Pixels
 
 _BLOCK_BYTES = 16 << 20
@@ -29,11 +29,11 @@ class TurnedRows:
         if not any(self.orientation):
             return np.ascontiguousarray(self.stored[top:bottom])
         if bottom - top == height:
-            return self.orientation.page(self.stored[:], None).pixels
+            return self.orientation.upright(self.stored[:])
         if self.orientation.upside_down:
             top, bottom = height - bottom, height - top
         rows = self._columns(top, bottom) if self.orientation.transposed else self.stored[top:bottom]
-        return contiguous(self.orientation.flip(rows))
+        return self.orientation._replace(transposed=False).upright(rows)
 
     def _columns(self, first: int, last: int) -> Pixels:
         band = np.empty((last - first, *self.shape[1:]), self.dtype)
@@ -49,5 +49,5 @@ class TurnedRows:
         spool = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, spool.close)
         for top in range(0, self.stored.shape[0], self.block_rows):
-            spool.write(contiguous(self.stored[top : top + self.block_rows].swapaxes(0, 1)).data)
+            spool.write(Orientation(transposed=True).upright(self.stored[top : top + self.block_rows]).data)
         return spool
