@@ -142,6 +142,17 @@ def test_a_stale_reply_never_replaces_a_newer_one(page, fails):
     expect(page.get_by_role("alert")).to_be_empty()
 
 
+def test_another_view_or_tool_asks_for_nothing(page):
+    asked = []
+    page.on("request", lambda request: request.method == "POST" and asked.append(request.url))
+    page.get_by_text("Overlay").click()
+    page.locator("span.keep").click()
+    page.get_by_text("Before / after").click()
+    expect(page.get_by_label("Move")).to_be_checked()
+    assert np.array_equal(shown(page), bpr_edge.detect(SCAN))
+    assert asked == []
+
+
 def test_divider_zoom_and_pan(page):
     def place():
         box = page.locator("#before").bounding_box()

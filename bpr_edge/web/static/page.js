@@ -227,12 +227,19 @@ on($("model-file"), "change", ({ target }) => {
   refresh();
 });
 
-function choose(name, value) {
+function select(name, value) {
   document.querySelector(`[name="${name}"][value="${value}"]`).checked = true;
   stage.dataset[name] = value;
+}
+
+function choose(name, value) {
+  const wasComparing = stage.dataset.view === "compare";
+  select(name, value);
   // Brushing needs the picture and its edges in one place.
-  if (name === "tool" && value !== "move" && stage.dataset.view !== "overlay") choose("view", "overlay");
-  else if (name === "view" && value !== "overlay" && stage.dataset.tool !== "move") choose("tool", "move");
+  if (name === "tool" && value !== "move") select("view", "overlay");
+  if (name === "view" && value !== "overlay") select("tool", "move");
+  // The other views and the tools all show the same edges.
+  if (wasComparing === (stage.dataset.view === "compare")) showControls();
   else refresh();
 }
 
