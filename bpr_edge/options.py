@@ -154,8 +154,8 @@ FormatName = Literal[
 Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy", "svg", "dxf", "json", "csv"]
 
 
-class OutputOptions(GeometryOptions):
-    """What is written for each image."""
+class FormatOptions(Options):
+    """What is drawn, and how it is stored."""
 
     format: Literal[FormatName, Extension] | None = Field(
         None,
@@ -167,6 +167,10 @@ class OutputOptions(GeometryOptions):
         description=f"The file type, where the output's name gives none: {', '.join(get_args(Extension))}. "
         "Left out, png for a picture, or tif if it has many pages or a place on a map.",
     )
+
+
+class OutputOptions(GeometryOptions, FormatOptions):
+    """What is written for each image."""
 
 
 class BatchOptions(ThreadOptions, ReadOptions):

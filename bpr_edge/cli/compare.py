@@ -34,12 +34,15 @@ def compare(
 
     INPUT is a file or a folder. The report has times and, given truth, scores.
     """
+    from bpr_edge.cli.picture_output import check_replaceable, save_picture
     from bpr_edge.detection.detector import Detector
     from bpr_edge.evaluation import comparison, report
 
-    report.report_format(output)
-    for given in filter(None, (images, truth)):
-        _refuse_to_mix(given, output)
+    is_picture = report.report_format(output) == "png"
+    if is_picture and output.exists():
+        for given in filter(None, (images, truth)):
+            _refuse_to_mix(given, output)
+        check_replaceable(output)
     found = comparison.compare(
         images,
         truth,
@@ -47,18 +50,20 @@ def compare(
         on_error=lambda error: click.echo(f"Error: {printable(str(error))}", err=True),
         **baselines.model_dump(),
     )
-    found.save(output)
+    if is_picture:
+        save_picture(output, found.png())
+    else:
+        found.save(output)
     if as_json:
         click.echo(json.dumps(found.as_dict(), indent=2))
     else:
         echo_table(found.table())
+        click.echo(printable(f"Wrote {output}"), err=True)
     if found.failures:
         raise SystemExit(1)
 
 
 def _refuse_to_mix(given: Path, output: Path) -> None:
     """A picture written among the input could replace one of them."""
-    if not output.exists() or output.suffix.lower() != ".png":
-        return
     if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
         raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")

@@ -28,19 +28,18 @@ _ACROSS, _TILE_WIDTH = 8, 10
 @clean_errors()
 def info(model: str, output: Path | None, as_json: bool) -> None:
     """Describe a model and draw its patterns. MODEL is a built-in model's name, or a model file."""
-    from bpr_edge.atomic import replacing
+    from bpr_edge.cli.picture_output import check_replaceable, save_picture
     from bpr_edge.detection.detector import Detector
     from bpr_edge.training import portrait
 
     if output and output.suffix.lower() != ".png":
         raise OptionError(f"{output}: the patterns are drawn as PNG; give a name that ends in .png")
-    if output and output.exists() and Path(model).exists() and output.samefile(model):
-        raise OptionError(f"{output}: the drawing would replace the model; give it another name")
+    if output:
+        check_replaceable(output)
     loaded = Detector(model).model
     facts = portrait.describe(loaded)
     if output:
-        with replacing(output) as file:
-            file.write(portrait.draw(loaded))
+        save_picture(output, portrait.draw(loaded))
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return

@@ -5,13 +5,13 @@ Files, folders, standard output and HTTP all go through these tables.
 """
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from bpr_edge.files import stamp
 from bpr_edge.files.limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
-from bpr_edge.options import OptionError, OutputOptions
+from bpr_edge.options import GeometryOptions, OptionError, OutputOptions
 
 
 class Format(NamedTuple):
@@ -22,6 +22,7 @@ class Format(NamedTuple):
     # all go by it. Set from benchmarks/service_memory.py.
     peak_bytes: int = WHOLE_IMAGE_BYTES
     peak_bytes_by_type: Mapping[str, int] = {}  # For the file types that differ from it.
+    options: Collection[str] = ()  # Those of `GeometryOptions` that it obeys.
 
     def pixel_bytes(self, extension: str | None) -> int:
         return self.peak_bytes_by_type.get(extension or self.extensions[0], self.peak_bytes)
@@ -48,9 +49,18 @@ FORMATS = {
     "patterns": Format("drawing:patterns", _PICTURES),
     "controlnet": Format("drawing:controlnet", _PICTURES),
     "paths": Format(
-        "geometry.paths:draw", ("svg", "dxf", "json", "csv"), peak_bytes=176, peak_bytes_by_type={"svg": 112}
+        "geometry.paths:draw",
+        ("svg", "dxf", "json", "csv"),
+        peak_bytes=176,
+        peak_bytes_by_type={"svg": 112},
+        options=tuple(GeometryOptions.model_fields),
     ),
-    "regions": Format("geometry.regions:draw", (*_PICTURES, "csv", "json"), peak_bytes=_SEGMENTING_BYTES),
+    "regions": Format(
+        "geometry.regions:draw",
+        (*_PICTURES, "csv", "json"),
+        peak_bytes=_SEGMENTING_BYTES,
+        options=["pixel_size"],
+    ),
     "labels": Format("geometry.regions:labels", ("png", "tif", "npy"), peak_bytes=_SEGMENTING_BYTES),
 }
 
@@ -96,6 +106,11 @@ def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
         raise OptionError(
             f"format {name} cannot be written as .{extension}; use .{', .'.join(row.extensions)}"
         )
+    for option, field in GeometryOptions.model_fields.items():
+        if getattr(options, option) != field.default and option not in row.options:
+            raise OptionError(
+                f"{option}: format {name} does not use it; leave it out, or write paths, as .svg"
+            )
     return options.model_copy(update={"format": name, "extension": extension})
 
 

@@ -60,6 +60,8 @@ def test_broken_image_is_named_and_the_rest_go_on(tmp_path):
         ("in/a.png -o out.png --sensitivity 2", 2, "sensitivity"),
         ("in/a.png -o out.png --sensitivity nan", 2, "sensitivity"),
         ("in/a.png -o out.png --format sepia", 2, "'overlay'"),
+        ("in/a.png -o out.png --min-length 50", 2, "binary does not use it"),
+        ("in/a.png -o out.csv --format regions --gap 1", 2, "regions does not use it"),
         ("in/a.png -o out.xyz", 2, "cannot write .xyz"),
         ("in/a.png -o out.jpg --format soft16", 2, "use .png"),
         ("in/a.png -o in/a.png --overwrite", 2, "would replace the input"),
