@@ -20,22 +20,24 @@ def covered(labels: NDArray[np.integer], truth: Truth) -> NDArray[np.float64]:
     truth.check_size(labels.shape)
     if not truth.regions:
         raise ValueError("the truth has boundaries but no regions")
-    found, found_areas = _numbered(labels)
-    total = 0.0
-    for regions in truth.regions:
-        drawn, drawn_areas = _numbered(regions)
-        pairs, overlaps = np.unique(drawn * len(found_areas) + found, return_counts=True)
-        in_drawn, in_found = np.divmod(pairs, len(found_areas))
-        best = np.zeros(len(drawn_areas))
-        np.maximum.at(best, in_drawn, overlaps / (drawn_areas[in_drawn] + found_areas[in_found] - overlaps))
-        total += float(best @ drawn_areas)
+    total = sum(_covered_area(labels.ravel(), regions.ravel()) for regions in truth.regions)
     return np.array([total, labels.size * len(truth.regions)], float)
 
 
-def _numbered(labels: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each pixel's region as a small number, and the area under each number."""
-    if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() <= labels.size:
-        numbers = labels.ravel().astype(np.intp)
-    else:
-        numbers = np.unique(labels.ravel(), return_inverse=True)[1]
-    return numbers, np.bincount(numbers)
+def _covered_area(labels: NDArray[np.integer], regions: NDArray[np.integer]) -> float:
+    # Areas are summed by runs along the rows, of which there are far fewer than pixels.
+    starts = np.flatnonzero(np.r_[True, (labels[1:] != labels[:-1]) | (regions[1:] != regions[:-1])])
+    lengths = np.diff(starts, append=len(labels))
+    found, found_areas = _numbered(labels[starts], lengths)
+    drawn, drawn_areas = _numbered(regions[starts], lengths)
+    pairs, overlaps = _numbered(drawn * len(found_areas) + found, lengths)
+    best = np.zeros(len(drawn_areas))
+    overlaps = overlaps[pairs]
+    np.maximum.at(best, drawn, overlaps / (drawn_areas[drawn] + found_areas[found] - overlaps))
+    return float(best @ drawn_areas)
+
+
+def _numbered(names: NDArray[np.integer], lengths: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray]:
+    """Each run's name as a small number, and the area under each number."""
+    numbers = np.unique(names, return_inverse=True)[1]
+    return numbers, np.bincount(numbers, lengths)

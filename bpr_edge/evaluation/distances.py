@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,18 +33,23 @@ def distances(edges: NDArray[np.bool_], truth: Truth) -> Distances:
     >>> distances(found, Truth.of([drawn]))
     Distances(pratt=0.5, hausdorff=3.0, hausdorff95=3.0)
     """
-    from scipy.spatial import KDTree
-
     truth.check_size(edges.shape)
-    found = np.argwhere(thin(edges))
-    near_found = KDTree(found)
+    found = np.nonzero(thin(edges))
+    to_found = _distance_to(found, truth.shape)
     diagonal = float(np.hypot(*truth.shape))
 
     def against(outline: NDArray[np.int32]) -> tuple[float, float, float]:
-        if not len(found) or not len(outline):
-            return (1, 0, 0) if len(found) == len(outline) else (0, diagonal, diagonal)
-        strays, misses = KDTree(outline).query(found)[0], near_found.query(outline)[0]
-        merit = np.sum(1 / (1 + PRATT_PENALTY * strays**2)) / max(len(found), len(outline))
+        drawn, sizes = tuple(outline.T), (len(found[0]), len(outline))
+        if not min(sizes):
+            return (0, diagonal, diagonal) if max(sizes) else (1, 0, 0)
+        strays, misses = _distance_to(drawn, truth.shape)[found].astype(float), to_found[drawn].astype(float)
+        merit = np.sum(1 / (1 + PRATT_PENALTY * strays**2)) / max(sizes)
         return merit, *np.maximum(np.percentile(strays, [100, 95]), np.percentile(misses, [100, 95]))
 
     return Distances(*np.mean([against(outline) for outline in truth.outlines], axis=0).tolist())
+
+
+def _distance_to(pixels: tuple[NDArray[np.integer], ...], shape: tuple[int, int]) -> NDArray:
+    others = np.ones(shape, np.uint8)
+    others[pixels] = 0
+    return cv2.distanceTransform(others, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

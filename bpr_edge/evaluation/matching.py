@@ -11,16 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel, step
+from bpr_edge.detection.bitmap import Bitmap
+from bpr_edge.evaluation.discs import (
+    Disc,
+    Indices,
+    Pixels,
+    clear,
+    disc_on,
+    has,
+    next_piece,
+    numbered,
+    put,
+    take,
+)
 
-Indices = NDArray[np.int32]
 FREE = -1
-# Pairs further apart than this are left to the search, which does not visit every offset of a large radius.
-NEAREST_FIRST_RADIUS = 16
-# The mark of a pixel that a failed search reached: no later search can gain by passing through it.
-SPENT = np.iinfo(np.int32).max
+# Pairs further apart than this are left to rearranging, which does not visit every offset of a large radius.
+NEAREST_FIRST_RADIUS = 8
+TURNS_BETWEEN_PRUNINGS = 4  # Only the search from the found pixels is needed on every turn.
 
 
-def match(edges: NDArray[np.bool_], outlines: tuple[Indices, ...], radius: float) -> tuple[int, int]:
+def match(
+    edges: NDArray[np.bool_], outlines: tuple[NDArray[np.int32], ...], radius: float
+) -> tuple[int, int]:
     """Count the found pixels that match any labeller, and the labelled pixels that are matched.
 
     Parameters
@@ -28,7 +41,7 @@ def match(edges: NDArray[np.bool_], outlines: tuple[Indices, ...], radius: float
     edges
         The found pixels, (H, W).
     outlines
-        For each labeller, the (row, column) of the labelled pixels, (N, 2).
+        For each labeller, the (row, column) of the labelled pixels, (N, 2), in the order of reading.
     radius
         The greatest distance between the pixels of a pair.
 
@@ -38,104 +51,170 @@ def match(edges: NDArray[np.bool_], outlines: tuple[Indices, ...], radius: float
     (1, 1)
     """
     height, width = edges.shape
-    ranks = _ranks(np.ascontiguousarray(edges).ravel())
-    offsets, half_widths = _disc(min(radius, float(np.hypot(height, width))))
-    matched = np.zeros(ranks[-1], bool)
+    radius = min(radius, float(np.hypot(height, width)))
+    disc = disc_on(height, width, radius)
+    offsets = _nearest_first(height, width, radius)
+    found = disc.places(*np.divmod(np.flatnonzero(edges), width))
+    matched = np.zeros(len(found), bool)
     pairs = 0
     for outline in outlines:
-        paired = _pair(ranks, height, width, outline, offsets, half_widths) != FREE
+        paired = _pair(found, disc.places(*outline.T), disc, offsets) != FREE
         matched |= paired
         pairs += int(np.count_nonzero(paired))
     return int(np.count_nonzero(matched)), pairs
 
 
-@lru_cache(maxsize=64)
-def _disc(radius: float) -> tuple[Indices, Indices]:
-    """The near offsets within a radius, nearest first, and the half-width of each row of the whole disc."""
-    near = int(min(radius, NEAREST_FIRST_RADIUS))
-    offsets = np.mgrid[-near : near + 1, -near : near + 1].reshape(2, -1).T
-    squares = (offsets**2).sum(axis=1)
-    order = np.argsort(squares, kind="stable")[: np.count_nonzero(squares <= radius**2)]
-    half_widths = np.sqrt(radius**2 - np.arange(int(radius) + 1) ** 2)
-    return np.ascontiguousarray(offsets[order], np.int32), half_widths.astype(np.int32)
+@lru_cache(maxsize=16)
+def _nearest_first(height: int, width: int, radius: float) -> Indices:
+    """The ways from a place to those near it."""
+    near = min(radius, NEAREST_FIRST_RADIUS)
+    down, across = int(min(near, height - 1)), int(min(near, width - 1))
+    rows, columns = np.mgrid[-down : down + 1, -across : across + 1].reshape(2, -1)
+    squares = rows**2 + columns**2
+    order = np.argsort(squares, kind="stable")[: np.count_nonzero(squares <= near**2)]
+    return (rows * disc_on(height, width, radius).stride + columns)[order]
 
 
 @kernel
-def _ranks(edges: NDArray[np.bool_]) -> Indices:
-    """How many found pixels come before each place. Those of a span of a row are then a range."""
-    ranks = np.empty(len(edges) + 1, np.int32)
-    ranks[0] = count = 0
-    for at in range(len(edges)):
-        count += edges[at]
-        ranks[at + 1] = count
-    return ranks
+def _pair(found_places: Indices, drawn_places: Indices, disc: Disc, offsets: Indices) -> Indices:
+    """For each found pixel, the labelled pixel that it is paired with, or FREE."""
+    found, drawn = numbered(found_places, disc), numbered(drawn_places, disc)
+    owners, partners = np.full(len(found_places), FREE), np.full(len(drawn_places), FREE)
+    bits = np.zeros(disc.bitmap_words, np.uint64)
+    drawn_in_play = _pair_nearest(found, drawn, owners, partners, disc, offsets, bits)
+    found_in_play = np.arange(len(found_places))
+    # One more pair fits only along a chain of pairs from a free labelled pixel to a free found one. A pixel
+    # that either end cannot reach will never be on such a chain, and drops out.
+    turn = 0
+    while True:
+        if turn % TURNS_BETWEEN_PRUNINGS == 0:
+            drawn_in_play, found_in_play, _ = _flood(
+                drawn, partners, drawn_in_play, found, owners, found_in_play, disc, bits
+            )
+        found_in_play, drawn_in_play, layers = _flood(
+            found, owners, found_in_play, drawn, partners, drawn_in_play, disc, bits
+        )
+        if not (partners[drawn_in_play] == FREE).any():
+            return owners
+        _sweep(found, owners, found_in_play, drawn, partners, drawn_in_play, layers, disc, bits)
+        turn += 1
 
 
 @step
-def _span(ranks: Indices, width: int, row: int, column: int, half_width: int) -> tuple[int, int]:
-    start = row * width
-    return ranks[start + max(column - half_width, 0)], ranks[start + min(column + half_width + 1, width)]
+def _pair_nearest(
+    found: Pixels,
+    drawn: Pixels,
+    owners: Indices,
+    partners: Indices,
+    disc: Disc,
+    offsets: Indices,
+    bits: Bitmap,
+) -> Indices:
+    """Try each offset in turn on every pixel. Returns the labelled pixels that have a found one in reach."""
+    for at in found.places:
+        put(bits, at)
+    in_reach, singles = np.empty(len(partners), np.intp), 0
+    for point, at in enumerate(drawn.places):
+        in_reach[singles] = point
+        singles += has(bits, at) or next_piece(bits, disc, at, 0)[1] >= 0
+    in_reach = in_reach[:singles]
+    single = in_reach.copy()
+    for offset in offsets:
+        left = 0
+        for point in single[:singles]:
+            at = drawn.places[np.uintp(point)] + offset
+            if has(bits, at):
+                partners[point] = take(bits, found, at)
+                owners[partners[point]] = point
+            else:
+                single[left] = point
+                left += 1
+        singles = left
+    bits[:] = 0
+    return in_reach
 
 
 @kernel
-def _pair(
-    ranks: Indices, height: int, width: int, outline: Indices, offsets: Indices, half_widths: Indices
-) -> Indices:
-    """For each found pixel, the labelled pixel that it is paired with, or FREE."""
-    owner = np.full(ranks[-1], FREE, np.int32)
-    partner = np.full(len(outline), FREE, np.int32)
-    reach = len(half_widths) - 1
+def _flood(
+    ours: Pixels,
+    our_mates: Indices,
+    our_numbers: Indices,
+    theirs: Pixels,
+    their_mates: Indices,
+    their_numbers: Indices,
+    disc: Disc,
+    bits: Bitmap,
+) -> tuple[Indices, Indices, list[tuple[int, int]]]:
+    """Search breadth first from all the free pixels of one side: to any of the other's, then to its mate.
 
-    single = np.empty(len(outline), np.int32)
-    singles = 0
-    for point in range(len(outline)):
-        row, column = outline[point, 0], outline[point, 1]
-        for other in range(max(row - reach, 0), min(row + reach + 1, height)):
-            first, last = _span(ranks, width, other, column, half_widths[abs(other - row)])
-            if first < last:
-                single[singles] = point
-                singles += 1
-                break
+    Only the numbered pixels take part. Returns those of each side that were reached, layer by layer, and
+    where each layer begins in the two lists.
+    """
+    for number in their_numbers:
+        put(bits, theirs.places[number])
+    queue, reached = np.empty_like(our_numbers), np.empty_like(their_numbers)
+    head = tail = count = 0
+    for number in our_numbers:
+        queue[tail] = number
+        tail += our_mates[number] == FREE
+    layers = [(head, count)]
+    while head < tail:
+        layer, head = queue[head:tail], tail
+        for number in layer:
+            piece = 0
+            while count < len(reached):
+                piece, at = next_piece(bits, disc, ours.places[number], piece)
+                if at < 0:
+                    break
+                reached[count] = other = take(bits, theirs, at)
+                count += 1
+                if their_mates[other] != FREE:
+                    queue[tail] = their_mates[other]
+                    tail += 1
+        layers.append((head, count))
+    for number in their_numbers:
+        clear(bits, theirs.places[number])
+    return queue[:tail], reached[:count], layers
 
-    for offset in range(len(offsets)):
-        left = 0
-        for point in single[:singles]:
-            row, column = outline[point, 0] + offsets[offset, 0], outline[point, 1] + offsets[offset, 1]
-            if 0 <= row < height and 0 <= column < width:
-                found = ranks[row * width + column]
-                if ranks[row * width + column + 1] > found and owner[found] == FREE:
-                    owner[found], partner[point] = point, found
-                    continue
-            single[left] = point
-            left += 1
-        singles = left
 
-    # From each pixel left over, search breadth first for a chain of pairs that can all move up by one.
-    seen_by = np.full(len(owner), FREE, np.int32)
-    came_from = np.empty(len(owner), np.int32)
-    queue = np.empty(len(outline), np.int32)
-    for start in single[:singles]:
-        queue[0] = start
-        head, tail, vacancy = 0, 1, FREE
-        while head < tail and vacancy == FREE:
-            point = queue[head]
-            head += 1
-            row, column = outline[point, 0], outline[point, 1]
-            for other in range(max(row - reach, 0), min(row + reach + 1, height)):
-                first, last = _span(ranks, width, other, column, half_widths[abs(other - row)])
-                for found in range(first, last):
-                    if seen_by[found] < start:  # Starts rise, so this is "not seen now, and not spent".
-                        seen_by[found], came_from[found] = start, point
-                        if owner[found] == FREE:
-                            vacancy = found
-                        else:
-                            queue[tail] = owner[found]
-                            tail += 1
-        if vacancy == FREE:
-            for point in queue[1:tail]:
-                seen_by[partner[point]] = SPENT
-        while vacancy != FREE:
-            point = came_from[vacancy]
-            owner[vacancy] = point
-            partner[point], vacancy = vacancy, partner[point]
-    return owner
+@step
+def _sweep(
+    found: Pixels,
+    owners: Indices,
+    found_layered: Indices,
+    drawn: Pixels,
+    partners: Indices,
+    drawn_layered: Indices,
+    layers: list[tuple[int, int]],
+    disc: Disc,
+    ahead: Bitmap,
+) -> None:
+    """Pass the lack of a partner down the layers, to the vacancies in the first.
+
+    A free pixel takes a found one from the layer ahead, which frees its owner. Failing that, it takes one
+    from an owner in its own layer, who may have more luck. A found pixel is never left without a pair, so
+    those that were paired nearest first still count.
+    """
+    beside, leftovers = np.zeros_like(ahead), found_layered[:0]
+    for layer in range(len(layers) - 2, -1, -1):
+        targets = found_layered[layers[layer][0] : layers[layer + 1][0]]
+        for target in targets:
+            put(ahead, found.places[target])
+        for point in drawn_layered[layers[layer][1] : layers[layer + 1][1]]:
+            stuck = partners[point] == FREE
+            while stuck:
+                at = next_piece(ahead, disc, drawn.places[point], 0)[1]
+                stuck = at < 0
+                if stuck:
+                    at = next_piece(beside, disc, drawn.places[point], 0)[1]
+                    if at < 0:
+                        break
+                target = take(beside if stuck else ahead, found, at)
+                freed, owners[target], partners[point] = owners[target], point, target
+                if freed != FREE:
+                    partners[freed] = FREE
+                point = freed
+        for target in leftovers:
+            clear(beside, found.places[target])
+        ahead, beside, leftovers = beside, ahead, targets
+    beside[:] = 0

@@ -69,3 +69,12 @@ def test_a_soft_map_is_counted_at_each_threshold():
 def test_a_map_of_another_size_is_refused():
     with pytest.raises(ValueError, match="map is 30 × 20 px but its truth is 20 × 30 px"):
         count(np.zeros((20, 30), bool), Truth.of([np.zeros((30, 20), bool)]))
+
+
+@pytest.mark.parametrize("radius", [3, 12, 40])
+def test_a_surplus_on_one_side_travels_to_a_lack_on_the_other(radius):
+    random, slope = np.random.default_rng(radius), np.linspace(0.04, 0.06, 400)
+    found, drawn = random.random((2, 60, 400)) < np.array([[slope], [slope[::-1]]])
+    near = csr_array(cdist(points(drawn), points(found)) <= radius)
+    most = np.count_nonzero(maximum_bipartite_matching(near) >= 0)
+    assert match(found, (points(drawn),), radius) == (most, most)
