@@ -144,5 +144,14 @@ def test_a_narrow_picture_is_not_mostly_margin(shape):
     assert measure_depths(scanner.picture, scanner.exposure, 0, shape[0]).brightness.size < 4 * 12000
 
 
+def test_a_pixel_of_a_narrow_picture_shows_its_own_window():
+    image = np.full((30, 200), 220, np.uint8)
+    image[14:17] = 30
+    scanner = lines.scanner(image)
+    (window,) = scanner.windows_at(15, 100)
+    assert window[1].max() < 0.5 * window[[0, 2]].min()
+    assert scanner.windows_at(4, 100) is None
+
+
 def test_scans_score_well(data):
     assert score(lines.detect, load("ink", every=2)) > 0.9

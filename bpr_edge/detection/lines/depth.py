@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.compiled import kernel
+from bpr_edge.detection.bands import share
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.planes import smoothed_planes
 from bpr_edge.detection.smoothing import Denoising
 
 Plane = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 # Whatever this square fits in is ground. It must not fit where two of the widest strokes, 15 px, cross.
 GROUND_SQUARE = np.ones((31, 31), np.uint8)
@@ -23,6 +26,7 @@ NOISE_PEAKS = 2.0
 # Ink takes away a share of the light. Depth is divided by the ground's level, so a shadow changes nothing.
 # These shares of white are added first, for dark strokes and for light ones, whose ground may be black.
 LEAST_GROUND = (0.08, 0.5)
+WHITE = 65535  # The ground is found in 16 bits, which OpenCV does twice as fast as floats.
 
 
 class Exposure(NamedTuple):
@@ -34,52 +38,89 @@ class Exposure(NamedTuple):
     white: float  # How far the brightest level lies above that.
 
 
-class Depths(NamedTuple):
-    """A band with its margins. Each pair is for dark strokes and for light ones."""
+class Relief(NamedTuple):
+    """The dark strokes of a band, or the light ones."""
 
-    inside: tuple[slice, slice]  # The band itself.
-    brightness: Plane
-    depths: tuple[Plane, Plane]
-    noises: tuple[Plane, Plane]  # One deviation of noise, in the units of depth.
+    depth: Plane
+    noise: Plane  # One deviation of noise, in the units of depth.
     # Between two dark strokes the paper is a light stroke of a kind. Such a gap is nearer in level to its
     # surroundings than to its ground, and a real stroke is not.
-    gaps: tuple[NDArray[np.bool_], NDArray[np.bool_]]
+    no_gap: Mask
 
 
-def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) -> Depths:
+class Depths(NamedTuple):
+    """A band with its margins."""
+
+    inside: tuple[slice, slice]  # The band itself.
+    brightness: Plane  # From 0 to WHITE.
+    reliefs: list[Relief]  # Dark, then light.
+
+
+def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int, threads: int = 1) -> Depths:
     first, stop = max(top - MARGIN, 0), min(bottom + MARGIN, picture.height)
     rows = smoothed_planes(picture, exposure.denoising, first, stop)[0]
+    rows -= np.float32(exposure.black)
+    rows *= np.float32(WHITE / exposure.white)
     # Repeating the border lets a stroke run out of the picture, and makes a strip along the border ground.
     # The margin of a very narrow picture is narrow too, or it would be most of the work.
     down, across = min(MARGIN, picture.height + 1), min(MARGIN, picture.width + 1)
-    margins = (first - top + down, bottom + down - stop), (across, across)
-    brightness = np.pad(rows, margins, mode="edge") - np.float32(exposure.black)
-    known = ~np.isnan(brightness) if picture.values.has_missing else None
-    surroundings = _surroundings(brightness, exposure.white)
-    found = []
-    for sign, operation, least in zip((1, -1), (cv2.MORPH_CLOSE, cv2.MORPH_OPEN), LEAST_GROUND, strict=True):
+    brightness = np.pad(rows, ((first - top + down, bottom + down - stop), (across, across)), mode="edge")
+    surroundings, noise = _surroundings(brightness), np.float32(exposure.noise * WHITE / exposure.white)
+
+    def relief(light: bool) -> Relief:
         # Missing data takes the side of the strokes, so that it is never the ground of one.
-        filled = (
-            brightness
-            if known is None
-            else np.where(known, brightness, np.float32(exposure.white * (sign < 0)))
-        )
-        ground = cv2.morphologyEx(filled, operation, GROUND_SQUARE)
-        rise = cv2.absdiff(ground, filled) if known is None else cv2.absdiff(ground, filled) * known
+        levels = _in_whole_levels(brightness.ravel(), np.float32(WHITE * light)).reshape(brightness.shape)
+        ground = cv2.morphologyEx(levels, cv2.MORPH_OPEN if light else cv2.MORPH_CLOSE, GROUND_SQUARE)
         # At the rim of a shadow either level may be the surroundings. A stroke must stand out from both.
-        doubtful = (cv2.erode if sign > 0 else cv2.dilate)(surroundings, np.ones((3, 3), np.uint8))
+        doubtful = (cv2.dilate if light else cv2.erode)(surroundings, np.ones((3, 3), np.uint8))
         around = cv2.resize(doubtful, brightness.shape[::-1])
-        per_level = 1 / (ground + np.float32(least * exposure.white))
-        depth = np.maximum(rise - np.float32(NOISE_PEAKS * exposure.noise), 0) * per_level
-        found.append((depth, np.float32(exposure.noise) * per_level, 2 * sign * (ground - around) > rise))
-    return Depths(np.s_[down:-down, across:-across], brightness, *zip(*found, strict=True))
+        least = np.float32(LEAST_GROUND[light] * WHITE)
+        return Relief(*_against_ground(brightness, levels, ground, around, light, least, noise))
+
+    return Depths(np.s_[down:-down, across:-across], brightness, share(relief, (False, True), threads))
 
 
-def _surroundings(brightness: Plane, white: float) -> NDArray:
-    samples = brightness[::SURROUNDINGS_STEP, ::SURROUNDINGS_STEP] * np.float32(255 / white)
+def _surroundings(brightness: Plane) -> NDArray:
+    samples = brightness[::SURROUNDINGS_STEP, ::SURROUNDINGS_STEP] * np.float32(255 / WHITE)
     known = ~np.isnan(samples)
     if not known.all():
         samples[~known] = np.median(samples[known]) if known.any() else 0
     # OpenCV takes wide medians of bytes only.
     median = cv2.medianBlur(cv2.convertScaleAbs(samples), SURROUNDINGS)
-    return median * np.float32(white / 255)
+    return median * np.float32(WHITE / 255)
+
+
+@kernel
+def _in_whole_levels(brightness: Plane, missing: np.float32) -> NDArray[np.uint16]:
+    levels = np.empty(len(brightness), np.uint16)
+    for at in range(len(brightness)):
+        level = brightness[at] if brightness[at] == brightness[at] else missing
+        levels[at] = np.int32(np.rint(min(max(level, np.float32(0)), np.float32(WHITE))))
+    return levels
+
+
+@kernel
+def _against_ground(
+    brightness: Plane,
+    levels: NDArray,
+    ground: NDArray,
+    around: NDArray,
+    light: bool,
+    least: float,
+    noise: float,
+) -> tuple[Plane, Plane, Mask]:
+    depths, noises, no_gap = (
+        np.empty_like(brightness),
+        np.empty_like(brightness),
+        np.empty(levels.shape, np.bool_),
+    )
+    zero, twice, peaks = np.float32(0), np.float32(-2 if light else 2), np.float32(NOISE_PEAKS) * noise
+    for row in range(levels.shape[0]):
+        for column in range(levels.shape[1]):
+            at = row, column
+            level = np.float32(ground[at])
+            rise = abs(level - np.float32(levels[at])) * np.float32(brightness[at] == brightness[at])
+            per_level = np.float32(1) / (level + least)
+            depths[at], noises[at] = max(rise - peaks, zero) * per_level, noise * per_level
+            no_gap[at] = twice * (level - around[at]) <= rise
+    return depths, noises, no_gap

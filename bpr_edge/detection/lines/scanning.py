@@ -1,6 +1,6 @@
 """The line front end: it proposes the middles of whatever stands out, and the cover judges them."""
 
-from typing import NamedTuple
+from functools import partial
 
 import cv2
 import numpy as np
@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.bands import cut, share
 from bpr_edge.detection.levels import SENSITIVITY_SPAN
-from bpr_edge.detection.lines.depth import MARGIN, Depths, measure_depths
+from bpr_edge.detection.lines.bodies import Bodies, Cut, find_bodies
+from bpr_edge.detection.lines.depth import MARGIN, Depths, Plane, measure_depths
 from bpr_edge.detection.lines.levels import DEEPEST, DEPTH_BINS, LineTuning, choose_exposure, depth_threshold
 from bpr_edge.detection.lines.tips import trim_tips
-from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, sample_windows
+from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, sample_windows
 from bpr_edge.detection.linking import THRESHOLD, Tier
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
@@ -22,7 +23,7 @@ from bpr_edge.recognition.model_file import ModelError
 from bpr_edge.recognition.patterns import FLAT, REJECTED, shape_and_contrast
 
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
-WIDEST_HALF = 20  # No stroke's middle is further than this from the ground.
+KEPT_BANDS = 4  # Depths are needed twice. Those of the other bands are measured again, to bound the memory.
 WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
 
 
@@ -38,15 +39,6 @@ class LineFrontEnd:
         return LineScanner(self, picture, options, threads)
 
 
-class _Strokes(NamedTuple):
-    """One polarity of a band with its margins."""
-
-    body: NDArray[np.bool_]
-    depth: NDArray[np.float32]  # In thresholds.
-    room: NDArray[np.float32]  # The distance to the ground, flat.
-    labels: range
-
-
 class LineScanner(Scanner):
     finds_lines = True  # Tells tracing to look for the middles of strokes.
 
@@ -58,14 +50,15 @@ class LineScanner(Scanner):
         self.exposure = choose_exposure(picture, self.bands(), options, threads, self.tuning)
         self.scale = self.exposure.denoising.sigma
         self.tier = Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD))
-        self._only_band = (
-            measure_depths(picture, self.exposure, 0, picture.height) if len(self.bands()) == 1 else None
+        self._threads_in_band = threads if len(self.bands()) == 1 else 1
+        self._kept: dict[tuple[int, int], Depths] = {}
+        histograms, energies = (
+            np.sum(part, axis=0) for part in zip(*share(self._survey, self.bands(), threads), strict=True)
         )
-        histograms = np.sum(share(self._histograms, self.bands(), threads), axis=0)
-        # Strokes of the commoner polarity set the threshold for both.
-        self.usual = int(np.argmax(histograms[:, 1] @ np.arange(DEPTH_BINS) ** 2.0))
-        self.strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
-        self.threshold = self.strictness * depth_threshold(histograms[self.usual, 0], self.tuning)
+        usual = int(np.argmax(energies))  # Strokes of the commoner polarity set the threshold for both.
+        strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
+        threshold = strictness * depth_threshold(histograms[usual], self.tuning)
+        self.cut = Cut(usual, threshold, self.tuning.noise_floor * strictness**0.5)
 
     def bands(self) -> list[tuple[int, int]]:
         """The same for any number of threads, so that rounding in running sums cannot change a pixel."""
@@ -75,17 +68,8 @@ class LineScanner(Scanner):
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
         ridges = np.zeros(depths.brightness.shape, np.uint8)
-        for strokes in self._strokes(depths):
-            middle = strokes.body.copy()
-            peel(middle, np.flatnonzero(middle), WIDEST_HALF)
-            trim_tips(middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle), strokes.room)
-            at = np.flatnonzero(_only(middle & (strokes.depth >= 1), depths.inside))
-            labels, membership = self._recognise(depths, strokes, at)
-            votes = (
-                np.minimum(strokes.depth.ravel()[at], self.tuning.most_votes)
-                * (1 - self.tuning.membership * (1 - membership))
-                * (labels != REJECTED)
-            )
+        polarities = find_bodies(depths, self.cut, self.tuning)
+        for at, votes in share(partial(self._middles, depths), polarities, self._threads_in_band):
             # A rejected pixel, such as the middle of a crossing, still joins its neighbours.
             ridges.ravel()[at] = np.clip(np.rint(votes * THRESHOLD), 1, 255)
         return ridges[depths.inside]
@@ -93,70 +77,70 @@ class LineScanner(Scanner):
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
         patterns = np.full(depths.brightness.shape, FLAT, np.uint8)
-        for strokes in self._strokes(depths):
-            at = np.flatnonzero(_only(strokes.body.copy(), depths.inside))
-            patterns.ravel()[at] = self._recognise(depths, strokes, at)[0]
+        for bodies in find_bodies(depths, self.cut, self.tuning):
+            room = _room(bodies.mask)
+            at = np.flatnonzero(_only(bodies.mask, depths.inside))
+            patterns.ravel()[at] = self._recognise(depths, bodies.light, room, at)[0]
         return patterns[depths.inside]
 
+    def windows_at(self, row: int, column: int) -> NDArray[np.float32] | None:
+        """What the cover judges at a pixel, as (1, 3, 3), or None outside every stroke."""
+        top, bottom = next(band for band in self.bands() if row < band[1])
+        depths = self._depths(top, bottom)
+        rows, columns = depths.inside
+        at = np.array([(rows.start + row - top) * depths.brightness.shape[1] + columns.start + column])
+        for bodies in reversed(find_bodies(depths, self.cut, self.tuning)):
+            if bodies.mask.ravel()[at[0]]:
+                return sample_windows(depths.brightness, at, _room(bodies.mask)[at])
+        return None
+
     def _depths(self, top: int, bottom: int) -> Depths:
-        return self._only_band or measure_depths(self.picture, self.exposure, top, bottom)
+        kept = self._kept.get((top, bottom))
+        return kept or measure_depths(self.picture, self.exposure, top, bottom, self._threads_in_band)
 
-    def _histograms(self, band: tuple[int, int]) -> NDArray[np.intp]:
-        """For each polarity, the depths of all pixels and of those that are no gap between strokes."""
+    def _survey(self, band: tuple[int, int]) -> tuple[NDArray[np.intp], list[float]]:
+        """For each polarity, a histogram of the depths, and the sum of their squares outside the gaps."""
         depths = self._depths(*band)
-        inside = depths.inside
-        known = ~np.isnan(depths.brightness[inside])
-        return np.array(
-            [
-                [
-                    cv2.calcHist(
-                        [depth[inside]], [0], mask.view(np.uint8), [DEPTH_BINS], [0, DEEPEST]
-                    ).ravel()
-                    for mask in (known, ~gaps[inside])
-                ]
-                for depth, gaps in zip(depths.depths, depths.gaps, strict=True)
-            ]
-        ).astype(np.intp)
-
-    def _strokes(self, depths: Depths) -> list[_Strokes]:
-        rare = self._polarity(depths, 1 - self.usual, ~depths.gaps[1 - self.usual])
-        # The usual strokes are tested for gaps only near rare ones. Elsewhere that would lose faint ink.
-        firm = (rare.body & (rare.depth >= 1)).view(np.uint8)
-        if not firm.any():
-            return [self._polarity(depths, self.usual, np.True_)]
-        apart = cv2.dilate(firm, np.ones((31, 31), np.uint8)) == 0
-        return [
-            rare,
-            self._polarity(depths, self.usual, apart | ~depths.gaps[self.usual]),
-        ]
-
-    def _polarity(self, depths: Depths, light: int, allowed: NDArray[np.bool_] | np.bool_) -> _Strokes:
-        floor = np.float32(self.tuning.noise_floor * self.strictness**0.5) * depths.noises[light]
-        depth = depths.depths[light]
-        flank = self.tuning.flank * cv2.dilate(depth, np.ones((5, 5), np.uint8))
-        in_thresholds = depth / np.maximum(floor, np.float32(self.threshold))
-        body = (depth > flank) & (in_thresholds > self.tuning.body) & allowed
-        room = cv2.distanceTransform(
-            _only(body, np.s_[1:-1, 1:-1]).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3
+        if band in self.bands()[:KEPT_BANDS]:
+            self._kept[band] = depths
+        inside, histograms, energies = depths.inside, [], []
+        known = (
+            (~np.isnan(depths.brightness[inside])).view(np.uint8) if self.picture.values.has_missing else None
         )
-        return _Strokes(
-            body, in_thresholds, np.asarray(room, np.float32).ravel(), LIGHT_LINES if light else DARK_LINES
-        )
+        for depth, _, no_gap in depths.reliefs:
+            histograms.append(cv2.calcHist([depth[inside]], [0], known, [DEPTH_BINS], [0, DEEPEST]).ravel())
+            energies.append(cv2.norm(depth[inside], cv2.NORM_L2SQR, no_gap[inside].view(np.uint8)))
+        return np.array(histograms, np.intp), energies
+
+    def _middles(self, depths: Depths, bodies: Bodies) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+        """The places of the skeleton, and each one's vote for keeping its chain."""
+        room, middle, depth = _room(bodies.mask), bodies.mask, bodies.depth.ravel()
+        peel(middle, np.flatnonzero(middle), WIDEST_HALF)
+        trim_tips(middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle), room)
+        at = np.flatnonzero(_only(middle, depths.inside))
+        at = at[depth[at] >= 1]
+        labels, membership = self._recognise(depths, bodies.light, room, at)
+        weights = (1 - self.tuning.membership * (1 - membership)) * (labels != REJECTED)
+        return at, np.minimum(depth[at], self.tuning.most_votes) * weights
 
     def _recognise(
-        self, depths: Depths, strokes: _Strokes, at: NDArray[np.intp]
+        self, depths: Depths, light: int, room: Plane, at: NDArray[np.intp]
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The label and the membership at some places. A line of the other polarity is rejected."""
         labels, membership = np.zeros(len(at), np.int64), np.zeros(len(at))
         for first in range(0, len(at), WINDOWS_AT_ONCE):
             some = slice(first, first + WINDOWS_AT_ONCE)
-            windows = sample_windows(
-                depths.brightness, at[some], np.minimum(strokes.room[at[some]], WIDEST_HALF)
-            )
+            windows = sample_windows(depths.brightness, at[some], room[at[some]])
             shapes, contrasts = shape_and_contrast(windows)
             sphere, membership[some] = self.cover.recognise(shapes)
             labels[some] = self.cover.labels[sphere] * ((sphere >= 0) & (contrasts > 0))
-        return labels * np.isin(labels, strokes.labels), membership
+        return labels * np.isin(labels, LIGHT_LINES if light else DARK_LINES), membership
+
+
+def _room(body: NDArray[np.bool_]) -> Plane:
+    """Each pixel's distance to the ground, flat. This also clears the body's frame, as thinning needs."""
+    framed = _only(body, np.s_[1:-1, 1:-1]).view(np.uint8)
+    return np.asarray(cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_3), np.float32).ravel()
 
 
 def _only(mask: NDArray[np.bool_], inside: tuple[slice, slice]) -> NDArray[np.bool_]:

@@ -51,7 +51,9 @@ class Curves:
 
     def taking(self, points: NDArray[np.intp], starts: NDArray[np.intp], closed: NDArray[np.bool_]) -> Self:
         """Curves made of some of these points, by index."""
-        return type(self)(self.points[points], self.normals[points], self.strength[points], starts, closed)
+        # On rows of two, `take` is several times as fast as indexing.
+        places, normals = self.points.take(points, axis=0), self.normals.take(points, axis=0)
+        return type(self)(places, normals, self.strength[points], starts, closed)
 
 
 class Path:

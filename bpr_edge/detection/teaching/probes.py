@@ -38,17 +38,8 @@ def _descriptor(scanner: Any, row: int, column: int) -> Unit:
 
 
 def _line(scanner: Any, row: int, column: int) -> Unit:
-    from bpr_edge.detection.lines.depth import MARGIN
-    from bpr_edge.detection.lines.scanning import WIDEST_HALF
-    from bpr_edge.detection.lines.windows import sample_windows
-
-    top, bottom = next(band for band in scanner.bands() if row < band[1])
-    depths = scanner._depths(top, bottom)
-    at = np.array([(row - top + MARGIN) * depths.brightness.shape[1] + column + MARGIN])
-    for strokes in reversed(scanner._strokes(depths)):
-        if strokes.body.ravel()[at[0]]:
-            return _busiest(sample_windows(depths.brightness, at, np.minimum(strokes.room[at], WIDEST_HALF)))
-    return None
+    windows = scanner.windows_at(row, column)
+    return None if windows is None else _busiest(windows)
 
 
 def _busiest(windows: NDArray[np.float32]) -> Unit:
