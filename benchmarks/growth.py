@@ -41,7 +41,7 @@ def scoring(image: np.ndarray) -> Work:
 
 
 def training(image: np.ndarray) -> Work:
-    return partial(bpr_edge.train, image, truth(image), detector=detector(), radius=2)
+    return partial(bpr_edge.train, image, blurred_canny(grey(image)), detector=detector(), radius=2)
 
 
 JOBS: dict[str, Callable[[np.ndarray], Work]] = {

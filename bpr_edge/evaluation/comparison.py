@@ -15,6 +15,7 @@ from bpr_edge.evaluation.distances import Distances, distances
 from bpr_edge.evaluation.inputs import read_pixels, read_truth
 from bpr_edge.evaluation.pairing import Item, Sources, list_items, pair
 from bpr_edge.evaluation.report import Comparison, Method, Result, Row
+from bpr_edge.evaluation.room import COMPARING_BYTES, SCORING_BYTES, check_room
 from bpr_edge.evaluation.scores import Evaluation
 from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import CompareOptions
@@ -93,6 +94,8 @@ def compare(
 def _compare_one(
     item: Item, truth_item: Item | None, detector: Detector, options: CompareOptions
 ) -> tuple[Row, list[_Trial]]:
+    pixel_bytes = SCORING_BYTES if truth_item else COMPARING_BYTES
+    check_room(filter(None, (item, truth_item)), pixel_bytes, detector.options.model)
     image = read_pixels(item)
     truth = read_truth(truth_item, options) if truth_item else None
     with item.blamed():

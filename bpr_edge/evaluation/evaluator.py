@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from bpr_edge.evaluation.distances import distances
 from bpr_edge.evaluation.inputs import read_labels, read_pixels, read_true_regions, read_truth
 from bpr_edge.evaluation.levels import Levels, map_levels
 from bpr_edge.evaluation.pairing import Item, Sources, pair
+from bpr_edge.evaluation.room import COVERING_BYTES, SCORING_BYTES, check_room
 from bpr_edge.evaluation.scores import Evaluation, RegionEvaluation
 from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import EvaluateOptions, Polarity, ThreadOptions
@@ -40,7 +42,7 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
         BSDS ``.mat`` files or drawings of edges, given in the same way.
         A `Truth` holds several labellers' masks.
     threads
-        How many images to score at once. Left out, one for each core.
+        How many images to score at once. Left out, one for each core. Fewer, if they would not fit in memory.
     **options
         ``radius``, ``thresholds``, ``map_polarity`` and ``truth_polarity``: see `EvaluateOptions`.
 
@@ -64,7 +66,9 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
         binary = not np.any((strength > 0) & (strength < 1))
         return _Matched(items[0], replace(drawn, regions=()), counts, polarity, binary)
 
-    matched = _each(match, pair(maps, truth), threads)
+    pairs = pair(maps, truth)
+    threads = _workers(threads, pairs, SCORING_BYTES)
+    matched = _each(match, pairs, threads)
     _refuse_nonsense(matched)
     counts = np.array([one.counts for one in matched])
     if all(one.binary for one in matched):
@@ -94,15 +98,20 @@ def evaluate_regions(labels: Sources, truth: Sources, *, threads: int | None = N
             return covered(found, drawn)
 
     pairs = pair(labels, truth, "label image")
-    areas = np.array(_each(cover, pairs, threads))
+    areas = np.array(_each(cover, pairs, _workers(threads, pairs, COVERING_BYTES)))
     rows = tuple(
         (item.name, float(part / whole)) for (item, _), (part, whole) in zip(pairs, areas, strict=True)
     )
     return RegionEvaluation(float(areas[:, 0].sum() / areas[:, 1].sum()), rows)
 
 
-def _each(work: Callable[[Any], Result], tasks: Iterable[Any], threads: int | None) -> list[Result]:
-    with ThreadPoolExecutor(ThreadOptions.checked(threads=threads).threads or available_cores()) as pool:
+def _workers(threads: int | None, pairs: list[tuple[Item, Item]], pixel_bytes: int) -> int:
+    wanted = ThreadOptions.checked(threads=threads).threads or available_cores()
+    return int(min(wanted, check_room(chain(*pairs), pixel_bytes)))
+
+
+def _each(work: Callable[[Any], Result], tasks: Iterable[Any], threads: int) -> list[Result]:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, tasks))
 
 

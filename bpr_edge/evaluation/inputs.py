@@ -12,7 +12,7 @@ from bpr_edge.evaluation.bsds import MAT_SIGNATURE, read_mat
 from bpr_edge.evaluation.levels import truth_levels
 from bpr_edge.evaluation.pairing import Item
 from bpr_edge.evaluation.truth import Truth
-from bpr_edge.files.reading import read_only_page
+from bpr_edge.files.reading import open_image, read_only_page
 from bpr_edge.options import TruthOptions
 
 NPY_SIGNATURE = b"\x93NUMPY"
@@ -33,6 +33,19 @@ def read_pixels(item: Item) -> NDArray:
         if _begins(source, NPY_SIGNATURE):
             return _read_npy(source)
         return read_only_page(source, name=item.origin).pixels
+
+
+def file_size(item: Item) -> tuple[int, int]:
+    """The height and width in a file's header. Zeros for arrays, and for ``.mat`` with its own limit."""
+    source = item.source
+    if not isinstance(source, Path | bytes) or not is_drawing(item):
+        return 0, 0
+    with item.blamed():
+        if _begins(source, NPY_SIGNATURE):
+            height, width, *_ = *_read_npy(source).shape, 1, 1
+            return height, width
+        with open_image(source, name=item.origin) as file:
+            return file.sizes[0]
 
 
 def read_truth(item: Item, options: TruthOptions) -> Truth:
@@ -96,6 +109,18 @@ def _begins(source: Path | bytes, signature: bytes) -> bool:
 
 def _read_npy(source: Path | bytes) -> NDArray:
     try:
-        return np.load(io.BytesIO(source) if isinstance(source, bytes) else source, allow_pickle=False)
-    except (EOFError, MemoryError, SyntaxError, TypeError, tokenize.TokenError) as error:
-        raise ValueError("the .npy file is damaged; save it again") from error
+        if isinstance(source, bytes):
+            return np.load(io.BytesIO(source), allow_pickle=False)
+        return np.asarray(np.load(source, mmap_mode="c", allow_pickle=False))  # Read only when it is used.
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,
+        OverflowError,
+        SyntaxError,
+        TypeError,
+        tokenize.TokenError,
+    ) as error:
+        raise ValueError(
+            "the .npy file is damaged or holds Python objects; save it again as numbers"
+        ) from error

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from bpr_edge.detection.teaching.teacher import Setting, choose_setting, propose
 from bpr_edge.detection.teaching.view import View
 from bpr_edge.evaluation.berkeley import f_measure
 from bpr_edge.evaluation.pairing import Item, Sources, pair
+from bpr_edge.evaluation.room import TRAINING_BYTES, check_room
 from bpr_edge.options import TrainOptions
 from bpr_edge.recognition.lesson import DROP, KEEP, MAX_CACHE, MAX_ODDS, Examples
 from bpr_edge.recognition.model import Model
@@ -125,6 +127,7 @@ class _Course:
         self, start: Detector, options: TrainOptions, progress: Progress, pairs: list[tuple[Item, Item]]
     ) -> None:
         self.start, self.options, self.progress = start, options, progress
+        check_room(chain(*pairs), TRAINING_BYTES, start.options.model)
         self.kind = choose_kind(progress(pairs, "Checking"), options)
         self.notes: list[str] = []
         self._samples = max(MAX_CACHE // 3 // len(pairs), _FEWEST_SAMPLES)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel
 from bpr_edge.detection.lines.depth import GROUND_SQUARE, Depths, Mask, Plane, Relief
@@ -45,7 +46,7 @@ def find_bodies(depths: Depths, cut: Cut, tuning: LineTuning) -> list[Bodies]:
 @kernel
 def _bodies(
     relief: Relief,
-    deepest: Plane,
+    deepest: NDArray,
     exempt: Mask,
     threshold: float,
     deviations: float,

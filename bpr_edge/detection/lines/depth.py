@@ -106,8 +106,8 @@ def _against_ground(
     ground: NDArray,
     around: NDArray,
     light: bool,
-    least: float,
-    noise: float,
+    least: np.float32,
+    noise: np.float32,
 ) -> tuple[Plane, Plane, Mask]:
     depths, noises, no_gap = (
         np.empty_like(brightness),
