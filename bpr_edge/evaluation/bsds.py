@@ -11,7 +11,7 @@ from bpr_edge.evaluation.truth import Truth
 MAT_SIGNATURE = b"MATLAB"
 
 
-def read_mat(source: Path | bytes, radius: float | None = None) -> Truth:
+def read_mat(source: Path | bytes) -> Truth:
     """Each labeller's boundaries and, where the file has them, regions."""
     labellers = _structs(
         read_variable(source if isinstance(source, bytes) else source.read_bytes(), "groundTruth")
@@ -27,7 +27,7 @@ def read_mat(source: Path | bytes, radius: float | None = None) -> Truth:
         raise ValueError("Boundaries must be binary, but holds several levels")
     if any(2 * np.count_nonzero(mask) > mask.size for mask in masks):
         raise ValueError("Boundaries is mostly edges; it must hold 1 on an edge and 0 elsewhere")
-    return Truth.of(masks, regions=regions, radius=radius)
+    return Truth.of(masks, regions=regions)
 
 
 def _structs(value: Any) -> list[dict[str, Any]]:

@@ -25,7 +25,7 @@ def mend(edges: NDArray[np.bool_], gap: float, min_length: float) -> tuple[Grid,
     ends = _ends(grid, width, pixels)
     if gap:
         _bridge(grid, width, ends, _targets(gap))
-    _cut_spurs(grid, width, ends, min_length)
+    _cut_spurs(grid, width, ends, float(min_length))
     return framed.view(np.uint8), np.flatnonzero(framed)
 
 
@@ -102,17 +102,26 @@ def _draw_between(grid: Grid, width: int, row: int, column: int, rows: int, colu
         grid[to_row * width + min(max(column + round(columns * k / steps), 1), width - 2)] = 1
 
 
-@kernel
 def _cut_spurs(grid: Grid, width: int, ends: NDArray[np.intp], min_length: float) -> None:
     """Erase each short branch with a free end. Shorter ones go first, so a fork keeps its longer prong."""
+    lengths = _branches(grid, width, ends, min_length, False)
+    short = lengths < min_length
+    _branches(
+        grid, width, ends[short][np.argsort(lengths[short].astype(int), kind="stable")], min_length, True
+    )
+
+
+@kernel
+def _branches(
+    grid: Grid, width: int, ends: NDArray[np.intp], enough: float, erase: bool
+) -> NDArray[np.float64]:
+    """Measure each end's branch in turn and, if asked, erase it unless it is by then long enough."""
     lengths = np.empty(len(ends))
     for number, end in enumerate(ends):
-        lengths[number] = _branch(grid, width, end, min_length, False)
-    for longest in range(1, int(min_length) + 2):
-        for number, end in enumerate(ends):
-            due = longest - 1 <= lengths[number] < min(longest, min_length)
-            if due and _branch(grid, width, end, min_length, False) < min_length:
-                _branch(grid, width, end, min_length, True)
+        lengths[number] = _branch(grid, width, end, enough, False)
+        if erase and lengths[number] < enough:
+            _branch(grid, width, end, enough, True)
+    return lengths
 
 
 @step
