@@ -363,7 +363,7 @@ def test_pages_that_all_claim_to_be_overviews_are_pages():
 
 def test_smaller_levels_of_a_slide_are_not_pages():
     levels = (coloured()[::step, ::step] for step in (1, 8, 2))
-    content = tiff_bytes(*levels, description="Aperio Image Library v12\n70x48|MPP = 0.5")
+    content = tiff_bytes(*levels, tile=(16, 16), description="Aperio Image Library v12\n70x48|MPP = 0.5")
     np.testing.assert_array_equal(all_pages(content), [coloured()])
 
 
