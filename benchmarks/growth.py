@@ -11,6 +11,7 @@ import bpr_edge
 from benchmarks.measuring import best_times, extra_megabytes
 from benchmarks.peers import blurred_canny, slope
 from benchmarks.pictures import SMALL, Size, checks, noise, photograph
+from bpr_edge.web.heap import share_one_heap
 
 Work = Callable[[], object]
 
@@ -60,7 +61,7 @@ def cost(job: str, picture: str, megapixels: float) -> np.ndarray:
     """Seconds, and megabytes beyond the input's."""
     height = round(866 * megapixels**0.5)
     work, seconds = JOBS[job](PICTURES[picture]((height, round(megapixels * 1e6 / height)))), []
-    megabytes = extra_megabytes(lambda: seconds.extend(best_times([work], turns=1)))
+    megabytes = extra_megabytes(lambda: seconds.extend(best_times([work], turns=2)))
     return np.array([*seconds, megabytes])
 
 
@@ -72,6 +73,7 @@ def cost(job: str, picture: str, megapixels: float) -> np.ndarray:
 @click.option("--megapixels", default=10.0, help="The larger of the two sizes.")
 def main(jobs: tuple[str, ...], pictures: tuple[str, ...], megapixels: float) -> None:
     cv2.setNumThreads(1)
+    share_one_heap()
     for job in jobs or JOBS:
         for picture in pictures:
             JOBS[job](PICTURES[picture](SMALL))()  # Compiling is not counted.

@@ -57,7 +57,10 @@ def resident_megabytes(pid: int, kind: str = "VmRSS") -> float:
 
 
 def extra_megabytes(work: Callable[[], object], pid: int | None = None) -> float:
-    """How far some work raises a process's memory at its peak. Unlike tracemalloc, this sees C libraries."""
+    """How far some work raises a process's memory at its peak. Unlike tracemalloc, this sees C libraries.
+
+    Work on other threads needs `share_one_heap` first, or it may reuse their heaps unseen.
+    """
     pid = pid or os.getpid()
     release_free_memory()
     before = resident_megabytes(pid)

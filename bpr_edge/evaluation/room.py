@@ -12,7 +12,7 @@ from bpr_edge.files.page import TooLargeError
 COMPARING_BYTES = 32  # Without truth.
 SCORING_BYTES = 48
 TRAINING_BYTES = 56
-COVERING_BYTES = 120
+COVERING_BYTES = 128
 # The largest file alone may take all the memory, but several together leave some for other programs.
 _SHARE_OF_MEMORY = 0.5
 
