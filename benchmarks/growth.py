@@ -10,7 +10,7 @@ import numpy as np
 import bpr_edge
 from benchmarks.measuring import best_times, extra_megabytes
 from benchmarks.peers import blurred_canny, slope
-from benchmarks.pictures import SMALL, Size, checks, noise, photograph
+from benchmarks.pictures import Size, checks, noise, photograph
 from bpr_edge.web.heap import share_one_heap
 
 Work = Callable[[], object]
@@ -76,7 +76,7 @@ def main(jobs: tuple[str, ...], pictures: tuple[str, ...], megapixels: float) ->
     share_one_heap()
     for job in jobs or JOBS:
         for picture in pictures:
-            JOBS[job](PICTURES[picture](SMALL))()  # Compiling is not counted.
+            cost(job, picture, megapixels / 10)  # Compiling is not counted.
             small, large = (cost(job, picture, size) for size in (megapixels / 10, megapixels))
             seconds, memory = large / small
             print(

@@ -1,9 +1,9 @@
-"""The peers with one setting for every image. Run this to score them on the three sets.
+"""The peers with one setting for every image.
 
 Edge Drawing is in OpenCV's contrib build, which cannot be installed beside the headless build. Benchmarks
 include it when that is laid over their environment:
 
-    uv run --with opencv-contrib-python-headless python -m benchmarks.peers
+    uv run --with opencv-contrib-python-headless python -m benchmarks.accuracy
 """
 
 import cv2
@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.feature import canny
 from skimage.filters import threshold_otsu
-
-from benchmarks.datasets import SETS, load, score
 
 HAS_EDGE_DRAWING = hasattr(cv2, "ximgproc")
 
@@ -64,16 +62,3 @@ PEERS = {
     "Canny at 1.5 × Otsu": otsu_canny,
     **({"Edge Drawing": edge_drawing} if HAS_EDGE_DRAWING else {}),
 }
-
-
-def main() -> None:
-    print(f"{'F, grey input':28}", *(f"{name:>6}" for name in (*SETS, "mean")))
-    for name, peer in PEERS.items():
-        scores = [score(peer, load(dataset)) for dataset in SETS]
-        print(f"{name:28}", *(f"{f:6.3f}" for f in (*scores, np.mean(scores))))
-    if not HAS_EDGE_DRAWING:
-        print("Edge Drawing needs OpenCV's contrib build: see the top of benchmarks/peers.py.")
-
-
-if __name__ == "__main__":
-    main()

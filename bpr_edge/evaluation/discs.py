@@ -37,12 +37,13 @@ class Pixels(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def disc_on(height: int, width: int, radius: float) -> Disc:
-    down, across = int(min(radius, height - 1)), int(min(radius, width - 1))
+def disc_on(height: int, width: int, margin: float, radius: float) -> Disc:
+    """Discs with the same margin, which is no less than their radii, have the same places."""
+    down, across = int(min(margin, height - 1)), int(min(margin, width - 1))
     row_words = (width + 2 * across) // WORD + 1
     columns = np.arange((2 * across // WORD + 1) * WORD) - across
-    half_widths = np.minimum(np.sqrt(radius**2 - np.arange(-down, down + 1) ** 2), across)
-    masks = np.packbits(np.abs(columns) <= half_widths[:, None], axis=1, bitorder="little").view(np.uint64)
+    inside = columns**2 <= np.minimum(radius**2 - np.arange(-down, down + 1)[:, None] ** 2, across**2)
+    masks = np.packbits(inside, axis=1, bitorder="little").view(np.uint64)
     rows, words = np.nonzero(masks)
     stride, length = row_words * WORD, (height + 2 * down) * row_words + 2
     return Disc(stride, down * stride + across, length, rows * row_words + words, masks[rows, words])

@@ -28,6 +28,8 @@ from bpr_edge.evaluation.discs import (
 FREE = -1
 # Pairs further apart than this are left to rearranging, which does not visit every offset of a large radius.
 NEAREST_FIRST_RADIUS = 8
+# At these offsets, pixels with no vacancy left near them stop trying.
+SIFTING_OFFSETS = (0, 20, 60)
 TURNS_BETWEEN_PRUNINGS = 4  # Only the search from the found pixels is needed on every turn.
 
 
@@ -52,40 +54,42 @@ def match(
     """
     height, width = edges.shape
     radius = min(radius, float(np.hypot(height, width)))
-    disc = disc_on(height, width, radius)
-    offsets = _nearest_first(height, width, radius)
+    near = min(radius, NEAREST_FIRST_RADIUS)
+    disc, near_disc = disc_on(height, width, radius, radius), disc_on(height, width, radius, near)
+    offsets = _nearest_first(height, width, disc.stride, near)
     found = disc.places(*np.divmod(np.flatnonzero(edges), width))
     matched = np.zeros(len(found), bool)
     pairs = 0
     for outline in outlines:
-        paired = _pair(found, disc.places(*outline.T), disc, offsets) != FREE
+        paired = _pair(found, disc.places(*outline.T), disc, near_disc, offsets) != FREE
         matched |= paired
         pairs += int(np.count_nonzero(paired))
     return int(np.count_nonzero(matched)), pairs
 
 
 @lru_cache(maxsize=16)
-def _nearest_first(height: int, width: int, radius: float) -> Indices:
+def _nearest_first(height: int, width: int, stride: int, near: float) -> Indices:
     """The ways from a place to those near it."""
-    near = min(radius, NEAREST_FIRST_RADIUS)
     down, across = int(min(near, height - 1)), int(min(near, width - 1))
     rows, columns = np.mgrid[-down : down + 1, -across : across + 1].reshape(2, -1)
     squares = rows**2 + columns**2
     order = np.argsort(squares, kind="stable")[: np.count_nonzero(squares <= near**2)]
-    return (rows * disc_on(height, width, radius).stride + columns)[order]
+    return (rows * stride + columns)[order]
 
 
 @kernel
-def _pair(found_places: Indices, drawn_places: Indices, disc: Disc, offsets: Indices) -> Indices:
+def _pair(
+    found_places: Indices, drawn_places: Indices, disc: Disc, near_disc: Disc, offsets: Indices
+) -> Indices:
     """For each found pixel, the labelled pixel that it is paired with, or FREE."""
     found, drawn = numbered(found_places, disc), numbered(drawn_places, disc)
     owners, partners = np.full(len(found_places), FREE), np.full(len(drawn_places), FREE)
     bits = np.zeros(disc.bitmap_words, np.uint64)
-    drawn_in_play = _pair_nearest(found, drawn, owners, partners, disc, offsets, bits)
-    found_in_play = np.arange(len(found_places))
+    _pair_nearest(found, drawn, owners, partners, near_disc, offsets, bits)
+    found_in_play, drawn_in_play = np.arange(len(owners)), np.arange(len(partners))
     # One more pair fits only along a chain of pairs from a free labelled pixel to a free found one. A pixel
     # that either end cannot reach will never be on such a chain, and drops out.
-    turn = 0
+    turn = int(len(owners) < len(partners))  # The first search is from the side with fewer pixels.
     while True:
         if turn % TURNS_BETWEEN_PRUNINGS == 0:
             drawn_in_play, found_in_play, _ = _flood(
@@ -109,29 +113,24 @@ def _pair_nearest(
     disc: Disc,
     offsets: Indices,
     bits: Bitmap,
-) -> Indices:
-    """Try each offset in turn on every pixel. Returns the labelled pixels that have a found one in reach."""
+) -> None:
+    """Try each offset in turn on every labelled pixel that is still single."""
     for at in found.places:
         put(bits, at)
-    in_reach, singles = np.empty(len(partners), np.intp), 0
-    for point, at in enumerate(drawn.places):
-        in_reach[singles] = point
-        singles += has(bits, at) or next_piece(bits, disc, at, 0)[1] >= 0
-    in_reach = in_reach[:singles]
-    single = in_reach.copy()
-    for offset in offsets:
+    single, singles = np.arange(len(partners)), len(partners)
+    for number, offset in enumerate(offsets):
+        sifting = number in SIFTING_OFFSETS
         left = 0
         for point in single[:singles]:
             at = drawn.places[np.uintp(point)] + offset
             if has(bits, at):
                 partners[point] = take(bits, found, at)
                 owners[partners[point]] = point
-            else:
+            elif not sifting or next_piece(bits, disc, at - offset, 0)[1] >= 0:
                 single[left] = point
                 left += 1
         singles = left
     bits[:] = 0
-    return in_reach
 
 
 @kernel
