@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.compiled import kernel
-from bpr_edge.detection.bands import share
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.planes import smoothed_planes
 from bpr_edge.detection.smoothing import Denoising
@@ -56,7 +55,7 @@ class Depths(NamedTuple):
     reliefs: list[Relief]  # Dark, then light.
 
 
-def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int, threads: int = 1) -> Depths:
+def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) -> Depths:
     first, stop = max(top - MARGIN, 0), min(bottom + MARGIN, picture.height)
     rows = smoothed_planes(picture, exposure.denoising, first, stop)[0]
     rows -= np.float32(exposure.black)
@@ -77,7 +76,7 @@ def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int, 
         least = np.float32(LEAST_GROUND[light] * WHITE)
         return Relief(*_against_ground(brightness, levels, ground, around, light, least, noise))
 
-    return Depths(np.s_[down:-down, across:-across], brightness, share(relief, (False, True), threads))
+    return Depths(np.s_[down:-down, across:-across], brightness, [relief(False), relief(True)])
 
 
 def _surroundings(brightness: Plane) -> NDArray:

@@ -1,7 +1,5 @@
 """The line front end: it proposes the middles of whatever stands out, and the cover judges them."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +48,6 @@ class LineScanner(Scanner):
         self.exposure = choose_exposure(picture, self.bands(), options, threads, self.tuning)
         self.scale = self.exposure.denoising.sigma
         self.tier = Tier(1, 255, round(self.tuning.cost * THRESHOLD), round(self.tuning.quorum * THRESHOLD))
-        self._threads_in_band = threads if len(self.bands()) == 1 else 1
         self._kept: dict[tuple[int, int], Depths] = {}
         histograms, energies = (
             np.sum(part, axis=0) for part in zip(*share(self._survey, self.bands(), threads), strict=True)
@@ -68,8 +65,8 @@ class LineScanner(Scanner):
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         depths = self._depths(top, bottom)
         ridges = np.zeros(depths.brightness.shape, np.uint8)
-        polarities = find_bodies(depths, self.cut, self.tuning)
-        for at, votes in share(partial(self._middles, depths), polarities, self._threads_in_band):
+        for bodies in find_bodies(depths, self.cut, self.tuning):
+            at, votes = self._middles(depths, bodies)
             # A rejected pixel, such as the middle of a crossing, still joins its neighbours.
             ridges.ravel()[at] = np.clip(np.rint(votes * THRESHOLD), 1, 255)
         return ridges[depths.inside]
@@ -95,8 +92,7 @@ class LineScanner(Scanner):
         return None
 
     def _depths(self, top: int, bottom: int) -> Depths:
-        kept = self._kept.get((top, bottom))
-        return kept or measure_depths(self.picture, self.exposure, top, bottom, self._threads_in_band)
+        return self._kept.get((top, bottom)) or measure_depths(self.picture, self.exposure, top, bottom)
 
     def _survey(self, band: tuple[int, int]) -> tuple[NDArray[np.intp], list[float]]:
         """For each polarity, a histogram of the depths, and the sum of their squares outside the gaps."""
