@@ -12,7 +12,12 @@ from benchmarks.measuring import best_times, extra_megabytes
 Rival = Callable[[int], Callable[[Any], object]]
 """Given a number of threads, the function to time. OpenCV's own threads are set to the same number."""
 
-HEADINGS = ["Job", "Peer", "Ours", "Peer", "Ratio", "Ours ×2", "Peer ×2", "Ratio ×2", "Bytes a pixel"]
+HEADINGS = [
+    *("Job", "Peer"),
+    *("Ours, ms", "Theirs, ms", "Ratio"),
+    *("Ours, 2 threads", "Theirs, 2 threads", "Ratio, 2 threads"),
+    "Bytes a pixel",
+]
 LEAST_WEIGHED_PIXELS = 1_000_000  # Resident memory moves in steps too large for less.
 
 

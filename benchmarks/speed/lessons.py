@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from skimage.feature import multiscale_basic_features as describe
 
 from benchmarks.datasets import Sample, load
@@ -13,6 +14,7 @@ from benchmarks.speed.job import Job, Rival
 from benchmarks.teaching import forest_chances, grow_forest, marked_page
 from bpr_edge.detection.teaching.marks import MarkWarning
 from bpr_edge.evaluation.truth import Truth
+from bpr_edge.recognition.model import Model
 
 MARKS_OF_EACH_KIND = 500
 
@@ -24,8 +26,8 @@ def lesson_jobs() -> Iterator[Job]:
     marked = marked_page(Sample("", page, Truth.of([truth])), MARKS_OF_EACH_KIND)
     forest = grow_forest(describe(page), marked)
 
-    def lesson(model: str) -> Rival:
-        return lambda threads: partial(ours("teach", model)(threads), keep=marked.keep, drop=marked.drop)
+    def lesson(model: str | Model, keep: np.ndarray = marked.keep, drop: np.ndarray = marked.drop) -> Rival:
+        return lambda threads: partial(ours("teach", model)(threads), keep=keep, drop=drop)
 
     def growing(threads: int):
         return lambda page: grow_forest(describe(page, workers=threads), marked)
@@ -34,7 +36,12 @@ def lesson_jobs() -> Iterator[Job]:
         forest.set_params(n_jobs=threads)
         return lambda page: forest_chances(forest, describe(page, workers=threads), page)
 
+    job = partial(Job, inputs=[page], peers={"Forest": growing}, turns=2)
     for model in ("basic", "scan"):
-        yield Job(f"`teach` `{model}`, 1,000 marks", [page], lesson(model), {"Forest": growing}, turns=2)
         taught = lesson(model)(1)(page).model
-        yield Job(f"Taught `{model}`, `detect`", [page], ours(model=taught), {"Forest": judging}, turns=2)
+        yield job(f"`teach` `{model}`, 1,000 marks", ours=lesson(model))
+        yield job("A further lesson", ours=lesson(taught), threads=(1,))
+        yield job("`detect` after one lesson", ours=ours(model=taught), peers={"Forest": judging})
+    left = np.indices(page.shape)[1] < page.shape[1] // 2
+    broad, peers = lesson("basic", left, ~left), {"Forest, 1,000 marks": growing}
+    yield job("`teach` `basic`, every pixel marked", ours=broad, peers=peers, threads=(1,))
