@@ -10,10 +10,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHECKS_BOUNDS = bool(vars(numba.config)["BOUNDSCHECK"])
+# AVX-512, on the processor that Numba compiles for.
+_FEATURES = vars(numba.config)["CPU_FEATURES"]
+HAS_WIDE_REGISTERS = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES)
 # Serial and without the GIL: callers bring their own threads, which is safe under any server.
 _FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _STEP_FLAGS = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}

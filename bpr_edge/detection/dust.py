@@ -14,7 +14,7 @@ from .lanes import WORD, shifted_pair
 # A ring fits within this many pixels of its middle, as that of a 3×3 speck does,
 _RING = 2
 # and nothing else lies within this many. The dot of an i has its stem nearer than that.
-_ALONE = 7
+_ALONE = 3 * _RING + 1
 
 
 @kernel
@@ -24,21 +24,23 @@ def sweep(bitmap: Bitmap) -> Bitmap:
     first, stop = MARGIN * stride, len(words) - MARGIN * stride
     chunk, halo = max(64, 4096 // stride) * stride, (_ALONE + _RING) * stride + 1
     room = min(chunk, stop - first) + 2 * halo
-    flanks, wide, company = np.zeros(room, np.uint64), np.zeros(room, np.uint64), np.zeros(room, np.uint64)
+    flanks, wide, tall = np.zeros(room, np.uint64), np.zeros(room, np.uint64), np.zeros(room, np.uint64)
     swept = np.zeros(len(words), np.uint64)
     for start in range(first, stop, chunk):
         size = min(chunk, stop - start)
         around = words[start - halo : start + size + halo]
         _along_rows(around, _RING + 1, _ALONE, flanks)
         _along_rows(around, 0, _ALONE, wide)
-        for rows in range(_ALONE + 1):
-            _down_columns(flanks if rows <= _RING else wide, rows * stride, company)
-        for at in range(room):
-            flanks[at] = ~company[at]  # Now the middles of patches with no company.
-        for rows in range(_RING + 1):
-            _down_columns(flanks, rows * stride, wide)
-        _along_rows(wide, 0, _RING, company)
-        own, dust, out = words[start:], company[halo:], swept[start:]
+        _down_columns(wide, stride, tall)
+        _down_columns(flanks, stride, wide)
+        # A patch is three slabs of equal height, and the middle one has a hole for the ring.
+        slab = (2 * _RING + 1) * stride
+        beside, below, alone = wide[slab:], tall[2 * slab :], flanks[slab:]
+        for at in range(len(below)):
+            alone[at] = ~(tall[at] | beside[at] | below[at])
+        _down_columns(flanks, stride, wide)
+        _along_rows(wide, 0, _RING, tall)
+        own, dust, out = words[start:], tall[halo:], swept[start:]
         for at in range(size):
             out[at] = own[at] & ~dust[at]
     return swept.reshape(bitmap.shape)
@@ -57,8 +59,11 @@ def _along_rows(words: NDArray[np.uint64], nearest: int, farthest: int, found: N
 
 
 @step
-def _down_columns(words: NDArray[np.uint64], apart: int, found: NDArray[np.uint64]) -> None:
-    """Add the words that lie `apart` before and after each. With 0, start afresh."""
-    kept, later, out = np.uint64(0) - np.uint64(apart != 0), words[2 * apart :], found[apart:]
-    for at in range(len(later)):
-        out[at] = out[at] & kept | words[at] | later[at]
+def _down_columns(words: NDArray[np.uint64], stride: int, found: NDArray[np.uint64]) -> None:
+    """For each pixel: whether its column has a pixel within `_RING` rows."""
+    out = found[_RING * stride : -_RING * stride]
+    for at in range(len(out)):
+        pixels = np.uint64(0)
+        for row in range(2 * _RING + 1):
+            pixels |= words[np.uintp(at + row * stride)]
+        out[at] = pixels

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .lanes import LANES
 
-CELL = LANES
+CELL = 16
 # About this many cells along a side are examined closely, and never fewer than one in so many.
 _EXAMINED_CELLS, _SPARSEST = 14, 4
 
@@ -36,7 +36,8 @@ def axis(length: int) -> Axis:
         np.interp(np.arange(length + LANES), middles, cells) if slack > 0 else np.full(length + LANES, 0.5)
     )
     before = np.minimum(place.astype(np.intp), count - 2)
-    stretches = np.unique(np.clip([0, *np.ceil(middles)], 0, length - 1)).astype(np.intp)
+    firsts = np.append(0, np.ceil(middles))[:, None] + np.arange(0, CELL, LANES)
+    stretches = np.unique(firsts.clip(0, length - 1)).astype(np.intp)
     every = min(count // _EXAMINED_CELLS + 1, _SPARSEST)
     examined = np.minimum(cells, cells[::-1]) % every == every // 2
     return Axis(starts, before, (place - before).astype(np.float32), stretches, examined)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel, step
 
 from . import survey
+from .powers import exp2, log2
 from .summary import TINY
 from .survey import Cells
 
@@ -38,17 +39,19 @@ def ink_factors(cells: Cells, weight: float) -> NDArray[np.float32]:
     )
     # The page's contrast was measured where its energy lies, so that is where the factor is 1.
     usual_room = abs(grounds / (energy + TINY) - ink)
-    factors = np.ones(flat.shape[1], np.float32)
+    factors = np.empty(flat.shape[1], np.float32)
     for cell in range(flat.shape[1]):
-        if flat[survey.DATA, cell]:
-            room = _relative(abs(flat[ground, cell] - ink), usual_room)
-            softness = _relative(flat[survey.VARIANCE, cell], variance / count) / _relative(
-                flat[survey.ENERGY, cell], energy / count
-            )
-            factors[cell] = room ** np.float32(weight * _GROUND) * softness ** np.float32(weight * _SOFTNESS)
+        room = _relative(abs(flat[ground, cell] - np.float32(ink)), usual_room)
+        softness = _relative(flat[survey.VARIANCE, cell], variance / count) / _relative(
+            flat[survey.ENERGY, cell], energy / count
+        )
+        factor = exp2(
+            np.float32(weight * _GROUND) * log2(room) + np.float32(weight * _SOFTNESS) * log2(softness)
+        )
+        factors[cell] = factor if flat[survey.DATA, cell] else np.float32(1)
     return factors.reshape(cells.shape[1:])
 
 
 @step
 def _relative(measure: float, usual: float) -> np.float32:
-    return np.float32((measure / (usual + TINY) + _PRIOR) / (1 + _PRIOR))
+    return measure * np.float32(1 / (usual + TINY) / (1 + _PRIOR)) + np.float32(_PRIOR / (1 + _PRIOR))

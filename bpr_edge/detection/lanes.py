@@ -1,12 +1,12 @@
-"""Sixteen float32 values that compiled code treats as one number, and bit tricks on 64-bit words.
+"""A run of float32 values that compiled code treats as one number, and bit tricks on 64-bit words.
 
 Written with these, a stage keeps a whole window in registers and stays vectorised whatever loops and
 branches surround it. LLVM maps the lanes to what the processor has: AVX-512, AVX2, SSE or NEON.
-Arithmetic and comparisons use Python's operators, and a plain number stands for sixteen of itself.
+Arithmetic and comparisons use Python's operators, and a plain number stands for itself in every lane.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numba.extending
@@ -14,9 +14,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from bpr_edge.compiled import CHECKS_BOUNDS
+from bpr_edge.compiled import CHECKS_BOUNDS, HAS_WIDE_REGISTERS
 
-LANES = 16
+# More lanes than a register holds would spill a window's values to memory.
+LANES = 16 if HAS_WIDE_REGISTERS else 8
 WORD = 64
 
 # Neither exists outside compiled code. The names are for annotations.
@@ -51,6 +52,11 @@ def _repeated(builder: Any, value: Any, count: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
+def _shuffled(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    """The elements of two vectors, laid end to end, in this order."""
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(list(order)))
+
+
 def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's code generator for `emit(builder, *vectors)`, with plain numbers spread over the lanes."""
 
@@ -70,7 +76,7 @@ def _llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *vectors: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
         return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), vectors
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), vectors
         )
 
     return emit
@@ -111,8 +117,8 @@ def _pick(sign: str) -> Callable[..., Any]:
 def _folded(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, vector: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
-            orders = (ir.VectorType(ir.IntType(32), half)(list(range(at, at + half))) for at in (0, half))
-            vector = combine(builder, *(builder.shuffle_vector(vector, vector, order) for order in orders))
+            halves = (_shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
+            vector = combine(builder, *halves)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return emit
@@ -153,21 +159,19 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def sideways(typing: Any, before: Any, own: Any, after: Any) -> Any:
-    """Of three runs of lanes in a row: the middle run's western neighbours, itself, and its eastern ones.
+    """Of three runs of lanes in a row: the middle one, shifted by -2, -1, 1 and 2 places.
 
-    That is twice as fast as loading them again, one element off a cache line.
+    That is twice as fast as loading them again, off a cache line.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        west, east = (
-            builder.shuffle_vector(
-                *pair, ir.VectorType(ir.IntType(32), LANES)(list(range(first, first + LANES)))
-            )
-            for pair, first in ((values[:2], LANES - 1), (values[1:], 1))
-        )
-        return context.make_tuple(builder, signature.return_type, [west, values[1], east])
+        runs = [
+            _shuffled(builder, values[at], values[at + 1], range(first, first + LANES))
+            for at, first in ((0, LANES - 2), (0, LANES - 1), (1, 1), (1, 2))
+        ]
+        return context.make_tuple(builder, signature.return_type, runs)
 
-    return types.UniTuple(_lanes, 3)(before, own, after), generate
+    return types.UniTuple(_lanes, 4)(before, own, after), generate
 
 
 @intrinsic
@@ -214,15 +218,12 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def load_pixels(typing: Any, array: Any, at: Any) -> Any:
-    """Sixteen pixels of three channels from a flat array, as lanes for each channel."""
+    """`LANES` pixels of three channels from a flat array, as lanes for each channel."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(array.dtype), 3 * LANES)
         mixed = builder.load(_address(context, builder, signature, values, vector), align=1, typ=vector)
-        orders = (
-            ir.VectorType(ir.IntType(32), LANES)(list(range(first, 3 * LANES, 3))) for first in range(3)
-        )
-        channels = [builder.shuffle_vector(mixed, mixed, order) for order in orders]
+        channels = [_shuffled(builder, mixed, mixed, range(first, 3 * LANES, 3)) for first in range(3)]
         if array.dtype != types.float32:
             channels = [builder.uitofp(channel, _FLOATS) for channel in channels]
         return context.make_tuple(builder, signature.return_type, channels)

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from bpr_edge.compiled import step
 
-from .lanes import LANES
-
 Memory = NDArray[np.float32]
+
+_CACHE_LINE = 16  # Values. No run of lanes is longer.
 
 
 class Ring(NamedTuple):
@@ -24,14 +24,14 @@ class Layout:
     """Hands out rings, and knows how much memory they take together."""
 
     def __init__(self, width: int, margin: int) -> None:
-        self._margin = round_up(margin, LANES)
+        self._margin = round_up(margin, _CACHE_LINE)
         # An odd number of cache lines, or the rows of a ring would compete for the same few.
-        self._stride = (round_up(width, LANES) + 2 * self._margin) | LANES
-        self.size = LANES
+        self._stride = (round_up(width, _CACHE_LINE) + 2 * self._margin) | _CACHE_LINE
+        self.size = _CACHE_LINE
 
     def ring(self, rows: int, planes: int = 1) -> Ring:
         rows = 1 << (rows - 1).bit_length()  # So that a row's place is a mask away, not a division.
-        ring = Ring(self.size - LANES + self._margin, rows, self._stride)
+        ring = Ring(self.size - _CACHE_LINE + self._margin, rows, self._stride)
         self.size += rows * planes * self._stride
         return ring
 
@@ -43,7 +43,7 @@ def round_up(count: int, multiple: int) -> int:
 @step
 def first_aligned(memory: Memory) -> int:
     """The first element that starts a cache line. `Layout.size` allows for those before it."""
-    return int(-(np.intp(memory.ctypes.data) // memory.itemsize) % LANES)
+    return int(-(np.intp(memory.ctypes.data) // memory.itemsize) % _CACHE_LINE)
 
 
 @step

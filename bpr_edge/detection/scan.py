@@ -1,4 +1,8 @@
-"""The second pass, fused over rows: smooth, test each window against the cover, and thin."""
+"""The second pass, fused over rows: smooth, test each window against the cover, and thin.
+
+Every window is projected on the spheres' centres. The rest of the work is spent only on the runs of `LANES`
+pixels in which some projection reaches the threshold.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,7 +22,6 @@ from .lanes import (
     larger,
     load,
     multiply_add,
-    sideways,
     smaller,
     spread,
     store,
@@ -29,7 +32,20 @@ from .linking import THRESHOLD
 from .picture import Picture
 from .rings import Memory, Ring, first_aligned, mirror_margins, round_up, row_at
 from .smoothing import Band, Denoising, Smoother, plan_smoothing, read_band, smooth_row
-from .spheres import DIRECTION, LABEL, Spheres, Wheel, Window, busier, match, match_wheel, read_window
+from .spheres import (
+    DIRECTION,
+    LABEL,
+    Match,
+    Spheres,
+    Wheel,
+    Window,
+    busier,
+    match,
+    match_wheel,
+    odd_energy,
+    read_wheel,
+    read_window,
+)
 from .thinning import is_crest
 
 # A sharp step lies exactly between two pixels. Lowering each height by this share of its level gives the edge
@@ -48,7 +64,7 @@ class _Plan(NamedTuple):
     plane_offsets: tuple[int, ...]
     gains: Ring  # The rows of the grid that the latest two rows lie between, at full width.
     heights: Ring
-    matches: Ring  # Planes: the projection on the sphere that took each pixel, and that sphere's direction.
+    runs: Ring  # The first columns of the runs that may hold a ridge.
 
 
 class _Gains(NamedTuple):
@@ -79,9 +95,9 @@ def scan(
 @lru_cache(maxsize=32)
 def _plan(shape: tuple[int, int, int], has_missing: bool, denoising: Denoising) -> tuple[_Plan, int]:
     spacing = denoising.spacing
-    smoother, layout = plan_smoothing(shape, has_missing, denoising, 2 * spacing + 1, spacing)
+    smoother, layout = plan_smoothing(shape, has_missing, denoising, 2 * spacing + 2, spacing)
     offsets = tuple(plane * smoother.smooth.rows * smoother.smooth.stride for plane in range(smoother.planes))
-    return _Plan(smoother, spacing, offsets, layout.ring(3), layout.ring(3), layout.ring(2, 2)), layout.size
+    return _Plan(smoother, spacing, offsets, layout.ring(3), layout.ring(3), layout.ring(2)), layout.size
 
 
 @borrowing_kernel
@@ -90,7 +106,7 @@ def _scan_band(
     plan: _Plan,
     band: Band,
     table: NDArray[np.float32],
-    wheel: Wheel | None,
+    wheel: NDArray[np.float32] | None,
     grid: tuple[NDArray[np.float32], Axis, Axis],
     top: int,
     patterns: bool | None,
@@ -100,6 +116,7 @@ def _scan_band(
     cell_gains, down, across = grid
     smoother, spacing = plan.smoother, plan.spacing
     spread_to = -1  # The last row of the grid that has been spread to full width.
+    run_count = 0
     for row in range(top - 1 - 2 * (spacing + smoother.reach), top + len(out) + 1):
         smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
         if row < top - 1:
@@ -110,9 +127,11 @@ def _scan_band(
             _spread_gains(memory, row_at(plan.gains, grid_row, 0), cell_gains[grid_row], across)
             spread_to = grid_row
         if patterns is None:
-            _recognise_row(memory, plan, table, wheel, _gains_at(plan, down, inside), row)
+            runs_above = run_count
+            run_count = _project_row(memory, plan, table, wheel, _gains_at(plan, down, inside), row)
             if row > top:  # Thinning needs the row below.
-                _thin_row(memory, plan, _gains_at(plan, down, row - 1), row - 1, out[row - 1 - top])
+                gains = _gains_at(plan, down, row - 1)
+                _recognise_row(memory, plan, table, wheel, gains, row - 1, runs_above, out[row - 1 - top])
         elif top <= row < top + len(out):
             _label_row(memory, plan, table, _gains_at(plan, down, row), row, out[row - top])
 
@@ -158,7 +177,7 @@ def _colour_may_win(
         dy = load(memory, rows[2] + at) - load(memory, rows[0] + at)
         steepest = larger(multiply_add(dx, dx, dy * dy), steepest)
     most = steepest * _MOST_ENERGY
-    return any_lane((most > brightness.energy) & (most * (gain * gain) > THRESHOLD**2))
+    return any_lane((most > odd_energy(brightness)) & (most * (gain * gain) > THRESHOLD**2))
 
 
 @step
@@ -171,45 +190,77 @@ def _with_colour(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int
 
 
 @step
-def _recognise_row(
-    memory: Memory, plan: _Plan, table: NDArray[np.float32], wheel: Wheel | None, gains: _Gains, row: int
-) -> None:
-    rows, heights = _window_rows(plan, row), row_at(plan.heights, row, 0)
-    projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
+def _window_at(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, gain: Lanes) -> Window:
+    window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
+    if len(plan.plane_offsets) > 1 and _colour_may_win(memory, plan, rows, x, window, gain):
+        return _with_colour(memory, plan, rows, x, window)
+    return window
+
+
+@step
+def _matched(window: Window, table: NDArray[np.float32], wheel: Wheel | None) -> Match:
+    return match(window, table, DIRECTION) if wheel is None else match_wheel(window, wheel)
+
+
+@step
+def _project_row(
+    memory: Memory,
+    plan: _Plan,
+    table: NDArray[np.float32],
+    wheel: NDArray[np.float32] | None,
+    gains: _Gains,
+    row: int,
+) -> int:
+    """Store a row's heights, list its runs that may hold a ridge, and count those."""
+    rows, heights, runs = _window_rows(plan, row), row_at(plan.heights, row, 0), row_at(plan.runs, row, 0)
+    listed, columns = runs, memory.view(np.int32)
+    weights = None if wheel is None else read_wheel(wheel)
     for x in range(0, plan.smoother.width, LANES):
-        window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
-        if len(plan.plane_offsets) > 1 and _colour_may_win(
-            memory, plan, rows, x, window, _gain(memory, gains, x)
-        ):
-            window = _with_colour(memory, plan, rows, x, window)
-        found = match(window, table, DIRECTION) if wheel is None else match_wheel(window, wheel)
-        height = multiply_add(window.middle, -TIE_BREAK, found.height)
-        # Beside missing data the height is unknown, so it hides any crest next to it.
-        store(memory, heights + x, where(window.energy == window.energy, height, np.inf))
-        store(memory, projections + x, found.projection)
-        store(memory, directions + x, found.tag)
+        gain = _gain(memory, gains, x)
+        window = _window_at(memory, plan, rows, x, gain)
+        found = _matched(window, table, weights)
+        store(memory, heights + x, multiply_add(window.middle, -TIE_BREAK, found.height))
+        # Always written and sometimes kept, since a branch here would be mispredicted.
+        columns[np.uintp(listed)] = x
+        listed += any_lane(found.height * gain >= THRESHOLD)
+    if plan.smoother.has_missing:
+        _hide_unknown(memory, plan, rows, heights)
     mirror_margins(memory, heights, plan.smoother.width, 1)
+    return listed - runs
 
 
 @step
-def _thin_row(memory: Memory, plan: _Plan, gains: _Gains, row: int, out: NDArray[np.uint8]) -> None:
-    ring = plan.heights
-    above, middle, below = row_at(ring, row - 1, 0), row_at(ring, row, 0), row_at(ring, row + 1, 0)
-    projections, directions = row_at(plan.matches, row, 0), row_at(plan.matches, row, 1)
-    rows = above, middle, below
-    before, own = _column(memory, rows, -LANES), _column(memory, rows, 0)
+def _hide_unknown(memory: Memory, plan: _Plan, rows: tuple[int, int, int], heights: int) -> None:
+    """Beside missing data the height is unknown, so it hides any crest next to it."""
     for x in range(0, plan.smoother.width, LANES):
-        after = _column(memory, rows, x + LANES)
-        north, south = sideways(before[0], own[0], after[0]), sideways(before[2], own[2], after[2])
-        crest = is_crest(north, sideways(before[1], own[1], after[1]), south, load(memory, directions + x))
-        before, own = own, after
-        value = load(memory, projections + x) * _gain(memory, gains, x)
-        store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
+        energy = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing).energy
+        store(memory, heights + x, where(energy == energy, load(memory, heights + x), np.inf))
 
 
 @step
-def _column(memory: Memory, rows: tuple[int, int, int], x: int) -> tuple[Lanes, Lanes, Lanes]:
-    return load(memory, rows[0] + x), load(memory, rows[1] + x), load(memory, rows[2] + x)
+def _recognise_row(
+    memory: Memory,
+    plan: _Plan,
+    table: NDArray[np.float32],
+    wheel: NDArray[np.float32] | None,
+    gains: _Gains,
+    row: int,
+    run_count: int,
+    out: NDArray[np.uint8],
+) -> None:
+    rows, ring, runs = _window_rows(plan, row), plan.heights, row_at(plan.runs, row, 0)
+    above, middle, below = row_at(ring, row - 1, 0), row_at(ring, row, 0), row_at(ring, row + 1, 0)
+    for x in range(len(out)):
+        out[x] = 0
+    columns, weights = memory.view(np.int32), None if wheel is None else read_wheel(wheel)
+    for listed in range(runs, runs + run_count):
+        x = columns[np.uintp(listed)]
+        gain = _gain(memory, gains, x)
+        window = _window_at(memory, plan, rows, x, gain)
+        found = _matched(window, table, weights)
+        crest = is_crest(memory, above + x, middle + x, below + x, found.tag)
+        value = found.projection * gain
+        store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
 
 
 @step

@@ -27,6 +27,8 @@ class Scanner(ABC):
     tier = Tier(THRESHOLD, 255, 0, 0)
     #: The σ, in pixels, of the detail that the edges follow.
     scale: float = 1.0
+    #: Whether the edges are the middles of strokes and not their sides.
+    finds_lines = False
     sweeps_dust = False
     bridge_reach = SHORT_BRIDGES
 

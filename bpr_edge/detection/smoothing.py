@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from bpr_edge.compiled import step
 
-from .lanes import LANES, Lanes, load, load_pixels, multiply_add, store, where
+from .lanes import LANES, Lanes, load, load_pixels, multiply_add, sideways, store, where
 from .picture import Picture
 from .rings import Layout, Memory, Ring, mirror_margins, reflected, row_at
 from .specks import despeckle_row
 
 # Rec. 601 brightness. The two colour differences are scaled to carry as much noise as it does.
-_RED, _BLUE = np.float32(0.299), np.float32(0.114)
+RED_SHARE, BLUE_SHARE = np.float32(0.299), np.float32(0.114)
 _RED_DIFFERENCE, _BLUE_DIFFERENCE = np.float32(0.72), np.float32(0.62)
 # Where less of the smoothing kernel than this falls on data, the result is missing too.
 _LEAST_DATA = 0.25
@@ -114,7 +114,10 @@ def smooth_row(memory: Memory, plan: Smoother, band: Band, row: int, first_wante
         _mark_data(memory, plan, newest)
     if row >= first_wanted:
         for plane in range(plan.planes + plan.has_missing):
-            _blur(memory, plan, band.taps, row, plane)
+            if plan.radius == 2:
+                _blur_in_registers(memory, plan, band.taps, row, plane)
+            else:
+                _blur(memory, plan, band.taps, row, plane)
         for plane in range(plan.planes):
             if plan.has_missing:
                 _divide_by_data(memory, plan, row, plane)
@@ -136,12 +139,10 @@ def _read_row(memory: Memory, plan: Smoother, band: Band, row: int) -> None:
             _store_planes(memory, plan.raw, band, at, load_pixels(memory, plan.line.start))
         else:
             for x in range(0, plan.width, LANES):
-                _store_planes(
-                    memory, plan.raw, band, at + min(x, last), load_pixels(pixels, 3 * min(x, last))
-                )
-    if plan.speck_rank or not plan.radius:
-        for plane in range(plan.planes):
-            mirror_margins(memory, row_at(plan.raw, row, plane), plan.width, plan.margin)
+                start = min(x, last)
+                _store_planes(memory, plan.raw, band, at + start, load_pixels(pixels, 3 * start))
+    for plane in range(plan.planes):
+        mirror_margins(memory, row_at(plan.raw, row, plane), plan.width, plan.margin)
 
 
 @step
@@ -151,7 +152,7 @@ def _store_planes(
     # Differences from green, so that grey in three channels gives exactly what it gives in one.
     green = channels[1]
     red, blue = (channels[0] - green) * band.gain, (channels[2] - green) * band.gain
-    tint, plane = multiply_add(red, _RED, blue * _BLUE), ring.rows * ring.stride
+    tint, plane = multiply_add(red, RED_SHARE, blue * BLUE_SHARE), ring.rows * ring.stride
     store(memory, at, multiply_add(green - band.offset, band.gain, tint))
     store(memory, at + plane, (red - tint) * _RED_DIFFERENCE)
     store(memory, at + 2 * plane, (blue - tint) * _BLUE_DIFFERENCE)
@@ -185,12 +186,41 @@ def _add_taps(
     outer: tuple[int, int],
     weights: tuple[Any, Any, Any],
 ) -> None:
-    # Each pair is added before it is weighed, so that a mirrored picture rounds in the same way.
     for x in range(0, width, LANES):
-        value = load(memory, so_far + x) * weights[0]
-        value = multiply_add(load(memory, inner[0] + x) + load(memory, inner[1] + x), weights[1], value)
-        value = multiply_add(load(memory, outer[0] + x) + load(memory, outer[1] + x), weights[2], value)
-        store(memory, out + x, value)
+        store(memory, out + x, _tapped(memory, x, so_far, inner, outer, weights))
+
+
+@step
+def _blur_in_registers(
+    memory: Memory, plan: Smoother, taps: NDArray[np.float32], row: int, plane: int
+) -> None:
+    """`_blur` for the usual radius, without the line in between."""
+    ring, out, weights = plan.clean, row_at(plan.smooth, row, plane), (taps[0], taps[1], taps[2])
+    middle = row_at(ring, row, plane)
+    inner = row_at(ring, row - 1, plane), row_at(ring, row + 1, plane)
+    outer = row_at(ring, row - 2, plane), row_at(ring, row + 2, plane)
+    before = _tapped(memory, -LANES, middle, inner, outer, weights)
+    own = _tapped(memory, 0, middle, inner, outer, weights)
+    for x in range(0, plan.width, LANES):
+        after = _tapped(memory, x + LANES, middle, inner, outer, weights)
+        far_west, west, east, far_east = sideways(before, own, after)
+        store(memory, out + x, _weighed(own, west + east, far_west + far_east, weights))
+        before, own = own, after
+
+
+@step
+def _tapped(
+    memory: Memory, x: int, middle: int, inner: tuple[int, int], outer: tuple[int, int], weights: tuple
+) -> Lanes:
+    near = load(memory, inner[0] + x) + load(memory, inner[1] + x)
+    far = load(memory, outer[0] + x) + load(memory, outer[1] + x)
+    return _weighed(load(memory, middle + x), near, far, weights)
+
+
+@step
+def _weighed(middle: Lanes, near: Lanes, far: Lanes, weights: tuple) -> Lanes:
+    """Each pair is added before it is weighed, so that a mirrored picture rounds in the same way."""
+    return multiply_add(far, weights[2], multiply_add(near, weights[1], middle * weights[0]))
 
 
 @step
@@ -198,7 +228,7 @@ def _mark_data(memory: Memory, plan: Smoother, row: int) -> None:
     """Zero what is missing, and note in one more plane where there is data. That is smoothed too."""
     for plane in range(plan.planes):
         at, marks = row_at(plan.clean, row, plane), row_at(plan.clean, row, plan.planes)
-        for x in range(0, plan.width, LANES):
+        for x in range(-LANES, plan.width + LANES, LANES):
             value = load(memory, at + x)
             store(memory, marks + x, where(value == value, 1, 0))
             store(memory, at + x, where(value == value, value, 0))

@@ -1,4 +1,4 @@
-"""The cover of a 3×3 model, arranged for the scan and tested on sixteen windows at once."""
+"""The cover of a 3×3 model, arranged for the scan and tested on a run of windows at once."""
 
 import math
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Wheel(NamedTuple):
 
 class Spheres(NamedTuple):
     table: NDArray[np.float32]  # A row for each sphere.
-    wheel: Wheel | None  # The same cover again, if it has that form.
+    wheel: NDArray[np.float32] | None  # The same cover again as the fields of a `Wheel`, if it has that form.
 
 
 class Window(NamedTuple):
@@ -59,7 +59,7 @@ def arrange(cover: Cover) -> Spheres:
     return Spheres(table.astype(np.float32), _as_wheel(table))
 
 
-def _as_wheel(table: NDArray[np.float64]) -> Wheel | None:
+def _as_wheel(table: NDArray[np.float64]) -> NDArray[np.float32] | None:
     if sorted(table[:, DIRECTION]) != [0, 0, 1, 1, 2, 2, 3, 3]:
         return None
     upright, slanting = (np.abs(table[table[:, DIRECTION] == way][0]) for way in (ACROSS_COLUMNS, FALLING))
@@ -76,7 +76,7 @@ def _as_wheel(table: NDArray[np.float64]) -> Wheel | None:
     wanted = np.column_stack([[*spokes, *-spokes], np.zeros((8, 4)), [cosine, slanting_cosine] * 4])
     if np.abs(wanted[:, None] - table[:, :DIRECTION]).max(axis=2).min(axis=1).max() > _NEGLIGIBLE:
         return None
-    return Wheel(*np.array([corner, side, cosine, tip, flank, slanting_cosine], np.float32))
+    return np.array([corner, side, cosine, tip, flank, slanting_cosine], np.float32)
 
 
 def direction(centre: NDArray[np.float64]) -> int:
@@ -97,6 +97,12 @@ def read_window(memory: Memory, above: int, middle: int, below: int, spacing: in
     level = (even0 + even2) + (even1 + even3)
     energy = multiply_add(level * level, -1 / 9, (_dot(odd, odd) + _dot(even, even)) * 0.5)
     return Window(odd, even, own, energy)
+
+
+@step
+def odd_energy(window: Window) -> Lanes:
+    """The part of the energy that a step holds. It costs far less than the whole."""
+    return _dot(window.odd, window.odd) * 0.5
 
 
 @step
@@ -125,6 +131,12 @@ def match(window: Window, table: NDArray[np.float32], tag: int) -> Match:
             where(nearest, row[tag], tagged),
         )
     return Match(height, projection, tagged)
+
+
+@step
+def read_wheel(fields: NDArray[np.float32]) -> Wheel:
+    """Read just before a loop, they stay in registers. Passed into the kernel, they would be spilled."""
+    return Wheel(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
 
 
 @step

@@ -11,7 +11,7 @@ from bpr_edge.compiled import borrowing_kernel, step
 from .bands import BAND_PIXELS, cut, share
 from .blocks import Steps, block_step, count_steps
 from .grid import CELL, Axis, axis
-from .lanes import Lanes, absolute, larger, largest, load, multiply_add, smaller, spread, total, where
+from .lanes import LANES, Lanes, absolute, larger, largest, load, multiply_add, smaller, spread, total, where
 from .picture import Picture
 from .rings import Memory, Ring, first_aligned, row_at
 from .smoothing import Band, Denoising, Smoother, plan_smoothing, read_band, smooth_row
@@ -39,12 +39,13 @@ Cells = NDArray[np.float32]
     SPECK_ENERGY,  # The square of how far a pixel lies beyond all eight of its neighbours.
 ) = range(16)
 _MEASURES = 16
+_STRIPS = CELL // LANES
 _NEXT_TO_NO_SLOPE = 1 / 32  # Of the cell's activity.
 
 
 class Survey(NamedTuple):
     cells: Cells  # (measure, row, column). In colour, a cell is its busiest plane.
-    block_step: float
+    block_step: float  # Not looked for after smoothing, and then 0.
 
 
 def survey(picture: Picture, denoising: Denoising, threads: int) -> Survey:
@@ -56,18 +57,18 @@ def survey(picture: Picture, denoising: Denoising, threads: int) -> Survey:
     )
     spacing = denoising.spacing
 
-    def survey_band(cell_rows: tuple[int, int]) -> Steps:
+    def survey_band(cell_rows: tuple[int, int]) -> Steps | None:
         first, stop = cell_rows
         top, last_top = down.starts.item(first), down.starts.item(stop - 1)
         band = read_band(picture, denoising, top - spacing, last_top + CELL + spacing + 1)
         _survey_band(np.zeros(size, np.float32), plan, band, spacing, down, across, first, stop, cells)
-        return count_steps(
-            picture, band, top, down.starts.item(stop) if stop < len(down.starts) else picture.height
-        )
+        bottom = down.starts.item(stop) if stop < len(down.starts) else picture.height
+        return None if denoising.sigma else count_steps(picture, band, top, bottom)
 
     rows = max(BAND_PIXELS // picture.width, 8 * denoising.reach, 4 * CELL)
     steps = share(survey_band, cut(len(down.starts), rows // CELL, threads), threads)
-    return Survey(cells, block_step(sum(steps[1:], steps[0])))
+    counted = [part for part in steps if part is not None]
+    return Survey(cells, block_step(sum(counted[1:], counted[0])) if counted else 0.0)
 
 
 @lru_cache(maxsize=32)
@@ -101,7 +102,7 @@ def _survey_band(
             left, cell = across.starts[column], (np.uintp(cell_row), np.uintp(column))
             busiest, shift = _busiest_plane(memory, plan, top, left, spacing) if plan.planes > 1 else (0, 0.0)
             walk = _Walk(plan.smooth, busiest, top, left, spacing)
-            found = _measure(memory, walk)
+            found = _measure(memory, walk, plan.has_missing)
             for measure in range(EXAMINED):
                 cells[measure][cell] = found[measure]
             cells[HIGHEST][cell], cells[LOWEST][cell] = found[HIGHEST] + shift, found[LOWEST] + shift
@@ -128,6 +129,12 @@ def _row(walk: _Walk, offset: int) -> int:
 
 
 @step
+def _strip(cell: _Walk, index: int) -> _Walk:
+    """One of the cell's strips of `LANES` columns."""
+    return _Walk(cell.ring, cell.plane, cell.top, cell.left + index * LANES, cell.spacing)
+
+
+@step
 def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing: int) -> tuple[int, float]:
     """The plane with the widest range in the cell, and what moves its levels to the cell's brightness."""
     busiest, widest, brightness, shift = 0, 0.0, 0.0, 0.0
@@ -135,8 +142,9 @@ def _busiest_plane(memory: Memory, plan: Smoother, top: int, left: int, spacing:
         walk = _Walk(plan.smooth, plane, top, left, spacing)
         highest, lowest = spread(-np.inf), spread(np.inf)
         for offset in range(CELL):
-            own = load(memory, _row(walk, offset))
-            highest, lowest = larger(own, highest), smaller(own, lowest)
+            for part in range(0, CELL, LANES):
+                own = load(memory, _row(walk, offset) + part)
+                highest, lowest = larger(own, highest), smaller(own, lowest)
         high, low = largest(highest), -largest(0 - lowest)
         if plane == 0:
             brightness = (high + low) / 2
@@ -158,23 +166,35 @@ def _slopes(memory: Memory, walk: _Walk, offset: int) -> tuple[Lanes, Lanes]:
 
 
 @step
-def _measure(memory: Memory, walk: _Walk) -> tuple:
+def _measure(memory: Memory, cell: _Walk, has_missing: bool) -> tuple:
     # Moments are taken about a value of the cell's own, or float32 would lose them.
-    origin = memory[np.uintp(_row(walk, 0))]
+    origin = memory[np.uintp(_row(cell, 0))]
     origin = origin if origin == origin else np.float32(0)
-    count = across = down = activity = energy = first = second = third = spread(0)
-    highest, lowest = spread(-np.inf), spread(np.inf)
-    for offset in range(CELL):
-        own = load(memory, _row(walk, offset))
-        dx, dy = _slopes(memory, walk, offset)
-        slope, level = absolute(dx) + absolute(dy), own - origin
-        whole = (slope == slope) & (level == level)
-        count, activity = where(whole, count + 1, count), where(whole, activity + slope, activity)
-        across, down = where(whole, across + dx, across), where(whole, down + dy, down)
-        energy = _add(whole, slope, slope, energy)
-        first, second = where(whole, first + level, first), _add(whole, level, level, second)
-        third = _add(whole, level * level, level, third)
-        highest, lowest = larger(own, highest), smaller(own, lowest)
+    across = down = activity = energy = first = second = third = spread(0)
+    count, highest, lowest = spread(CELL * _STRIPS), spread(-np.inf), spread(np.inf)
+    # Each descent takes every `spacing`-th row of a strip, so that a row is loaded once for three windows.
+    for descent in range(_STRIPS * cell.spacing):
+        walk, start = _strip(cell, descent % _STRIPS), descent // _STRIPS
+        at = _row(walk, start)
+        north, own = load(memory, _row(walk, start - walk.spacing)), load(memory, at)
+        offset = start
+        while offset < CELL:
+            offset += walk.spacing
+            below = _row(walk, offset)
+            south = load(memory, below)
+            dx, dy = load(memory, at + walk.spacing) - load(memory, at - walk.spacing), south - north
+            level = own - origin
+            if has_missing:
+                whole = (dx == dx) & (dy == dy) & (level == level)
+                dx, dy, level = where(whole, dx, 0), where(whole, dy, 0), where(whole, level, 0)
+                count = where(whole, count, count - 1)
+            slope = absolute(dx) + absolute(dy)
+            across, down, activity = across + dx, down + dy, activity + slope
+            energy = multiply_add(slope, slope, energy)
+            first, second = first + level, multiply_add(level, level, second)
+            third = multiply_add(level * level, level, third)
+            highest, lowest = larger(own, highest), smaller(own, lowest)
+            at, north, own = below, own, south
     share, each = _counted(count)
     mean, square = total(first) * each, total(second) * each
     return (
@@ -191,9 +211,10 @@ def _measure(memory: Memory, walk: _Walk) -> tuple:
 
 
 @step
-def _examine(memory: Memory, walk: _Walk, activity: float) -> tuple:
+def _examine(memory: Memory, cell: _Walk, activity: float) -> tuple:
     count = twist = twist_energy = bend_energy = speck_energy = xx = xy = yy = level = spread(0)
-    for offset in range(CELL):
+    for index in range(_STRIPS * CELL):
+        walk, offset = _strip(cell, index % _STRIPS), index // _STRIPS
         north, above_dxx, above_high, above_low = _three(memory, walk, offset - walk.spacing)
         south, below_dxx, below_high, below_low = _three(memory, walk, offset + walk.spacing)
         own, dxx, high, low = _three(memory, walk, offset)

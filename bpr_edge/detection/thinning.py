@@ -8,19 +8,18 @@ from bpr_edge.compiled import borrowing_kernel, step
 from .lanes import LANES, WORD, Lanes, Mask, larger, load, smaller, store, where
 from .rings import Memory, round_up
 
-Triple = tuple[Lanes, Lanes, Lanes]  # The heights to the west of some pixels, at them, and to their east.
-
 # The way across an edge, in steps of 45° from +column towards +row: a step's label less one, modulo four.
 ACROSS_COLUMNS, FALLING, ACROSS_ROWS, RISING = range(4)
 
 
 @step
-def is_crest(above: Triple, middle: Triple, below: Triple, direction: Lanes) -> Mask:
+def is_crest(heights: Memory, north: int, at: int, south: int, direction: Lanes) -> Mask:
     """Whether each pixel is at least as high as its two neighbours across the edge.
 
     Both ties pass, so no side is favoured; heights should carry their own tie-break. A slanting edge
     must crest along a row or a column too, or it would come out as a staircase two pixels thick.
     """
+    above, middle, below = _triple(heights, north), _triple(heights, at), _triple(heights, south)
     in_row, in_column = larger(middle[0], middle[2]), larger(above[1], below[1])
     falling, rising = larger(above[0], below[2]), larger(above[2], below[0])
     is_rising, is_across_rows = direction == RISING, direction == ACROSS_ROWS
@@ -42,7 +41,7 @@ def crests(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> ND
 
 
 @step
-def _triple(heights: Memory, at: int) -> Triple:
+def _triple(heights: Memory, at: int) -> tuple[Lanes, Lanes, Lanes]:
     return load(heights, at - 1), load(heights, at), load(heights, at + 1)
 
 
@@ -50,10 +49,5 @@ def _triple(heights: Memory, at: int) -> Triple:
 def _crests(heights: Memory, directions: Memory, stride: int, found: NDArray[np.uint8]) -> None:
     for at in range(0, len(found), LANES):
         middle = at + stride + 1
-        crest = is_crest(
-            _triple(heights, middle - stride),
-            _triple(heights, middle),
-            _triple(heights, middle + stride),
-            load(directions, middle),
-        )
+        crest = is_crest(heights, middle - stride, middle, middle + stride, load(directions, middle))
         store(found, at, where(crest, 1, 0))

@@ -10,6 +10,7 @@ from bpr_edge.compiled import kernel, step
 
 from . import survey
 from .linking import THRESHOLD
+from .powers import exp2, log2
 from .summary import TINY
 from .survey import Cells
 
@@ -38,7 +39,9 @@ _RUN, _SAME_STEP = 2, 0.45
 _MARGIN = _RUN + 2
 # Grain stays out beside a plain step if the threshold is this many times its activity.
 _GRAIN_FLOOR = 0.55
-_NOT_PLAIN = np.float32(np.inf)
+_NOT_PLAIN, _ONE = np.float32(np.inf), np.float32(1)
+# Where a cell is all missing, its neighbours speak for it: they count as this share of a cell.
+_SAY = np.float32(1e-3)
 _DATA, _ACTIVITY, _ENERGY, _FLOOR = range(4)
 
 
@@ -69,36 +72,50 @@ def cell_gains(cells: Cells, rule: Rule, widenings: int, factors: Grids) -> Grid
         near = _widened(near)
     around = _widened(near[:_FLOOR])
     plain = _plain_steps(cells, rule.grain, rule.calm_energy)
-    gains = np.empty((rows, columns), np.float32)
+    gains = _by_rule(rule, near, around)
     for row in range(rows):
         for column in range(columns):
-            # Where a cell is all missing, its neighbours speak for it.
-            per_data = 1 / (near[_DATA, row, column] + 1e-3)
-            per_data_around = 1 / (around[_DATA, row, column] + TINY)
-            activity_around = around[_ACTIVITY, row, column] * per_data_around
-            activity = (near[_ACTIVITY, row, column] + 1e-3 * activity_around) * per_data
-            energy_around = around[_ENERGY, row, column] * per_data_around
             threshold = min(
-                _by_rule(rule, activity, activity_around, energy_around)
-                * (factors[row, column] if factors.size else 1),
-                rule.ceiling,
-                rule.clear * activity_around,
-                max(rule.plain * plain[row + _MARGIN, column + _MARGIN], _GRAIN_FLOOR * rule.grain),
+                gains[row, column] * (factors[row, column] if factors.size else _ONE),
+                np.float32(rule.ceiling),
+                np.float32(rule.clear) * _mean(around, _ACTIVITY, row, column),
+                max(
+                    np.float32(rule.plain) * plain[row + _MARGIN, column + _MARGIN],
+                    np.float32(_GRAIN_FLOOR * rule.grain),
+                ),
             )
-            lowest = max(rule.floor, near[_FLOOR, row, column] * per_data)
-            gains[row, column] = THRESHOLD / max(threshold, lowest)
+            lowest = max(
+                np.float32(rule.floor), near[_FLOOR, row, column] / (near[_DATA, row, column] + _SAY)
+            )
+            gains[row, column] = np.float32(THRESHOLD) / max(threshold, lowest)
     return gains
 
 
 @step
-def _by_rule(rule: Rule, activity: float, activity_around: float, energy_around: float) -> float:
-    # The peak is energy / activity, so its logarithm needs no division.
-    own = math.log(np.float32((activity + rule.calm) / rule.unit))
-    around = math.log(np.float32((activity_around + rule.calm) / rule.unit))
-    peak = math.log(np.float32((energy_around + rule.calm**2) / rule.unit**2)) - around
-    return rule.factor * math.exp(
-        np.float32(rule.exponents[0] * own + rule.exponents[1] * around + rule.exponents[2] * peak)
-    )
+def _by_rule(rule: Rule, near: Grids, around: Grids) -> Grids:
+    _, rows, columns = near.shape
+    thresholds = np.empty((rows, columns), np.float32)
+    calm, per_unit = np.float32(rule.calm), np.float32(1 / rule.unit)
+    for row in range(rows):
+        for column in range(columns):
+            activity_around = _mean(around, _ACTIVITY, row, column)
+            activity = (near[_ACTIVITY, row, column] + _SAY * activity_around) / (
+                near[_DATA, row, column] + _SAY
+            )
+            own, wide = log2((activity + calm) * per_unit), log2((activity_around + calm) * per_unit)
+            # The peak is energy / activity, so its logarithm needs no division.
+            peak = log2((_mean(around, _ENERGY, row, column) + calm * calm) * per_unit * per_unit) - wide
+            thresholds[row, column] = np.float32(rule.factor) * exp2(
+                np.float32(rule.exponents[0]) * own
+                + np.float32(rule.exponents[1]) * wide
+                + np.float32(rule.exponents[2]) * peak
+            )
+    return thresholds
+
+
+@step
+def _mean(grids: Grids, measure: int, row: int, column: int) -> np.float32:
+    return grids[measure, row, column] / (grids[_DATA, row, column] + np.float32(TINY))
 
 
 @step

@@ -9,6 +9,7 @@ from bpr_edge.recognition.model_file import ModelError
 
 from . import rule_scan
 from .bands import cut
+from .bitmap import Bitmap, empty_bitmap
 from .bridging import LONG_BRIDGES, NO_BRIDGES
 from .grid import CELL
 from .levels import FINEST_SCALE, drawing_likeness, estimate_levels
@@ -59,6 +60,12 @@ class WindowScanner(Scanner):
         elif self.levels.page > 0.5:
             self.bridge_reach = NO_BRIDGES
         self.sweeps_dust = self.scale >= FINEST_SCALE and min(picture.height, picture.width) >= CELL
+
+    def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
+        # In colour, the span would not show two tints that meet just where two cells do.
+        if ridges is None and self.picture.channels == 1 and not self.levels.summary.span:
+            return empty_bitmap(self.picture.height, self.picture.width)
+        return super().bitmap(ridges)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         ridges = self._scan_ridges(top, bottom)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,6 +18,7 @@ from bpr_edge.detection.grid import CELL, axis
 from bpr_edge.detection.linking import Tier, link_band, link_seams
 from bpr_edge.detection.mending import mend
 from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.powers import exp2, log2
 from bpr_edge.detection.smoothing import Denoising
 from bpr_edge.detection.window import RuleScanner
 from bpr_edge.recognition.model_file import load_model
@@ -150,6 +152,24 @@ def test_survey_agrees_with_numpy():
             expected = slope[cell].mean(), (slope[cell] ** 2).mean(), values[cell].var(), values[cell].max()
             found = cells[[survey.ACTIVITY, survey.ENERGY, survey.VARIANCE, survey.HIGHEST], row, column]
             assert found == pytest.approx(expected, rel=1e-4)
+
+
+@numba.njit
+def logarithms_and_powers(values):
+    return [log2(value) for value in values], [exp2(np.log2(value)) for value in values]
+
+
+def test_logarithms_and_powers_agree_with_numpy():
+    values = np.exp2(np.random.default_rng(0).uniform(-100, 100, 2000)).astype(np.float32)
+    logarithms, powers = logarithms_and_powers(values)
+    assert logarithms == pytest.approx(np.log2(values), rel=1e-6, abs=1e-6)
+    assert powers == pytest.approx(np.exp2(np.log2(values).astype(float)), rel=1e-5, abs=0)
+
+
+def test_two_tints_of_one_brightness_that_meet_between_cells_have_an_edge():
+    image = np.full((64, 64, 3), (100, 100, 100), np.float32)
+    image[:, 32:] += 128 * np.float32([0.114, 0, -0.299])
+    assert bpr_edge.detect(image)[:, 31:33].any(axis=1).all()
 
 
 def test_error_in_any_thread_reaches_the_caller():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpr_edge.compiled import kernel
 from bpr_edge.detection.bands import BAND_PIXELS, cut
 from bpr_edge.detection.picture import Picture
+from bpr_edge.detection.smoothing import BLUE_SHARE, RED_SHARE
 
 _SAMPLE_PIXELS = 2**14
 # This share of the values is cut off at each end, so that a hot pixel does not set the range.
@@ -182,7 +183,7 @@ def _grey(rows: NDArray[Any]) -> NDArray[np.float32]:
             red, green = np.float32(rows[row, 3 * column]), np.float32(rows[row, 3 * column + 1])
             blue = np.float32(rows[row, 3 * column + 2])
             # Written around green, three equal channels give exactly their own value.
-            grey[row, column] = green + np.float32(0.299) * (red - green) + np.float32(0.114) * (blue - green)
+            grey[row, column] = green + RED_SHARE * (red - green) + BLUE_SHARE * (blue - green)
     return grey
 
 

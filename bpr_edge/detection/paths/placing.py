@@ -31,7 +31,7 @@ def place(
 
     That follows the scanner's scale, and grows if a trial on the busiest bands finds the edges blurred.
     """
-    picture, on_lines = scanner.picture, getattr(scanner, "finds_lines", False)
+    picture, on_lines = scanner.picture, scanner.finds_lines
     untaught = getattr(scanner, "base", scanner)
     speck_rank = untaught.levels.denoising.speck_rank if isinstance(untaught, WindowScanner) else 0
     sigma = max(scanner.scale, LEAST_SMOOTHING)

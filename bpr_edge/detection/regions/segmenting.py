@@ -17,7 +17,7 @@ def segment(scanner: Scanner, sensitivity: float) -> Labels:
     """The regions that a scanner's edges close off, numbered from 1."""
     cells, graph = cell_graph(scanner)
     regions = merge_weakest(
-        graph, sensitivity, LINE_WEIGHTS if getattr(scanner, "finds_lines", False) else WEIGHTS
+        graph, sensitivity, LINE_WEIGHTS if scanner.finds_lines else WEIGHTS
     )
     return (regions + 1)[cells]
 
