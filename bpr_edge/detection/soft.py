@@ -3,41 +3,74 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.compiled import borrowing_kernel, kernel, step
+
 from .chains import Chains, find_chains, in_words
 from .linking import THRESHOLD, Tier
+from .powers import exp2, log2
 
 # How much of a pixel's strength is its own, the rest being its chain's.
 _OWN_SHARE = 0.3
+_CUT, _ONE, _JUST_SHORT = np.float32(0.5), np.float32(1), np.float32(0.999)
 
 
 def soft_by_ridge(ridges: NDArray[np.uint8], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Each ridge by its own value. One that was dropped lies just under the cut, however strong it is."""
-    at = np.flatnonzero(ridges > 0)
-    values = ridges.ravel()[at]
-    values = np.where(edges.ravel()[at], values, np.minimum(values, THRESHOLD - 1))
-    return _drawn(at, values / np.float32(THRESHOLD), edges)
+    strength = np.empty(edges.shape, np.float32)
+    _by_ridge(np.ravel(ridges), np.ravel(edges), strength.ravel())
+    return strength
 
 
 def soft_by_chain(ridges: NDArray[np.uint8], tier: Tier, edges: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Each ridge mostly by the factor that its chain's contrast could fall before the chain was dropped."""
-    chains = Chains(*find_chains(in_words(ridges), tier.lowest, tier.ceiling, tier.cost, tier.floor))
-    chain = chains.roots[chains.labels]
-    row_offsets = np.arange(len(ridges)) * ridges.shape[1]
-    at = np.repeat(row_offsets, np.diff(chains.row_starts)) + chains.columns[: len(chain)]
-    costs = tier.cost * np.bincount(chain, minlength=len(chains.sums))
-    of_chain = ((chains.sums + costs) / np.maximum(tier.quorum + costs, 1)).astype(np.float32)[chain]
-    own = ridges.ravel()[at] / np.float32(THRESHOLD)
-    margins = of_chain ** (1 - _OWN_SHARE) * own**_OWN_SHARE if tier.quorum else own
-    kept = (chains.sums >= tier.quorum)[chain]
-    return _drawn(at, np.where(kept, np.maximum(margins, 1), np.minimum(margins, 0.999)), edges)
+    """Each ridge mostly by the factor that its chain's contrast could fall before the chain was dropped.
+
+    What mending added is 0.5, and what it dropped is 0.
+    """
+    ridges = in_words(ridges)
+    chains = Chains(*find_chains(ridges, tier.lowest, tier.ceiling, tier.cost, tier.floor))
+    strength = np.multiply(edges, _CUT, dtype=np.float32, order="C")
+    _by_chain(ridges, chains, tier, strength)
+    return strength
 
 
-def _drawn(
-    at: NDArray[np.intp], margins: NDArray[np.floating], edges: NDArray[np.bool_]
-) -> NDArray[np.float32]:
-    """A margin of 1 becomes 0.5. What mending added is 0.5 too, and what it dropped is 0."""
-    strength = np.zeros(edges.size, np.float32)
-    strength[at] = margins / (1 + margins)
-    mended = np.flatnonzero((strength >= 0.5) != edges.ravel())
-    strength[mended] = 0.5 * edges.ravel()[mended]
-    return strength.reshape(edges.shape)
+@step
+def _squeezed(margin: np.float32) -> np.float32:
+    """A margin of 1 becomes 0.5."""
+    return margin / (_ONE + margin)
+
+
+@borrowing_kernel
+def _by_ridge(ridges: NDArray[np.uint8], edges: NDArray[np.bool_], strength: NDArray[np.float32]) -> None:
+    for at in range(len(strength)):
+        value = max(ridges[at], THRESHOLD) if edges[at] else min(ridges[at], THRESHOLD - 1)
+        strength[at] = _squeezed(np.float32(np.int32(value)) / np.float32(THRESHOLD))
+
+
+@kernel
+def _by_chain(ridges: NDArray[np.uint8], chains: Chains, tier: Tier, strength: NDArray[np.float32]) -> None:
+    """`strength` comes with 0.5 at the edges."""
+    share = np.float32(_OWN_SHARE if tier.quorum else 1)
+    own, of_chain = np.empty(256, np.float32), np.empty(len(chains.sums), np.float32)
+    for value in range(256):
+        own[value] = _raised(np.float32(value / THRESHOLD), share)
+    costs = np.zeros(len(chains.sums), np.int64)
+    for label in chains.labels:
+        costs[chains.roots[label]] += tier.cost
+    for chain in range(len(costs)):
+        margin = np.float32(chains.sums[chain] + costs[chain]) / np.float32(
+            max(tier.quorum + costs[chain], 1)
+        )
+        of_chain[chain] = _raised(margin, _ONE - share)
+    for row in range(len(ridges)):
+        for pixel in range(np.uintp(chains.row_starts[row]), np.uintp(chains.row_starts[row + 1])):
+            column, chain = chains.columns[pixel], chains.roots[chains.labels[pixel]]
+            margin, drawn = of_chain[chain] * own[ridges[row, column]], strength[row, column]
+            if chains.sums[chain] >= tier.quorum:
+                strength[row, column] = (drawn + drawn) * _squeezed(max(margin, _ONE))
+            else:
+                strength[row, column] = max(drawn, _squeezed(min(margin, _JUST_SHORT)))
+
+
+@step
+def _raised(base: np.float32, power: np.float32) -> np.float32:
+    return exp2(power * log2(max(base, np.float32(1e-30))))
