@@ -51,6 +51,11 @@ _SHARPNESS_LOSS = 0.6
 # Over this range of flatness an image turns into a drawing. That has no texture to keep out, so every
 # step above a small share of its contrast is an edge.
 _DRAWING, _DRAWING_CEILING = (0.4, 0.6), 0.06
+# A blank sheet is faint, even and without direction: these are the ranges, from surely not to surely, of its
+# activity in 8-bit levels, its contrast / activity, and its grain / activity. Set on blank parts of scans.
+_FAINT, _EVEN, _GRAINY = (14, 9), (2.0, 1.7), (0.35, 0.5)
+# Its grain is too soft to pass for noise, and stays out under this many times the slope of its calm cells.
+_ABOVE_GRAIN = 1.55
 # float32 rounding, as a share of the picture's span.
 _ROUNDING = 2e-5
 
@@ -89,6 +94,7 @@ def estimate_levels(picture: Picture, options: DetectOptions, threads: int, tuni
     # Halftone and dither pass for strong noise, but smoothing leaves far less of them.
     floor = max(min(noise_floor, _ABOVE_CALM * summary.calm), artefact_floor, TINY)
     strictness = SENSITIVITY_SPAN ** (0.5 - options.sensitivity)
+    floor = max(floor, strictness * _ABOVE_GRAIN * summary.calm * _blankness(summary, picture.values.level))
     factors = ink_factors(found.cells, 2 * page - 1) if page > 0.5 and summary.span else _NO_FACTORS
     rule = _rule(summary, regime, strictness, sigma, floor)
     gains = cell_gains(found.cells, rule, round((sigma / 2) ** 2), factors)
@@ -140,6 +146,15 @@ def _page_likeness(summary: Summary, tuning: Tuning) -> float:
 
 def drawing_likeness(summary: Summary) -> float:
     return _ramp(summary.flatness, _DRAWING)
+
+
+def _blankness(summary: Summary, level: float) -> float:
+    """From 0 to 1 for a picture of nothing but grain, whose thresholds would otherwise sink into it."""
+    activity = summary.activity + TINY
+    if summary.contrast > _EVEN[0] * activity or not level:
+        return 0.0
+    faint = _ramp(activity / level, _FAINT)
+    return faint * _ramp(summary.contrast / activity, _EVEN) * _ramp(summary.grain / activity, _GRAINY)
 
 
 def _ramp(value: float, ends: tuple[float, float]) -> float:

@@ -57,6 +57,16 @@ def test_pure_noise_gives_almost_nothing(sigma, shape):
     assert bpr_edge.detect(scenes.noisy(np.full(shape, 128), sigma)).mean() < 0.001
 
 
+@pytest.mark.parametrize("softness", [0.5, 0.8, 1.2, 2])
+@pytest.mark.parametrize("depth", [2, 5])
+def test_a_blank_sheet_has_no_edges_and_a_faint_mark_on_it_does(softness, depth):
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 1, SHAPE), softness)
+    sheet = np.rint(215 + depth * grain / grain.std()).astype(np.uint8)
+    assert bpr_edge.detect(sheet).mean() < 0.001
+    marked = sheet - np.uint8(7 * depth) * DISC
+    assert scenes.found_and_stray(bpr_edge.detect(marked), DISC)[0] > 0.95
+
+
 @pytest.mark.parametrize("kind", ["uniform", "tiny", "binary", "poisson", "clipped", "half blank"])
 def test_other_kinds_of_noise_give_almost_nothing(kind):
     random = np.random.default_rng(1)
