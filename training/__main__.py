@@ -1,5 +1,6 @@
-"""Train a learned model from nothing: ``python -m training photo -o photo.npz``."""
+"""Train a learned model from nothing: ``python -m training scan -o scan.npz``."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,7 +14,8 @@ from .bank import Bank
 from .covering import assemble
 from .fitting import fit
 from .pages import Pages
-from .photographs import crops, photographs, recoloured
+from .photographs import crops, labelled, recoloured
+from .unlabelled import unlabelled
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
 PHOTO_CUT = Cut(threshold=0.22, quorum=2.0)
@@ -33,32 +35,39 @@ def main(seed: int) -> None:
 
 
 @main.command("photo")
+@click.argument("more_photographs", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @output_option
 @batch_option
-@click.option("--steps", default=12_700)
-def train_photo(output: Path, batch: int, steps: int) -> None:
-    """Outlines of objects, from the BSDS500 training split."""
-    atlas = photographs()
-    batches = photo.batches(atlas, batch, side=192)
-    bank = fit(
-        Bank(PHOTO), photo.loss, batches, steps, rate=3e-3, decay=0.1, checkpoint=output.with_suffix(".pt")
-    )
-    weights = bank.quantised(recoloured(crops(atlas, CALIBRATION_CROPS)[:, :3]))
-    assemble("photo", weights, photo.cover_examples(atlas), PHOTO_CUT, photo.DESCRIPTION).save(output)
+@click.option("--teacher-steps", default=1000, help="More of them fit the training split and score lower.")
+@click.option("--steps", default=30_000)
+def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps: int, steps: int) -> None:
+    """Outlines of objects, from a teacher that learns them on the BSDS500 training split.
+
+    MORE_PHOTOGRAPHS is a folder tree with pictures that need no labels.
+    """
+    from .teacher import Eyes, outlined, train_decoder
+
+    checkpoint, eyes, drawn = output.with_suffix(".pt"), Eyes(), labelled()
+    outline = partial(outlined, eyes, train_decoder(eyes, drawn, teacher_steps, checkpoint))
+    pictures = photo.course(drawn, [*map(outline, drawn)], [*map(outline, unlabelled(more_photographs))])
+    batches = photo.batches(pictures, batch)
+    bank = fit(Bank(PHOTO), photo.loss, batches, steps, rate=3e-3, decay=0.07, checkpoint=checkpoint)
+    weights = bank.quantised(recoloured(crops(pictures, CALIBRATION_CROPS)[:, :3]))
+    assemble("photo", weights, photo.cover_examples(pictures), PHOTO_CUT, photo.DESCRIPTION).save(output)
 
 
 @main.command("scan")
 @output_option
 @batch_option
-@click.option("--synthetic-steps", default=6_500, help="Steps on synthetic pages alone, which come first.")
-@click.option("--steps", default=4_800, help="Steps on synthetic and real pages.")
+@click.option("--synthetic-steps", default=16_000, help="Steps on synthetic pages alone, which come first.")
+@click.option("--steps", default=5_000, help="Steps on synthetic and real pages.")
 @click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
 def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
     """Borders of ink, from synthetic pages and DIBCO's."""
     bank = Bank(SCAN)
     for seen, count, rate in (((), synthetic_steps, 4e-3), (years, steps, 2e-3)):
         pages = Pages(seen)
-        batches = scan.batches(pages, batch, side=160)
+        batches = scan.batches(pages, batch, side=176)
         bank = fit(
             bank, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=output.with_suffix(".pt")
         )

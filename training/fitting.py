@@ -1,17 +1,19 @@
-"""The training loop of a filter bank."""
+"""The training loop of a filter bank or a teacher."""
 
 import copy
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import trange
 
-from .bank import Bank
 from .imaging import DEVICE
 
-Loss = Callable[[Bank, Tensor], Tensor]
+# Any network whose `hidden` units each start with a convolution.
+Net = TypeVar("Net", bound=nn.Module)
+Batch = TypeVar("Batch")
 
 CHECKPOINT_STEPS = 1000
 MOMENTUM = 0.95
@@ -27,27 +29,27 @@ def half_precision() -> torch.autocast:
 
 
 def fit(
-    bank: Bank,
-    loss: Loss,
-    batches: Iterator[Tensor],
+    net: Net,
+    loss: Callable[[Net, Batch], Tensor],
+    batches: Iterator[Batch],
     steps: int,
     *,
     rate: float,
     decay: float,
     checkpoint: Path,
-) -> Bank:
+) -> Net:
     """Train with Muon on the kernels and Adam on the rest, and return the running average of the weights."""
-    bank = bank.to(DEVICE, memory_format=torch.channels_last).train()
-    average = copy.deepcopy(bank).eval()
-    kernels = [unit[0].weight for unit in bank.hidden.values()]
+    net = net.to(DEVICE, memory_format=torch.channels_last).train()
+    average = copy.deepcopy(net).eval()
+    kernels = [unit[0].weight for unit in net.hidden.values()]
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
-    others = [value for value in bank.parameters() if not any(value is kernel for kernel in kernels)]
+    others = [value for value in net.parameters() if not any(value is kernel for kernel in kernels)]
     adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)
-    pairs = list(zip(average.state_dict().values(), bank.state_dict().values(), strict=True))
+    pairs = list(zip(average.state_dict().values(), net.state_dict().values(), strict=True))
     for done in trange(steps):
         speed = adam.param_groups[0]["lr"] = rate * min(done / steps / WARM_UP, 1 + WARM_UP - done / steps)
-        bank.zero_grad()
-        loss(bank, next(batches)).backward()
+        net.zero_grad()
+        loss(net, next(batches)).backward()
         adam.step()
         for kernel, momentum in zip(kernels, momenta, strict=True):
             _muon_step(kernel, momentum, speed, decay)

@@ -66,35 +66,27 @@ def clouds(count: int, side: int, finest: int, coarsest: int) -> Tensor:
     return standardised(total)
 
 
-class Atlas:
-    """Pictures of any sizes, (C, H, W) each, from which batches of warped crops are cut."""
+def warped_crops(pictures: Sequence[Tensor], side: int, zoom: Tensor, angle: Tensor) -> Tensor:
+    """For each zoom and angle, a crop of one of the pictures, which are (C, H, W) and of any sizes.
 
-    def __init__(self, pictures: Sequence[Tensor]) -> None:
-        self.sizes = torch.tensor([picture.shape[:0:-1] for picture in pictures], device=DEVICE)
-        widest = int(self.sizes[:, 0].max())
-        self.sheet = torch.cat([F.pad(picture, (0, widest - picture.shape[2])) for picture in pictures], 1)
-        self.sheet = self.sheet[None].float().to(DEVICE)
-        self.tops = self.sizes[:, 1].cumsum(0) - self.sizes[:, 1]
-
-    def crops(self, side: int, zoom: Tensor, angle: Tensor) -> Tensor:
-        """One crop for each zoom and angle, slightly stretched and sheared, mirrored where it overhangs."""
-        count = len(zoom)
-        chosen = torch.randint(len(self.tops), (count,), device=DEVICE)
-        last = self.sizes[chosen].view(count, 1, 1, 2) - 1
-        steps = torch.arange(side, device=DEVICE) - (side - 1) / 2
-        stretch = log_uniform(count, 0.88, 1.14)
-        down = steps.view(side, 1, 1) / zoom * stretch
-        across = steps.view(1, side, 1) / zoom / stretch + down * uniform(count, -0.1, 0.1)
-        cos, sin = angle.cos(), angle.sin()
-        offsets = torch.cat([cos * across - sin * down, sin * across + cos * down], -1)
-        room = (last - 0.9 * side / zoom).clamp(min=0)
-        places = last / 2 + (torch.rand_like(room) - 0.5) * room + offsets
-        places = last - (places.remainder(2 * last) - last).abs()
-        places[..., 1] += self.tops[chosen].view(count, 1, 1)
-        extent = torch.tensor(self.sheet.shape[:1:-1], device=DEVICE) - 1
-        grid = (places / extent * 2 - 1).view(1, count * side, side, 2)
-        cut = F.grid_sample(self.sheet, grid, padding_mode="border", align_corners=True)
-        return cut.view(-1, count, side, side).transpose(0, 1)
+    Crops are slightly stretched and sheared, and mirrored where they overhang.
+    """
+    count = len(zoom)
+    chosen = [pictures[index][None] for index in torch.randint(len(pictures), (count,))]
+    sizes = torch.tensor([picture.shape[:1:-1] for picture in chosen], device=DEVICE).view(count, 1, 1, 2)
+    steps = torch.arange(side, device=DEVICE) - (side - 1) / 2
+    stretch, cos, sin = log_uniform(count, 0.88, 1.14), angle.cos(), angle.sin()
+    across = torch.cat([cos, sin], -1) / stretch
+    down = torch.cat([-sin, cos], -1) * stretch + across * uniform(count, -0.1, 0.1)
+    room = (sizes - 0.9 * side / zoom).clamp(min=0)
+    middles, unit = (2 * torch.rand_like(room) - 1) * room / sizes, 2 / sizes / zoom
+    grids = (middles + steps.view(side, 1, 1) * down * unit) + steps.view(side, 1) * across * unit
+    return torch.cat(
+        [
+            F.grid_sample(picture.to(DEVICE), grid[None], padding_mode="reflection", align_corners=False)
+            for picture, grid in zip(chosen, grids, strict=True)
+        ]
+    )
 
 
 def mostly_upright(count: int, share_turned: float) -> Tensor:

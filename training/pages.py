@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
@@ -10,7 +11,17 @@ from torch import Tensor
 
 from benchmarks.datasets import DATA
 
-from .imaging import DEVICE, Atlas, blur, chance, clouds, log_uniform, mostly_upright, standardised, uniform
+from .imaging import (
+    DEVICE,
+    blur,
+    chance,
+    clouds,
+    log_uniform,
+    mostly_upright,
+    standardised,
+    uniform,
+    warped_crops,
+)
 from .writing import handwritten, printed
 
 SIDE = 256
@@ -20,7 +31,7 @@ REAL_SHARE = 0.4
 class Pages:
     """A source of pages. Of the real scans it sees only those of the given years."""
 
-    def __init__(self, years: Sequence[str], sheets: int = 96) -> None:
+    def __init__(self, years: Sequence[str], sheets: int = 240) -> None:
         random = np.random.default_rng(0)
         writing = [(handwritten if index % 5 < 3 else printed)(random) for index in range(sheets)]
         scans = []
@@ -31,15 +42,15 @@ class Pages:
                 darkest = np.quantile(page, 0.001) / np.median(page)
                 depth = 1 - np.median(page[ink]) / np.median(page)
                 scans.append(np.float32([page, ink, np.full_like(page, depth), np.full_like(page, darkest)]))
-        self.scans = Atlas([torch.from_numpy(scan) for scan in scans]) if scans else None
+        self.scans = [torch.from_numpy(scan) for scan in scans]
         real_writing = [scan[1] for scan in scans] * max(sheets // 2 // (len(scans) or 1), 1)
-        self.writing = Atlas([torch.from_numpy(sheet[None, :, :1024]) for sheet in writing + real_writing])
+        self.writing = [torch.from_numpy(sheet[None]) for sheet in writing + real_writing]
 
     def batch(self, count: int) -> Tensor:
         """(count, 2, SIDE, SIDE): the page, stretched as the detector stretches it, and its ink."""
         real = round(count * REAL_SHARE) if self.scans else 0
-        zoom = log_uniform(count, 0.45, 2.2) ** uniform(count, 0.3, 1.15)
-        scanned = [self.scans.crops(SIDE, zoom[:real], mostly_upright(real, 0.15))] if real else []
+        zoom = log_uniform(count, 0.45, 2.2) ** uniform(count, 0.5, 1.15)
+        scanned = [warped_crops(self.scans, SIDE, zoom[:real], mostly_upright(real, 0.15))] if real else []
         page, ink, depth, darkest = torch.cat([*scanned, self._made_up(zoom[real:])]).split(1, 1)
         ink = torch.sigmoid((blur(ink, 0.5 * zoom.clamp(min=0.6)) - 0.48) * 14)
         harmed = torch.cat([chance(real, 0.6), chance(count - real, 0.95)])
@@ -47,11 +58,14 @@ class Pages:
         page, ink = (0.8 + log_uniform(count, 0.002, 0.04) * _grain(count)).lerp(page, written), ink * written
         page = page * (1 - harmed * written * self._show_through(zoom) * depth * (1 - 0.7 * ink))
         page = page * (1 - harmed * _stains(count)) * (1 - harmed * self._blemishes(zoom) * depth)
-        page, ink = _with_border(page, ink, harmed)
-        return torch.cat([_stretched(_rescanned(page, harmed), darkest), ink], 1)
+        bordered = harmed * chance(count, 0.2)
+        bed = uniform(count, 0, 0.3).lerp(uniform(count, 0.3, 1), chance(count, 0.35))
+        for present in bordered, bordered * chance(count, 0.5):  # Twice, for corners.
+            page, ink = _with_border(page, ink, present, bed)
+        return torch.cat([_compressed(_stretched(_rescanned(page, harmed), darkest)), ink], 1)
 
     def _strokes(self, zoom: Tensor, share_turned: float = 0.1) -> Tensor:
-        return self.writing.crops(SIDE, zoom, mostly_upright(len(zoom), share_turned))
+        return warped_crops(self.writing, SIDE, zoom, mostly_upright(len(zoom), share_turned))
 
     def _made_up(self, zoom: Tensor) -> Tensor:
         """The same four channels as a real scan: page, ink, the ink's usual depth, and its darkest level."""
@@ -72,7 +86,7 @@ class Pages:
         paper = uniform(count, 0.5, 0.95) * (
             1 + clouds(count, SIDE, 16, 256) * uniform(count, 0, 0.12) * depth
         )
-        paper = paper * (1 + _grain(count) * log_uniform(count, 0.01, 0.14) * depth)
+        paper = paper * (1 + _grain(count) * log_uniform(count, 0.01, 0.2) * depth)
         page = paper * (1 - halo) * (1 - (spread * density).clamp(max=0.98))
         usual = depth * (1 - fading.mean((2, 3), keepdim=True))
         return torch.cat([page, ink, usual.expand_as(ink), (1 - depth).expand_as(ink)], 1)
@@ -138,20 +152,23 @@ def _stains(count: int) -> Tensor:
     return lost.clamp(0, 0.78)
 
 
-def _with_border(page: Tensor, ink: Tensor, harmed: Tensor) -> tuple[Tensor, Tensor]:
+def _with_border(page: Tensor, ink: Tensor, present: Tensor, bed: Tensor) -> tuple[Tensor, Tensor]:
     """The page ends, cut or torn. Beyond it lie other leaves, or a dark or bright scanner bed."""
     count = len(page)
-    beyond = _half_plane(count) + clouds(count, SIDE, 4, 128) * log_uniform(count, 0.1, 10)
-    present = harmed * chance(count, 0.18)
-    outside = torch.sigmoid(beyond * log_uniform(count, 0.5, 3)) * present
-    bed = uniform(count, 0, 0.3).lerp(uniform(count, 0.3, 1), chance(count, 0.4)) + 0.012 * _grain(count)
+    beyond = _half_plane(count) + clouds(count, SIDE, 4, 128) * log_uniform(count, 0.02, 10)
+    outside = torch.sigmoid(beyond * log_uniform(count, 0.5, 10)) * present
+    bed = bed + log_uniform(count, 0.001, 0.02) * _grain(count)
     leaves = torch.sin(beyond * uniform(count, 0.3, 1.2) + torch.sin(beyond * 0.23) * 2) * uniform(
         count, 0.03, 0.2
     )
     bed = bed.lerp(
         page.mean((2, 3), keepdim=True) * (0.8 + leaves), (beyond < uniform(count, -50, 60)).float()
     )
-    shadow = torch.exp(-beyond.abs() / log_uniform(count, 1.5, 25)) * uniform(count, 0, 0.5) * present
+    shadow = (
+        torch.exp(-beyond.abs() / log_uniform(count, 1.5, 25))
+        * uniform(count, -0.25, 0.5).clamp(min=0)
+        * present
+    )
     return page.lerp(bed, outside) * (1 - shadow), ink * (1 - outside)
 
 
@@ -159,8 +176,18 @@ def _rescanned(page: Tensor, harmed: Tensor) -> Tensor:
     """Another scanner: sharpening, sensor noise and a tone curve."""
     count = len(page)
     page = page + (page - blur(page, uniform(count, 0.8, 2))) * chance(count, 0.2) * uniform(count, 0, 1.2)
-    noise = torch.randn_like(page) * page.std((2, 3), keepdim=True) * log_uniform(count, 0.02, 0.35)
+    noise = torch.randn_like(page) * page.std((2, 3), keepdim=True) * log_uniform(count, 0.01, 0.35)
     return (page + noise * harmed).clamp(1e-3, 1) ** log_uniform(count, 0.75, 1.35)
+
+
+def _compressed(pages: Tensor) -> Tensor:
+    """Some are saved as JPEG."""
+    for page in pages[:, 0]:
+        if torch.rand(()) < 0.25:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, int(torch.randint(30, 90, ()))]
+            _, file = cv2.imencode(".jpg", (page * 255).round().byte().cpu().numpy(), quality)
+            page.copy_(torch.from_numpy(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)) / 255)
+    return pages
 
 
 def _stretched(page: Tensor, darkest: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""The filter bank of `photo`: trained on the BSDS500 training split alone."""
+"""The filter bank of `photo`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from numpy.typing import NDArray
@@ -9,42 +9,56 @@ from torch.nn import functional as F
 
 from .bank import Bank
 from .fitting import half_precision
-from .imaging import Atlas, as_examples, blur, grey, slopes
-from .photographs import crops, drawings, recoloured
+from .imaging import as_examples, blur, grey, slopes
+from .photographs import crops, drawings, outline_loss, recoloured
 
 DESCRIPTION = "Outlines of objects in photographs. Trained on BSDS500, which is for non-commercial research."
 DRAWN_SHARE = 1 / 64
-# Outlines are few. Counting them this many times keeps faint ones from drowning.
-OUTLINE_WEIGHT = 3.0
+# The rest of a descriptor is easily learned, and its targets are slow to make.
+CROPS_FOR_THE_REST = 2
+# The teacher agrees with the labellers better than they do with one another, so it has the larger say.
+LABELLERS_SAY = 0.35
 
 
-def batches(atlas: Atlas, size: int, side: int) -> Iterator[Tensor]:
-    """Fresh crops with the labellers' outlines."""
+def course(labelled: Sequence[Tensor], taught: Sequence[Tensor], others: Sequence[Tensor]) -> list[Tensor]:
+    """What to cut crops from, given the labelled photographs, the teacher's outlines of them, and others."""
+    blended = [
+        theirs.lerp(own[:, : theirs.shape[1], : theirs.shape[2]], LABELLERS_SAY)
+        for own, theirs in zip(labelled, taught, strict=True)
+    ]
+    return [*blended, *blended, *others]
+
+
+def batches(pictures: Sequence[Tensor], size: int) -> Iterator[Tensor]:
+    """Fresh crops with their outlines."""
     while True:
-        cut = crops(atlas, size, side)
+        cut = crops(pictures, size)
         if torch.rand(()) < size * DRAWN_SHARE:
-            cut[:1] = drawings(1)[..., :side, :side]
+            cut[torch.randint(size, (1,))] = drawings(1)
         yield cut
 
 
 def loss(bank: Bank, batch: Tensor) -> Tensor:
     pictures, outlines = recoloured(batch[:, :3]), batch[:, 3:]
-    slope = slopes(blur(grey(pictures), 1.5))
-    brighter = slope / (slope.square().sum(1, keepdim=True).sqrt() + 0.004) * outlines / (outlines + 0.1)
-    nearby = (2.5 * blur(outlines, 3.0)).clamp(max=1)
     with half_precision():
-        described = bank(pictures)
-    here = described[:, :1]
+        here, others = bank(pictures).split([1, 3], 1)
+    few = slice(-CROPS_FOR_THE_REST, None)
+    way, around = others[few].split([2, 1], 1)
+    slope = slopes(blur(grey(pictures[few]), 1.5))
+    brighter = (
+        slope / (slope.square().sum(1, keepdim=True).sqrt() + 0.004) * outlines[few] / (outlines[few] + 0.1)
+    )
+    nearby = (2.5 * blur(outlines[few], 3.0)).clamp(max=1)
     return (
-        (OUTLINE_WEIGHT * outlines * F.softplus(-here) + (1 - outlines) * F.softplus(here)).mean()
-        + 0.3 * F.mse_loss(described[:, 1:3], brighter)
-        + 0.2 * F.binary_cross_entropy_with_logits(described[:, 3:], nearby)
+        outline_loss(here, outlines)
+        + 0.2 * F.mse_loss(way, brighter)
+        + 0.1 * F.binary_cross_entropy_with_logits(around, nearby)
     )
 
 
-def cover_examples(atlas: Atlas) -> list[tuple[NDArray, NDArray]]:
+def cover_examples(pictures: Sequence[Tensor]) -> list[tuple[NDArray, NDArray]]:
     examples = []
     for _ in range(12):
-        cut = torch.cat([crops(atlas, 30), drawings(2)])
+        cut = torch.cat([crops(pictures, 30), drawings(2)])
         examples += as_examples(recoloured(cut[:, :3]), cut[:, 3:], reach=2)
     return examples

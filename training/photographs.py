@@ -1,36 +1,51 @@
-"""Crops of the BSDS500 training photographs, with the share of labellers who outlined each pixel."""
+"""Crops of photographs, with the share of labellers who outline each pixel."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
 from benchmarks.datasets import load
 
-from .imaging import DEVICE, Atlas, blur, chance, clouds, grey, log_uniform, mostly_upright, uniform
+from .imaging import DEVICE, blur, chance, clouds, grey, log_uniform, mostly_upright, uniform, warped_crops
 
 SIDE = 256
 # Labellers' lines lie a pixel or so apart. This much blur merges them into one ridge.
 LABEL_SIGMA = 1.1
+# Outlines are few. Counting them this many times keeps faint ones from drowning.
+OUTLINE_WEIGHT = 3.0
 
 
-def photographs() -> Atlas:
-    """Red, green, blue and the outlines, all in 0..1."""
+def labelled() -> list[Tensor]:
+    """The BSDS500 training split: red, green, blue and outlines. One on which all agree peaks near 1."""
     pictures = []
     for sample in load("bsds-train", colour=True):
-        colours = torch.from_numpy(sample.image).permute(2, 0, 1).float()
-        colours = (colours - colours.min()) / (colours.max() - colours.min())
-        pictures.append(torch.cat([colours, torch.from_numpy(sample.truth.masks()).float().mean(0)[None]]))
-    return Atlas(pictures)
+        shares = torch.from_numpy(sample.truth.masks()).float().mean(0)[None]
+        outlines = blur(shares, LABEL_SIGMA) * LABEL_SIGMA * math.sqrt(2 * math.pi)
+        pictures.append(torch.cat([stretched(sample.image), outlines.clamp(0, 1)]))
+    return pictures
 
 
-def crops(atlas: Atlas, count: int, side: int = SIDE) -> Tensor:
-    """Zoomed, turned and mirrored crops. An outline on which all agree peaks near 1."""
-    zoom = log_uniform(count, 0.65, 1.5)
-    cut = atlas.crops(side, zoom, mostly_upright(count, 0.35))
-    cut = cut.lerp(cut.flip(3), chance(count, 0.5))
-    outlines = blur(cut[:, 3:] / zoom, LABEL_SIGMA) * LABEL_SIGMA * math.sqrt(2 * math.pi)
-    return torch.cat([cut[:, :3], outlines.clamp(0, 1)], 1)
+def stretched(image: NDArray[np.uint8]) -> Tensor:
+    """(3, H, W), spread over 0..1 as the detector spreads it."""
+    colours = torch.from_numpy(image).permute(2, 0, 1).float()
+    return (colours - colours.min()) / (colours.max() - colours.min() + 1e-6)
+
+
+def crops(pictures: Sequence[Tensor], count: int, side: int = SIDE) -> Tensor:
+    """Zoomed, turned and mirrored crops."""
+    cut = warped_crops(pictures, side, log_uniform(count, 0.7, 1.45), mostly_upright(count, 0.2))
+    return cut.flip(3) if torch.rand(()) < 0.5 else cut
+
+
+def outline_loss(log_odds: Tensor, outlines: Tensor) -> Tensor:
+    return (
+        (1 + (OUTLINE_WEIGHT - 1) * outlines) * F.softplus(log_odds) - OUTLINE_WEIGHT * outlines * log_odds
+    ).mean()
 
 
 def recoloured(pictures: Tensor) -> Tensor:

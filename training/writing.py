@@ -28,7 +28,7 @@ TURNS = np.array([0.0, 1.0, 0.5, 2.3, -1.3])
 
 
 def printed(random: np.random.Generator) -> NDArray[np.float32]:
-    """Lines of type, with now and then a headline or a rule."""
+    """Lines of type, with now and then a headline, a bullet or a rule."""
     sheet = Image.new("L", (SIDE, SIDE))
     pen = ImageDraw.Draw(sheet)
     face, body, top = FONTS[random.integers(len(FONTS))], random.uniform(28, 64), 0.0
@@ -37,6 +37,8 @@ def printed(random: np.random.Generator) -> NDArray[np.float32]:
         words = ("".join(random.choice(LETTERS, random.integers(1, 9))) for _ in range(14))
         left = random.uniform(0, 300) if random.random() < 0.2 else -10
         pen.text((left, top), " ".join(words), 255, ImageFont.truetype(face, int(size)))
+        if left > 0:
+            pen.circle((left - size / 2, top + size / 2), size * random.uniform(0.1, 0.35), 255)
         top += size * random.uniform(1.0, 1.5)
         if random.random() < 0.04:
             pen.line(
@@ -67,5 +69,9 @@ def handwritten(random: np.random.Generator) -> NDArray[np.float32]:
                 cv2.line(sheet, start, end, 255, round(width))
             if random.random() < 0.4:
                 cv2.circle(sheet, (points[10][0], int(baseline - 1.7 * height)), round(thinnest), 255, -1)
+            if random.random() < 0.04:  # A blot.
+                cv2.circle(
+                    sheet, (points[0][0], int(baseline + height)), int(random.integers(8, 34)), 255, -1
+                )
             left += along.max() + height * random.uniform(0.8, 2.5)
     return cv2.resize(sheet, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
