@@ -1,7 +1,5 @@
 """Noticing JPEG's blocks: small lone steps that fall on a lattice of 8 pixels."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,9 +28,8 @@ def count_steps(picture: Picture, band: Band, top: int, bottom: int) -> Steps:
     """
     steps = np.zeros((2, BLOCK, 2), np.uint64)
     if level := picture.values.level:
-        lines = _lines(picture.height), _lines(picture.width)
         level /= float(band.gain)
-        _count_steps(band, picture.channels, picture.height, level, lines, top, bottom, steps)
+        _count_steps(band, picture.channels, picture.height, level, top, bottom, steps)
     return steps
 
 
@@ -46,10 +43,11 @@ def block_step(steps: Steps) -> float:
     return found
 
 
-@lru_cache(maxsize=16)
-def _lines(length: int) -> NDArray[np.intp]:
-    first_half = np.arange(1, _LINES, 2) * length // (2 * _LINES)
-    return np.concatenate([first_half, length - 1 - first_half])
+@step
+def _line(length: int, index: int) -> int:
+    """Evenly spread, and the same from both ends."""
+    from_end = (index | 1) * length // (2 * _LINES)
+    return from_end if index & 1 else length - 1 - from_end
 
 
 @borrowing_kernel
@@ -58,17 +56,16 @@ def _count_steps(
     channels: int,
     height: int,
     level: float,
-    lines: tuple[NDArray[np.intp], NDArray[np.intp]],
     top: int,
     bottom: int,
     steps: Steps,
 ) -> None:
     green = band.pixels[:, channels // 2 :: channels]
-    for row in lines[0]:
+    first, stop = max(top - 1, 0), min(bottom + 2, height)
+    for index in range(_LINES):
+        row, column = _line(height, index), _line(green.shape[1], index)
         if top <= row < bottom:
             _count_along(green[row - band.first_row], 0, level, steps[0])
-    first, stop = max(top - 1, 0), min(bottom + 2, height)
-    for column in lines[1]:
         _count_along(green[first - band.first_row : stop - band.first_row, column], first, level, steps[1])
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.compiled import borrowing_kernel
+
 from .lanes import LANES
 
 CELL = 16
@@ -28,16 +30,42 @@ def axis(length: int) -> Axis:
     """At least two cells. On a side shorter than a cell they reach into its mirror images."""
     count = max(-(-length // CELL), 2)
     count += count % 2 and length % 2  # A middle cell cannot be centred on an odd side.
-    slack, cells = length - CELL, np.arange(count)
-    starts = np.rint(np.linspace(min(slack, 0), max(slack, 0), count)).astype(np.intp)
-    starts[::-1][: count // 2] = slack - starts[: count // 2]
-    middles = starts + (CELL - 1) / 2
-    place = (
-        np.interp(np.arange(length + LANES), middles, cells) if slack > 0 else np.full(length + LANES, 0.5)
+    found = Axis(
+        np.empty(count, np.intp),
+        np.empty(length + LANES, np.intp),
+        np.empty(length + LANES, np.float32),
+        np.empty((count + 1) * CELL // LANES, np.intp),
+        np.empty(count, np.bool_),
     )
-    before = np.minimum(place.astype(np.intp), count - 2)
-    firsts = np.append(0, np.ceil(middles))[:, None] + np.arange(0, CELL, LANES)
-    stretches = np.unique(firsts.clip(0, length - 1)).astype(np.intp)
+    _lay_out(length, *found)
+    return found
+
+
+# Compiled because in a folder of scans nearly every picture has a new size.
+@borrowing_kernel
+def _lay_out(
+    length: int,
+    starts: NDArray[np.intp],
+    cell_before: NDArray[np.intp],
+    way_to_next: NDArray[np.float32],
+    stretches: NDArray[np.intp],
+    examined: NDArray[np.bool_],
+) -> None:
+    count, slack = len(starts), length - CELL
     every = min(count // _EXAMINED_CELLS + 1, _SPARSEST)
-    examined = np.minimum(cells, cells[::-1]) % every == every // 2
-    return Axis(starts, before, (place - before).astype(np.float32), stretches, examined)
+    for cell in range((count + 1) // 2):
+        start = min(slack, 0) + round(cell * (abs(slack) / (count - 1)))
+        starts[count - 1 - cell], starts[cell] = slack - start, start
+        examined[count - 1 - cell] = examined[cell] = cell % every == every // 2
+    cell = 0
+    for pixel in range(len(cell_before)):
+        while cell < count - 2 and pixel >= starts[cell + 1] + CELL // 2:
+            cell += 1
+        way = (
+            (pixel - starts[cell] - (CELL - 1) / 2) / (starts[cell + 1] - starts[cell]) if slack > 0 else 0.5
+        )
+        cell_before[pixel], way_to_next[pixel] = cell, min(max(way, 0.0), 1.0)
+    for index in range(len(stretches)):
+        after = index * LANES // CELL
+        first = starts[after - 1] + CELL // 2 if after else 0
+        stretches[index] = min(max(first + index * LANES % CELL, 0), length - 1)

@@ -3,8 +3,6 @@
 Every rule is the same under turns and mirrors, and none depends on the order in which pixels are visited.
 """
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,29 +17,32 @@ _CHUNK = 1024
 
 def mend(bitmap: Bitmap, width: int, reach: int = SHORT_BRIDGES) -> Bitmap:
     """Mend the map in place, and return it."""
-    _mend(bitmap, width, _column_parities(width), bridges(), reach)
+    _mend(bitmap, width, bridges(), reach)
     return bitmap
 
 
-@lru_cache(maxsize=16)
-def _column_parities(width: int) -> NDArray[np.uint64]:
+@step
+def _column_parities(width: int, words: int) -> NDArray[np.uint64]:
     """As words: whether each column is an odd number of steps from the middle."""
-    columns = np.arange(-WORD, -(-width // WORD) * WORD + WORD)
-    return np.packbits(np.abs(2 * columns - width + 1) // 2 % 2, bitorder="little").view(np.uint64)
+    parities = np.zeros(words, np.uint64)
+    for bit in range(words * WORD):
+        parities[bit // WORD] |= np.uint64(abs(2 * (bit - WORD) - width + 1) // 2 % 2) << np.uint64(
+            bit % WORD
+        )
+    return parities
 
 
 @kernel
 def _mend(
     bitmap: Bitmap,
     width: int,
-    column_parities: NDArray[np.uint64],
     tables: NDArray[np.uint64],
     reach: int,
 ) -> None:
     places, marks = _marked_words(bitmap, True)
     bridge(bitmap, places, marks, width, tables, reach)
     places, marks = _marked_words(bitmap, False)
-    _slim(bitmap, places, marks, column_parities)
+    _slim(bitmap, places, marks, _column_parities(width, bitmap.shape[1]))
 
 
 @step

@@ -78,7 +78,7 @@ class _Gains(NamedTuple):
 def scan(
     picture: Picture, spheres: Spheres, levels: Levels, rows: tuple[int, int], *, patterns: bool = False
 ) -> NDArray[np.uint8]:
-    """The ridges of some rows, or their patterns, with zeros after each row up to a whole word."""
+    """The ridges of some rows, or their patterns. Rows run on to a whole word, for ridges with zeros."""
     top, bottom = rows
     denoising = levels.denoising
     plan, size = _plan(
@@ -88,7 +88,6 @@ def scan(
     out = np.empty((bottom - top, round_up(picture.width, WORD)), np.uint8)
     grid = levels.gains, axis(picture.height), axis(picture.width)
     _scan_band(np.zeros(size, np.float32), plan, band, *spheres, grid, top, patterns or None, out)
-    out[:, picture.width :] = 0
     return out
 
 
@@ -116,7 +115,7 @@ def _scan_band(
     cell_gains, down, across = grid
     smoother, spacing = plan.smoother, plan.spacing
     spread_to = -1  # The last row of the grid that has been spread to full width.
-    run_count = 0
+    run_count = np.intp(0)
     for row in range(top - 1 - 2 * (spacing + smoother.reach), top + len(out) + 1):
         smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
         if row < top - 1:
@@ -254,13 +253,15 @@ def _recognise_row(
         out[x] = 0
     columns, weights = memory.view(np.int32), None if wheel is None else read_wheel(wheel)
     for listed in range(runs, runs + run_count):
-        x = columns[np.uintp(listed)]
+        x = np.intp(columns[np.uintp(listed)])
         gain = _gain(memory, gains, x)
         window = _window_at(memory, plan, rows, x, gain)
         found = _matched(window, table, weights)
         crest = is_crest(memory, above + x, middle + x, below + x, found.tag)
         value = found.projection * gain
         store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
+    for x in range(plan.smoother.width, len(out)):
+        out[x] = 0
 
 
 @step

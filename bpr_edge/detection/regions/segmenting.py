@@ -16,9 +16,7 @@ SLOPE_BLUR = 2.0  # Under which the slope at a border is taken. Tuned likewise.
 def segment(scanner: Scanner, sensitivity: float) -> Labels:
     """The regions that a scanner's edges close off, numbered from 1."""
     cells, graph = cell_graph(scanner)
-    regions = merge_weakest(
-        graph, sensitivity, LINE_WEIGHTS if scanner.finds_lines else WEIGHTS
-    )
+    regions = merge_weakest(graph, sensitivity, LINE_WEIGHTS if scanner.finds_lines else WEIGHTS)
     return (regions + 1)[cells]
 
 
