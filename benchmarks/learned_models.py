@@ -1,8 +1,7 @@
-"""Scores, speed and memory of `photo` and `scan`: ``python -m benchmarks.learned_models --help``."""
+"""Scores and memory of `photo` and `scan`: ``python -m benchmarks.learned_models --help``."""
 
 import resource
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -47,9 +46,9 @@ def years(trained_on_2009: Path, trained_on_2010: Path) -> None:
     for model, year in ((trained_on_2009, "2010"), (trained_on_2010, "2009")):
         samples = [sample for sample in load("scans") if sample.name.startswith(f"DIBCO{year}")]
         _report(year, Detector(model), samples)
-        for zoom in (0.5, 2):
-            zoomed = [_zoomed(sample, zoom) for sample in samples]
-            print(f"{year} × {zoom}: F {score(Detector(model).detect, zoomed):.3f}")
+        for zoom, radius in ((0.5, SCAN_RADIUS), (2, SCAN_RADIUS), (2, 2 * SCAN_RADIUS)):
+            zoomed = [_zoomed(sample, zoom, radius) for sample in samples]
+            print(f"{year} × {zoom}, within {radius:g} px: F {score(Detector(model).detect, zoomed):.3f}")
 
 
 @main.command()
@@ -73,27 +72,6 @@ def readout() -> None:
 
 
 @main.command()
-def speed() -> None:
-    """Time from array to map, as a multiple of grey blur + Canny on the same threads."""
-    photographs = [sample.image for sample in load("bsds", colour=True, every=5)]
-    pages = [sample.image for sample in load("scans", every=2)]
-    jobs = {
-        ("photo", "481×321"): photographs,
-        ("photo", "12 MP"): [cv2.resize(photographs[0], PHONE_SIZE, interpolation=cv2.INTER_CUBIC)],
-        ("scan", "pages"): pages,
-        ("scan", "12 MP"): [np.pad(pages[0], ((0, 4000), (0, 3000)), mode="wrap")[:4000, :3000].copy()],
-    }
-    for threads in (1, 2):
-        cv2.setNumThreads(threads)
-        for (model, name), images in jobs.items():
-            greys = [
-                image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images
-            ]
-            ours, theirs = _seconds(Detector(model, threads=threads).detect, images), _seconds(_canny, greys)
-            print(f"{model}, {name}, {threads} thread(s): {ours * 1e3:.1f} ms, {ours / theirs:.1f}× Canny")
-
-
-@main.command()
 @click.argument("model")
 def memory(model: str) -> None:
     """The peak memory of a process that detects one 12-MP colour picture."""
@@ -108,8 +86,8 @@ def _report(name: str, detector: Detector, samples: Sequence[Sample]) -> None:
     )
 
 
-def _zoomed(sample: Sample, zoom: float) -> Sample:
-    """The page at another resolution. Its truth is the border of its resized ink, within the same 2 px."""
+def _zoomed(sample: Sample, zoom: float, radius: float) -> Sample:
+    """The page at another resolution. Its truth is the border of its resized ink."""
     resize = partial(
         cv2.resize,
         dsize=None,
@@ -119,22 +97,7 @@ def _zoomed(sample: Sample, zoom: float) -> Sample:
     )
     with Image.open(DATA / "scans" / "ink" / f"{sample.name}.png") as file:
         ink = resize(np.asarray(file.convert("L"))) < 128
-    return Sample(sample.name, resize(sample.image), Truth.of([canny(ink * 1.0)], radius=SCAN_RADIUS))
-
-
-def _canny(grey: NDArray) -> NDArray:
-    return cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), 50, 150)
-
-
-def _seconds(detect: Callable[[NDArray], NDArray], images: Sequence[NDArray]) -> float:
-    """The mean time for an image, in the best of four rounds."""
-    rounds = []
-    for _ in range(4):
-        start = time.perf_counter()
-        for image in images:
-            detect(image)
-        rounds.append(time.perf_counter() - start)
-    return min(rounds) / len(images)
+    return Sample(sample.name, resize(sample.image), Truth.of([canny(ink * 1.0)], radius=radius))
 
 
 if __name__ == "__main__":

@@ -2,22 +2,17 @@
 
 import atexit
 import gc
-import logging
 import os
 
 import click
 
 from bpr_edge.cli.compare import compare
+from bpr_edge.cli.compiling import watch_for_compiling
 from bpr_edge.cli.detect import detect
 from bpr_edge.cli.evaluate import evaluate
 from bpr_edge.cli.info import info
 from bpr_edge.cli.serve import serve
 from bpr_edge.cli.train import train
-
-
-class _Notice(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -29,9 +24,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Each copy of OpenBLAS otherwise spins on every other core for a tenth of a second once it is loaded.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    compiling = logging.getLogger("bpr_edge.compiled")
-    compiling.handlers, compiling.propagate = [_Notice()], False
-    compiling.setLevel(logging.INFO)
+    watch_for_compiling()
 
 
 main.add_command(compare)
