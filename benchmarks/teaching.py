@@ -5,13 +5,10 @@ the forest judges that Canny's edges. It needs the `bench` dependency group.
 
     python -m benchmarks.teaching curve [MODEL...]   F from 10 to 1,000 marks of each kind
     python -m benchmarks.teaching forest             the same for the forest
-    python -m benchmarks.teaching speed              on 2 MP, with one thread
 """
 
 import sys
-import time
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
@@ -27,6 +24,7 @@ Mask = NDArray[np.bool_]
 MARKS = (10, 30, 100, 500, 1000)
 CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 TREES = 50
+NOTICEABLE = 0.002
 
 
 class Marked(NamedTuple):
@@ -77,7 +75,11 @@ def forest_chances(
 
 
 def curve(*models: str) -> None:
-    print(f"{'F':34}untaught", *(f"{marks:6}" for marks in MARKS), " worst page at 500")
+    print(
+        f"{'F':34}untaught",
+        *(f"{marks:6}" for marks in MARKS),
+        f"lessons that lose {NOTICEABLE}, and the worst",
+    )
     for model in models or ("basic",):
         start = bpr_edge.Detector(model)
         for source in "Canny's", "its own":
@@ -92,9 +94,10 @@ def curve(*models: str) -> None:
                     [pages[0].count(edges), *(pages[0].count(one.detect(sample.image)) for one in taught)]
                 )
             each = f_measure(np.array(counts))
-            worst = (each[:, 1 + MARKS.index(500)] - each[:, 0]).min()
-            figures = (f"{f:6.3f}" for f in f_measure(np.sum(counts, axis=0)))
-            print(f"{f'{model}, drop on {source} false edges':36}", *figures, f"{worst:+7.3f}")
+            gains = each[:, 1:] - each[:, :1]
+            losses = f"{np.count_nonzero(gains < -NOTICEABLE)} of {gains.size}, {gains.min():+.3f}"
+            figures = (f"{f:6.4f}" for f in f_measure(np.sum(counts, axis=0)))
+            print(f"{f'{model}, drop on {source} false edges':36}", *figures, losses, flush=True)
 
 
 def forest() -> None:
@@ -111,52 +114,6 @@ def forest() -> None:
     print(f"{'forest, cut tuned on the scored pixels':43}", *(f"{f:6.3f}" for f in scores.max(axis=1)))
 
 
-def speed(*models: str) -> None:
-    cv2.setNumThreads(1)
-    sample = load("scans")[16]
-    tiles = 2_000_000 // sample.image.size + 1
-    image, truth = (
-        np.vstack([one] * tiles)[: 2_000_000 // one.shape[1]]
-        for one in (sample.image, sample.truth.masks()[0])
-    )
-    marked = marked_page(Sample("", image, Truth.of([truth])), 500)
-    grown = grow_forest(features(image), marked)
-    lesson = _seconds(lambda: grow_forest(features(image), marked), 2)
-    peer = _seconds(lambda: forest_chances(grown, features(image), image), 2)
-    print(f"forest: lesson {lesson:.3f} s, detect {peer:.3f} s")
-    for model in models or ("basic",):
-        start = bpr_edge.Detector(model, threads=1)
-        taught, whole = (
-            start.teach(image, marked.keep, marked.drop),
-            np.indices(image.shape)[1] < image.shape[1] // 2,
-        )
-        lesson, further, broad, before, after = (
-            _seconds(work, 3)
-            for work in (
-                lambda start=start: start.teach(image, marked.keep, marked.drop),
-                lambda taught=taught: taught.teach(image, marked.keep, marked.drop),
-                lambda start=start, whole=whole: start.teach(image, whole, ~whole),
-                lambda start=start: start.detect(image),
-                lambda taught=taught: taught.detect(image),
-            )
-        )
-        print(
-            f"{model}: lesson {lesson:.3f} s, another {further:.3f} s, all marked {broad:.3f} s; "
-            f"detect {after:.4f} s, {peer / after:.0f}x the forest (untaught {before:.4f} s)"
-        )
-
-
-def _seconds(work: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)  # Some of the random marks lie on grain.
-    {"curve": curve, "forest": forest, "speed": speed}[sys.argv[1] if sys.argv[1:] else "curve"](
-        *sys.argv[2:]
-    )
+    {"curve": curve, "forest": forest}[sys.argv[1] if sys.argv[1:] else "curve"](*sys.argv[2:])

@@ -35,16 +35,8 @@ _NEIGHBOURS, _AGREEMENT = 15, 0.6
 _VOTE, _VOTE_HOLD = 4.0, 0.5
 # The two kinds of mark weigh the same in all, unless one mark would then count for more than this many.
 _HEAVIEST_MARK = 4.0
-# The log odds that the untaught model is right: their range.
-_LEAST_TRUST, _MOST_TRUST = 0.3, 2.5
-# So few marked pixels overrule the model only where they are clear. It has the most trust.
-_HANDFUL = 24
-# Marks of one kind alone give nothing to count, so each sphere votes this and the model has the most trust.
+# Marks of one kind alone give nothing to count, so each sphere votes this.
 _VOTE_ALONE = 5.5
-# The log odds by which the marks must bear out its non-edges, and its edges, before it earns any trust.
-_TRUST_ONSETS = np.array([2.2, 2.5])
-# The share of the keep marks on the model's own edges that the spheres may vote away.
-_MOST_LOST = 0.02
 
 
 class Learned(NamedTuple):
@@ -53,14 +45,16 @@ class Learned(NamedTuple):
     metric: NDArray[np.float64]
     network: Network
     votes: NDArray[np.float64]
-    priors: NDArray[np.float64]
+
+    def evidence(self, contexts: NDArray[np.float32]) -> NDArray[np.float64]:
+        """The log odds that each pixel is wanted, by the vote of the spheres that hold it; 0 if none does."""
+        return voices(self.network.cover(), unit_vectors(contexts, self.metric)) @ self.votes
 
 
-def learn(examples: Examples, marked: int, effort: int = 1) -> Learned:
+def learn(examples: Examples, effort: int = 1) -> Learned:
     """Cover the marks with spheres that hold no opposite mark and no unmarked pixel.
 
-    Contexts come in units of each measure's tolerance. `marked` counts the marked pixels without any copies.
-    More `effort` suits marks on more kinds of edge.
+    Contexts come in units of each measure's tolerance. More `effort` suits marks on more kinds of edge.
     """
     # A first metric shows which samples lie among the wrong kind, and the second is free of them.
     places = examples.contexts @ _metric(examples, effort)[:-1]
@@ -69,11 +63,11 @@ def learn(examples: Examples, marked: int, effort: int = 1) -> Learned:
     network = _network(unit_vectors(typical.contexts, metric), typical.labels, effort)
     sides = np.where(network.labels == KEEP, 1.0, -1.0)
     if KEEP not in examples.labels or DROP not in examples.labels:
-        return Learned(metric, network, _VOTE_ALONE * sides, np.array([-_MOST_TRUST, _MOST_TRUST]))
+        return Learned(metric, network, _VOTE_ALONE * sides)
     marks = examples.take(examples.labels != UNMARKED)
     shares = voices(network.cover(), unit_vectors(marks.contexts, metric))
     votes = _votes(shares, marks.labels == KEEP, _VOTE * sides)
-    return Learned(metric, network, votes, _priors(marks, shares @ votes, marked))
+    return Learned(metric, network, votes)
 
 
 def _metric(examples: Examples, effort: int) -> NDArray[np.float64]:
@@ -113,7 +107,10 @@ def _network(units: NDArray[np.float64], labels: NDArray[np.int64], effort: int)
         nodes = MAX_LESSON_SPHERES // _NETWORKS
         network, wrong = cycle(blank, units[shown], labels[shown], vigilance, nodes, _CYCLES)
         # The last cycle's new nodes have yet to be shut out of what they hold wrongly.
-        networks.append(cycle(network, units[shown[wrong]], labels[shown[wrong]], vigilance, 0, 1)[0])
+        # So have all nodes out of the unmarked pixels that were not drawn, for no vote speaks for those.
+        anchors = np.flatnonzero(labels == UNMARKED)
+        last = np.concatenate([shown[wrong], anchors[network.cover().classify(units[anchors]) != UNMARKED]])
+        networks.append(cycle(network, units[last], labels[last], vigilance, 0, 1)[0])
     return Network(
         np.concatenate([network.weights for network in networks]),
         np.concatenate([network.labels for network in networks]),
@@ -133,22 +130,3 @@ def _votes(
         bend = (shares.T * (weights * chances * (1 - chances))) @ shares + _VOTE_HOLD * np.eye(len(votes))
         votes -= np.linalg.solve(bend, slope)
     return np.sign(usual) * np.clip(np.sign(usual) * votes, 0, MAX_ODDS)
-
-
-def _priors(marks: Examples, evidence: NDArray[np.float64], marked: int) -> NDArray[np.float64]:
-    """A model that already finds the keep marks, or passes over the drop marks, is harder to overrule."""
-    is_found = (marks.labels == KEEP) & marks.is_edge
-    found, missed, false = (
-        np.count_nonzero(kind) + 1
-        for kind in (
-            is_found,
-            (marks.labels == KEEP) & ~marks.is_edge,
-            (marks.labels == DROP) & marks.is_edge,
-        )
-    )
-    least = min(max(_MOST_TRUST * _HANDFUL / marked, _LEAST_TRUST), _MOST_TRUST)
-    trust = np.clip(np.log([found / missed, found / false]) - _TRUST_ONSETS, least, _MOST_TRUST)
-    if is_found.any():
-        # So is any model where the spheres part the marks badly: a lesson must lose few wanted edges.
-        trust[1] = np.clip(-np.quantile(evidence[is_found], _MOST_LOST), trust[1], _VOTE)
-    return trust * (-1, 1)

@@ -23,6 +23,8 @@ MAX_LESSON_SPHERES = 128
 MAX_CACHE = 4096
 MAX_SCALE = 4
 MAX_ODDS = 8.0
+# In log odds. However a lesson distrusts the untaught model, faint evidence leaves its edges alone.
+LEAST_TRUST = 0.5
 # A squared membership this small counts for half, so evidence fades out at a cover's rim.
 RIM = 0.02
 # Pictures this near each other are one material. Past the nearest lesson, those up to `_ALSO_ASKED` times
@@ -32,14 +34,18 @@ _ALSO_ASKED = 2.0
 
 
 class Examples(NamedTuple):
-    """Edge pixels: their measures, how each was marked, and whether the untaught model found it."""
+    """Edge pixels: their measures, how each was marked, and what the untaught model made of it."""
 
     contexts: NDArray[np.float32]
     labels: NDArray[np.int64]
-    is_edge: NDArray[np.bool_]
+    margins: NDArray[np.float32]  # The logarithm of the ridge over its threshold: above 0 for an edge.
+
+    @property
+    def is_edge(self) -> NDArray[np.bool_]:
+        return self.margins > 0
 
     def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Examples":
-        return Examples(self.contexts[which], self.labels[which], self.is_edge[which])
+        return Examples._make(field[which] for field in self)
 
     def of(self, label: int) -> NDArray[np.float32]:
         """The contexts that have a label."""
@@ -59,7 +65,8 @@ class Lesson:
     metric : (measures + 1, DIMENSIONS), the affine map from a pixel's measures to what the network sees.
     network : nodes labelled `KEEP` or `DROP`.
     votes : each node's log odds that what it holds is wanted.
-    priors : the log odds, before any vote, for what the untaught model passes over and for what it finds.
+    priors : the log odds, before any vote, for what the untaught model passes over and for an edge at that
+        model's threshold. A stronger edge adds its margin.
     cache : the marks, and unmarked pixels that the spheres must leave alone, for teaching further.
     scale, white : the smoothing and the level of white at which pixels are measured.
     floor : the least contrast of an edge that the lesson may add, or None if it adds none.
@@ -77,7 +84,7 @@ class Lesson:
     material: NDArray[np.float64]
 
     def __post_init__(self) -> None:
-        nodes, (contexts, labels, is_edge) = len(self.network.labels), self.cache
+        nodes, (contexts, labels, margins) = len(self.network.labels), self.cache
         if self.metric.shape[1:] != (DIMENSIONS,) or self.network.weights.shape[1] != DIMENSIONS:
             raise ValueError(f"a lesson's metric and network must have {DIMENSIONS} dimensions")
         if not 0 < nodes <= MAX_LESSON_SPHERES or not np.isin(self.cover.labels, (KEEP, DROP)).all():
@@ -86,13 +93,11 @@ class Lesson:
             raise ValueError("a lesson needs a vote for each sphere, two priors and a material")
         if max(np.abs(self.votes).max(), np.abs(self.priors).max()) > MAX_ODDS:
             raise ValueError(f"a lesson's log odds must be at most {MAX_ODDS:g}")
-        if labels.ndim != 1 or (contexts.shape, is_edge.shape) != (
-            (len(labels), len(self.metric) - 1),
-            labels.shape,
-        ):
+        fits = contexts.shape[1:] == (len(self.metric) - 1,)
+        if not (fits and contexts.shape[:1] == labels.shape == margins.shape):
             raise ValueError("a lesson's cache does not fit its metric")
         known = labels.dtype.kind == "i" and np.isin(labels, (UNMARKED, KEEP, DROP)).all()
-        if len(labels) > MAX_CACHE or not known or is_edge.dtype != bool:
+        if len(labels) > MAX_CACHE or not known:
             raise ValueError(f"a lesson's cache holds at most {MAX_CACHE} labelled pixels")
         if not (1 <= self.scale <= MAX_SCALE and 2**-10 <= self.white <= 1 and (self.floor or 0) >= 0):
             raise ValueError("a lesson's scale, white or floor is out of range")
@@ -101,9 +106,10 @@ class Lesson:
     def cover(self) -> Cover:
         return self.network.cover()
 
-    def evidence(self, contexts: NDArray[np.float32]) -> NDArray[np.float64]:
-        """The log odds that each pixel is wanted, by the vote of the spheres that hold it; 0 if none does."""
-        return voices(self.cover, unit_vectors(contexts, self.metric)) @ self.votes
+
+def prior_odds(priors: NDArray[np.float64], margins: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The log odds that each pixel is wanted, before the spheres vote."""
+    return np.where(margins > 0, np.maximum(priors[1] + margins, LEAST_TRUST), priors[0])
 
 
 def unit_vectors(contexts: NDArray[np.floating], metric: NDArray[np.float64]) -> NDArray[np.float64]:

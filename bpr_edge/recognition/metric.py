@@ -19,6 +19,7 @@ _REST = 0.04
 _REST_ALONE = 0.2
 # Kinds that overlap are not stretched apart: their gap counts as at least this many of their deviations.
 _LEAST_GAP = 3.0
+_PARTING_DOUBT, _PARTING_ROUNDS = 8.0, 3
 _SMALLEST_GROUP = 4
 _SMALLEST_TO_SPLIT = 24
 
@@ -53,6 +54,26 @@ def squared_distances(ours: NDArray[np.floating], theirs: NDArray[np.floating]) 
     squares += (ours * ours).sum(axis=1)[:, None]
     squares += (theirs * theirs).sum(axis=1)
     return squares
+
+
+def two_kinds(samples: NDArray[np.floating], side: NDArray[np.bool_], weights: Samples) -> Samples:
+    """Part two sets that each hold some of the other's kind, given the set that each sample is in.
+
+    However mixed they are, their means differ along the line that parts the kinds. Returns each sample's
+    place along it, about 1 for the kind that the true side has more of, and -1 for the other.
+    """
+    weights = weights / np.where(side, weights[side].sum(), weights[~side].sum()) / 2
+    places = np.where(side, 1.0, -1.0)
+    for _ in range(_PARTING_ROUNDS):
+        if side.all() or not side.any():
+            break
+        one, other = (np.average(samples[own], axis=0, weights=weights[own]) for own in (side, ~side))
+        centred = samples - np.where(side[:, None], one, other)
+        spread = (centred.T * weights) @ centred + _PARTING_DOUBT * np.eye(len(one))
+        axis = np.linalg.solve(spread, one - other)
+        places = (samples - (one + other) / 2) @ axis * 2 / (axis @ (one - other) + 1e-9)
+        side = places > 0
+    return places
 
 
 def _discriminant(one: Samples, other: Samples) -> Samples:

@@ -208,7 +208,7 @@ def _named(prefix: str, owner: object, names: tuple[str, ...]) -> dict[str, NDAr
 
 def _picked(prefix: str, arrays: dict[str, NDArray[Any]], names: tuple[str, ...]) -> dict[str, Any]:
     for name in names:
-        array, kinds = arrays[prefix + name], {"labels": "iu", "is_edge": "b"}.get(name, "f")
+        array, kinds = arrays[prefix + name], {"labels": "iu"}.get(name, "f")
         if array.dtype.kind not in kinds or (kinds == "f" and array.itemsize not in (4, 8)):
             raise ValueError(f"{prefix + name!r} cannot be of type {array.dtype}")
         if not array.ndim or np.abs(array).max(initial=0) > LARGEST_NUMBER:

@@ -1,46 +1,45 @@
 """Sifting examples before they are learned: stray marks go, and what the user left alone gets its say.
 
-Contexts come in units of each measure's tolerance, and the first measure is a log contrast.
+Contexts come in units of each measure's tolerance.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .lesson import DROP, KEEP, UNMARKED, Examples
-from .metric import squared_distances
+from .metric import squared_distances, two_kinds
 
 # Pixels count as alike within about this many tolerances, or less if they all lie close together.
 # Tuned on drawn lessons, as are the shares below.
 _LIKENESS, _LIKENESS_OF_VARIANCE = 2.2, 0.15
-# The `density_share` that a brushed pixel needs against the other kind of mark, or else against all edges.
-_STRAY, _STRAY_ALONE = 0.5, 0.4
-# A stray is like its neighbours, so it also needs this share from marks over this many scales away.
-_STRAY_ELSEWHERE, _SAME_PLACE = 0.2, 16
+# Brushed pixels with this `density_share` are no strays: against the other marks, and against all edges.
+_NO_STRAY, _NO_STRAY_ALONE = 0.999, 0.9
 # Marks with no more than this share against each other cannot be told apart.
 _INDISTINCT = 0.56
 # Unmarked pixels with less than this share are unlike the marks.
 _UNLIKE = 0.05
+# The same for edges of the other of `two_kinds`.
+_UNLIKE_ACROSS = 0.3
+# Marks are a kind apart if so many times as many edges lie on their side as within this of the middle.
+_APART, _MIDDLE = 2.0, 0.4
+# In tolerances: how far marks reach if they are not.
+_NEARLY_THE_SAME = 3.0
 # If a smaller share of the edges than this is unlike the drop marks, next to nothing would be left.
 _FEW_LEFT = 0.15
 # An earlier mark yields where the opposite new ones have this share.
 _SUPERSEDED = 0.3
 # Keep marks speak for the model's own edges once this share of them lies on such edges.
 _REPRESENTED = 0.2
-# Clutter is looked for while there are fewer drop marks among the model's non-edges than this share of the
-# keep marks, and then makes up this share of them. It ends this many tolerances under the best cut.
-# Tuned on scans.
-_CLUTTER_NEEDED, _CLUTTER_SHARE, _CLUTTER_SLACK = 0.2, 0.5, 1.7
 
 
 def density_share(
     points: NDArray[np.float32],
     own: NDArray[np.float32],
     other: NDArray[np.float32],
-    counted: NDArray[np.bool_] | None = None,
     *,
     narrowing: bool = True,
 ) -> NDArray:
-    """At each point, the density of `own` as a share of both. `counted` picks from `own` for each."""
+    """At each point, the density of `own` as a share of both."""
     if not (len(points) and len(own) and len(other)):
         return np.full(len(points), float(len(own) > 0))
     both = np.concatenate([own, other])
@@ -50,7 +49,7 @@ def density_share(
     nearness -= nearness.min(axis=1, keepdims=True)
     # Capped, since denormal numbers are slow.
     np.exp(np.maximum(nearness / np.float32(-2 * width), -60), out=nearness)
-    ours = nearness[:, : len(own)].mean(axis=1, where=True if counted is None else counted)
+    ours = nearness[:, : len(own)].mean(axis=1)
     theirs = nearness[:, len(own) :].mean(axis=1)
     return ours / (ours + theirs)
 
@@ -62,41 +61,52 @@ def are_indistinct(examples: Examples) -> bool:
     return all(len(own) and np.median(density_share(own, own, other)) < _INDISTINCT for own, other in sides)
 
 
-def strays(examples: Examples, brushed: NDArray[np.bool_], places: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """The pixels that a brush crossed by the way, such as a ruled line under a stroke over handwriting."""
-    contexts, labels, is_edge = examples
-    found = np.zeros(len(labels), bool)
-    for label, opposite in (KEEP, DROP), (DROP, KEEP):
-        others, needed = examples.of(opposite), _STRAY
-        if label == DROP and not len(others):
-            others, needed = contexts[(labels == UNMARKED) & is_edge], _STRAY_ALONE
-        at = brushed & (labels == label)
-        if not at.any():
-            continue
-        elsewhere = squared_distances(places[at], places[labels == label]) > _SAME_PLACE**2
-        elsewhere |= ~elsewhere.any(axis=1, keepdims=True)
-        stray = density_share(contexts[at], examples.of(label), others) < needed
-        if opposite in labels:
-            stray |= density_share(contexts[at], examples.of(label), others, elsewhere) < _STRAY_ELSEWHERE
-        found[at] = stray & ~stray.all()
+def drops_a_kind(examples: Examples) -> bool:
+    """Whether the edges like the drop marks stand apart from the others, and do not shade into them."""
+    places = _places(examples.contexts[(examples.labels == UNMARKED) & examples.is_edge], examples.of(DROP))
+    return bool(np.sum(places > _MIDDLE) > _APART * (np.sum(np.abs(places) < _MIDDLE) + 1))
+
+
+def strays(examples: Examples, strokes: NDArray[np.int64], aims: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The pixels that a brush crossed by the way, such as a ruled line under a stroke over handwriting.
+
+    `strokes` names each example's stroke, or is 0. `aims` weighs it, from 1 along the stroke's middle.
+    """
+    contexts, labels, found = examples.contexts, examples.labels, np.zeros(len(strokes), bool)
+    # Drop marks alone are set against all the model's edges.
+    has_keep = KEEP in labels
+    others = labels == KEEP if has_keep else (labels == UNMARKED) & examples.is_edge
+    if not (DROP in labels and others.any() and strokes.any()):
+        return found
+    both = others | (labels == DROP)
+    found[both] = (two_kinds(contexts[both], ~others[both], aims[both] ** 2) > 0) == others[both]
+    found &= strokes != 0
+    shares = density_share(contexts[found], examples.of(DROP), contexts[others], narrowing=False)
+    shares = np.where(others[found], 1 - shares, shares)
+    at = np.flatnonzero(found)
+    for stroke in np.unique(strokes[at]):
+        own = strokes[at] == stroke
+        # Unlike both, they are a third kind of edge.
+        found[at[own]] = np.median(shares[own]) < (_NO_STRAY if has_keep else _NO_STRAY_ALONE)
     return found
 
 
-def with_anchors(examples: Examples, last_resort: NDArray[np.float32]) -> Examples:
+def with_anchors(examples: Examples, last_resort: NDArray[np.float32], *, is_local: bool) -> Examples:
     """The marks, and those unmarked pixels that must be left to the model because they are unlike the marks.
 
-    Where the user marked both kinds, the marks bound each other and need no anchors. Where drop marks alone
-    would take every edge, a finer difference is meant, and the measures are weighed by `last_resort`.
+    Where the user marked both kinds, the marks bound each other and need no anchors. If `is_local`, drop
+    marks speak only for what is nearly the same. Where drop marks alone would take every edge, a finer
+    difference is meant, and the measures are weighed by `last_resort`.
     """
-    contexts, labels, is_edge = examples
+    contexts, labels, is_edge = examples.contexts, examples.labels, examples.is_edge
     keep, drop, stays = examples.of(KEEP), examples.of(DROP), labels != UNMARKED
     edges, others = ~stays & is_edge, ~stays & ~is_edge
-    if len(drop) and np.count_nonzero(is_edge[labels == KEEP]) <= _REPRESENTED * len(keep):
-        stays[edges] = _unlike(contexts[edges], drop) & _unlike(contexts[edges], keep)
-        if not len(keep) and np.count_nonzero(stays[edges]) < _FEW_LEFT * np.count_nonzero(edges):
-            stays[edges] = _unlike(contexts[edges] * last_resort, drop * last_resort)
     if not len(drop):
         stays[others] = _unlike(contexts[others], keep)
+    elif not len(keep) or (is_edge[labels == DROP].any() and is_edge[labels == KEEP].mean() <= _REPRESENTED):
+        stays[edges] = _spared(contexts[edges], drop, is_local) & _unlike(contexts[edges], keep)
+        if not len(keep) and np.count_nonzero(stays[edges]) < _FEW_LEFT * np.count_nonzero(edges):
+            stays[edges] = _spared(contexts[edges] * last_resort, drop * last_resort, is_local)
     return examples.take(stays)
 
 
@@ -124,32 +134,24 @@ def thinned(examples: Examples, most: int) -> Examples:
     return examples.take(stays)
 
 
-def clutter(marks: Examples, picture: Examples) -> Examples:
-    """Unmarked non-edges too faint to be wanted, labelled `DROP`.
-
-    Users drop only what they see, so nothing else tells a lesson how faint an added edge may be. The cut is
-    the contrast that best parts the missed keep marks from all that the model passed over.
-    """
-    wanted = np.sort(marks.of(KEEP)[:, 0])
-    passed = picture.take((picture.labels == UNMARKED) & ~picture.is_edge)
-    shown = np.count_nonzero((marks.labels == DROP) & ~marks.is_edge)
-    if DROP not in marks.labels or not len(passed.labels) or shown >= _CLUTTER_NEEDED * len(wanted):
-        return passed.take(np.arange(0))
-    missed = np.sort(marks.contexts[(marks.labels == KEEP) & ~marks.is_edge, 0])
-    missed = missed if len(missed) >= 3 else wanted[:3]
-    cuts = np.sort(passed.contexts[:, 0])
-    wanted_share = min(2 * np.mean(cuts >= np.median(missed)), 1)
-    gains = np.arange(1, len(cuts) + 1) / len(cuts) - 2 * wanted_share * np.searchsorted(missed, cuts) / len(
-        missed
-    )
-    faint = np.flatnonzero(passed.contexts[:, 0] <= cuts[gains.argmax()] - _CLUTTER_SLACK)
-    found = passed.take(faint[: int(_CLUTTER_SHARE * len(wanted)) - shown if gains.max() > 0.25 else 0])
-    return found._replace(labels=np.full_like(found.labels, DROP))
+def _places(edges: NDArray[np.float32], drop: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Where each edge lies between the kind of the drop marks, at 1, and the other edges, at -1."""
+    is_drop = np.arange(len(edges) + len(drop)) >= len(edges)
+    return two_kinds(np.concatenate([edges, drop]), is_drop, np.ones(len(is_drop)))[~is_drop]
 
 
-def _unlike(pixels: NDArray[np.float32], marks: NDArray[np.float32]) -> NDArray[np.bool_]:
+def _spared(edges: NDArray[np.float32], drop: NDArray[np.float32], is_local: bool) -> NDArray[np.bool_]:
+    """The edges that the drop marks do not speak for."""
+    if is_local:
+        return squared_distances(edges, drop).min(axis=1) > _NEARLY_THE_SAME**2
+    return _unlike(edges, drop, np.where(_places(edges, drop) < 0, _UNLIKE_ACROSS, _UNLIKE))
+
+
+def _unlike(
+    pixels: NDArray[np.float32], marks: NDArray[np.float32], share: ArrayLike = _UNLIKE
+) -> NDArray[np.bool_]:
     # Narrowing would tell even one ruled line from the next, where a picture has no other edges.
-    return density_share(pixels, marks, pixels, narrowing=False) < _UNLIKE
+    return density_share(pixels, marks, pixels, narrowing=False) < share
 
 
 def _yielding(examples: Examples, marks: Examples) -> Examples:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.detector import Detector
 from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.teaching.exercise import Exercise, Marking, Sampled, sample
-from bpr_edge.detection.teaching.marks import Mask
+from bpr_edge.detection.teaching.exercise import Exercise, Sampled, sample
+from bpr_edge.detection.teaching.marks import Marking, Mask
 from bpr_edge.evaluation.berkeley import Counts, count, f_measure, precision_recall
 from bpr_edge.evaluation.inputs import is_drawing, read_pixels, read_truth
 from bpr_edge.evaluation.pairing import Item
@@ -42,7 +42,7 @@ class Traced:
         # The model's false edges are far fewer than the faint clutter, and far harder: each gets half.
         false = far & found.is_edge
         labels[false] = labels[sample(far & ~found.is_edge, max(int(false.sum()), 100))] = DROP
-        return Marking(labels, np.zeros_like(labels), np.bincount(labels, minlength=DROP + 1), [])
+        return Marking(labels, np.zeros_like(labels), {}, np.bincount(labels, minlength=DROP + 1), [])
 
     def count(self, detector: Detector) -> Counts:
         return count(detector.detect(self.pixels), self.truth)
@@ -71,10 +71,10 @@ class Painted:
 
     def count(self, detector: Detector) -> Counts:
         """Unwanted pixels that are gone, all unwanted, wanted ones that are found, and all wanted."""
-        examples, pixels, _ = self._meant
+        findings, pixels, _ = self._meant
         near = cv2.dilate(detector.detect(self.pixels).view(np.uint8), np.ones((3, 3), np.uint8))
         found = near[pixels.rows, pixels.columns] > 0
-        wanted, unwanted = found[examples.labels == KEEP], found[examples.labels == DROP]
+        wanted, unwanted = (found[findings.examples.labels == label] for label in (KEEP, DROP))
         return np.array([np.count_nonzero(~unwanted), len(unwanted), np.count_nonzero(wanted), len(wanted)])
 
     @staticmethod

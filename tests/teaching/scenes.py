@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 import bpr_edge
-from benchmarks.drawn_lessons import ruled_page, scratched_cells
+from benchmarks.drawings import ruled_page, scratched_cells
 
 page, cells = cache(ruled_page), cache(scratched_cells)
 SHAPE = (200, 300)

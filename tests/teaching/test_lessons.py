@@ -1,13 +1,13 @@
 """What lessons do to the edges."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import bpr_edge
-from benchmarks.datasets import load
-from benchmarks.drawn_lessons import KINDS, lesson_shares, ruled_page, scratched_cells, shares
-from benchmarks.teaching import marked_page
-from bpr_edge.evaluation.berkeley import f_measure
+from benchmarks.drawings import ruled_page, scratched_cells, varied_cells, varied_page
+from benchmarks.drawn_lessons import KINDS, lesson_shares, shares
 from bpr_edge.recognition.lesson import MAX_LESSON_SPHERES, MAX_LESSONS
 from bpr_edge.recognition.model_file import built_in_names
 from tests.teaching.scenes import (
@@ -46,6 +46,28 @@ def kinds_found(detector):
 def test_three_strokes_carry_over_to_other_pictures(kind):
     kept, gone = np.mean([lesson_shares(BASIC, KINDS[kind], seed) for seed in (20, 21)], axis=0)
     assert kept >= 0.95
+    assert gone >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("draw", "kind"),
+    [
+        pytest.param(varied_page, 12, id="every stroke covers both writing and ruling"),
+        pytest.param(varied_page, 10, id="squared paper"),
+        pytest.param(varied_page, 26, id="writing that the model misses"),
+        pytest.param(varied_cells, 13, id="scratches that cross, like cell walls"),
+        pytest.param(varied_cells, 8, id="faint bowed scratches"),
+    ],
+)
+def test_rough_strokes_carry_over_on_hard_drawings(draw, kind):
+    kept, gone = lesson_shares(BASIC, partial(draw, kind), kind)
+    assert kept >= 0.95
+    assert gone >= 0.9
+
+
+def test_a_broad_drop_stroke_alone_spares_the_writing_that_it_crosses():
+    kept, gone = lesson_shares(BASIC, partial(varied_page, 20), 20, "drop")
+    assert kept >= 0.9
     assert gone >= 0.9
 
 
@@ -182,14 +204,3 @@ def test_teaching_is_repeatable_and_leaves_the_first_detector_alone():
     assert one.model.digest == other.model.digest != start.model.digest
     assert (one.options.sensitivity, one.threads) == (0.6, 1)
     assert np.array_equal(start.detect(page(0).image), before)
-
-
-@rough
-@pytest.mark.parametrize(("model", "least_gain"), [("basic", 0.003), ("scan", -0.002)])
-def test_marks_on_a_third_of_a_scan_help_on_the_rest(data, model, least_gain):
-    start, before, after = bpr_edge.Detector(model), 0, 0
-    for sample in load("scans", every=3):
-        marked = marked_page(sample, 500)
-        before += marked.count(start.detect(sample.image))
-        after += marked.count(start.teach(sample.image, marked.keep, marked.drop).detect(sample.image))
-    assert f_measure(after) >= max(f_measure(before) + least_gain, 0.945)

@@ -13,6 +13,7 @@ import bpr_edge
 from benchmarks.drawn_lessons import shares
 from bpr_edge.detection.teaching import candidates, view
 from bpr_edge.detection.teaching.verdict import Judge
+from bpr_edge.recognition.learning import Learned
 from bpr_edge.recognition.model_file import built_in_names
 from bpr_edge.recognition.patterns import FLAT, REJECTED, STEPS
 from tests.teaching.scenes import BARS, around, page, taught_on_page, three_kinds
@@ -51,7 +52,6 @@ def test_a_loaded_model_learns_on_as_the_original_does(tmp_path):
 
 
 def test_the_cover_makes_the_decision():
-
     model = taught_on_page().model
     turned = replace(model, lessons=(replace(model.lessons[0], votes=-model.lessons[0].votes),))
     kept, gone = shares(bpr_edge.Detector(turned).detect(IMAGE), page(1))
@@ -62,7 +62,8 @@ def test_the_compiled_vote_is_the_plain_one():
     lesson = taught_on_page().model.lessons[0]
     contexts = lesson.cache.contexts * np.random.default_rng(0).normal(1, 0.3, lesson.cache.contexts.shape)
     contexts = contexts.astype(np.float32)
-    np.testing.assert_allclose(Judge(lesson).evidence(contexts), lesson.evidence(contexts), atol=0.02)
+    plain = Learned(lesson.metric, lesson.network, lesson.votes).evidence(contexts)
+    np.testing.assert_allclose(Judge(lesson).evidence(contexts), plain, atol=0.02)
 
 
 def test_patterns_are_rejected_where_a_lesson_drops_and_steps_where_it_adds():

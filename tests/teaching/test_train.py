@@ -77,6 +77,22 @@ def test_painted_marks_train_a_model(tmp_path, ground):
     assert min(shares(bpr_edge.detect(page(5).image, model=tmp_path / "m.npz"), page(5))) > 0.95
 
 
+def test_a_lesson_that_harms_the_kept_out_image_is_not_handed_back():
+    images, truths = [cells(seed).image for seed in range(3)], [outline(cells(seed)) for seed in range(3)]
+    truths[1] = outline(cells(1)._replace(wanted=cells(1).wanted | cells(1).unwanted))
+    training = bpr_edge.train(images, truths)
+    assert training.after["f"] >= training.before["f"]
+    assert "starting model" in training.notes[-1]
+    edges = bpr_edge.detect(images[1], model=training.model)
+    assert training.after["f"] == pytest.approx(bpr_edge.evaluate(edges, truths[1]).ods)
+
+
+def test_truth_that_the_model_already_meets_changes_nothing():
+    image = cells(0).image
+    edges = bpr_edge.detect(image)
+    assert np.array_equal(bpr_edge.detect(image, model=bpr_edge.train(image, edges).model), edges)
+
+
 def test_training_on_a_taught_model_keeps_its_lessons():
     start = taught_on_page()
     training = bpr_edge.train(cells(0).image, painting(cells(0), 0), detector=start)

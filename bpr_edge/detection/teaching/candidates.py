@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.bitmap import MARGIN, to_array
+from bpr_edge.detection.bitmap import MARGIN, ONE, Bitmap, to_array
 from bpr_edge.detection.front_ends import ReadyFrontEnd, make_ready
+from bpr_edge.detection.lanes import WORD
 from bpr_edge.detection.linking import THRESHOLD
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
@@ -17,7 +18,7 @@ from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.patterns import basic_patterns
 from bpr_edge.recognition.training import train_patterns
 
-from .view import Places
+from .pooling import Places
 
 # Far past the end of the option's range: every threshold then rests on its floor, which noise sets.
 _UTMOST_SENSITIVITY = 2.0
@@ -27,6 +28,7 @@ _EAGER_SENSITIVITY = 0.9
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
 _FIRM = THRESHOLD // 2
 HELD_PIXELS = 2**25
+_LAST_BIT = np.uint64(WORD - 1)
 
 
 class Candidates(NamedTuple):
@@ -37,6 +39,14 @@ class Candidates(NamedTuple):
     ridges: NDArray[np.uint8]  # What the model gave; 0 for those that it passed over.
     is_edge: NDArray[np.bool_]  # The model's verdict.
     is_addable: NDArray[np.bool_]  # Not so the faintest of a learned model's ridges, which lie anywhere.
+
+    @property
+    def margins(self) -> NDArray[np.float32]:
+        """The logarithm of each ridge over its threshold, held on the side of the model's verdict."""
+        ridges = np.where(
+            self.is_edge, np.maximum(self.ridges, THRESHOLD), np.minimum(self.ridges, THRESHOLD - 1)
+        )
+        return np.log((ridges + np.float32(0.5)) / THRESHOLD)
 
     def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
         return Candidates._make(field[which] for field in self)
@@ -51,7 +61,7 @@ class Proposer:
         self.base = front_end.scanner(picture, options, threads)
         self._front_end, self._options = front_end, options
         self._ridges = _held(self.base)
-        self._verdicts = self.base.bitmap(self._ridges)
+        self.bitmap = self.base.bitmap(self._ridges)
         self._clearance = 0
 
     def prepare_for_missed(self) -> None:
@@ -69,25 +79,36 @@ class Proposer:
         self._eager_ridges = _held(self.eager)
 
     def edges(self) -> NDArray[np.bool_]:
-        return to_array(self._verdicts, self.base.picture.width)
+        return to_array(self.bitmap, self.base.picture.width)
 
     def candidates(self, top: int, bottom: int, *, missed: bool) -> Candidates:
         """Those of some rows, with or without the ones that the model passed over."""
         width, above = self.base.picture.width, min(top, self._clearance)
         own = slice(above, above + bottom - top)
         ridges = _rows(self.base, self._ridges, top - above, bottom + self._clearance)
-        present = addable = ridges[own] > 0
+        lines = self.bitmap[top : bottom + 2 * MARGIN]
+        edges = to_array(lines, width)
+        addable = ridges[own] > 0
+        present = addable | edges  # Bridges lie on no ridge.
         if missed:
             addable = _rows(self.eager, self._eager_ridges, top, bottom) > 0
             if self._clearance:
                 firm = ridges >= _FIRM
                 addable = addable & ~_grown(firm, self._clearance)[own] | firm[own]
             present = present | addable
+        present &= ~to_array(_corners(lines), width)
         at = np.flatnonzero(present)
         rows, columns = np.divmod(at.astype(np.uint32), np.uint32(width))
-        is_edge = to_array(self._verdicts[top : bottom + 2 * MARGIN], width).ravel()[at]
         places = rows.view(np.int32) + np.int32(top), columns.view(np.int32)
-        return Candidates(*places, ridges[own].ravel()[at], is_edge, addable.ravel()[at])
+        return Candidates(*places, ridges[own].ravel()[at], edges.ravel()[at], addable.ravel()[at])
+
+
+def _corners(bitmap: Bitmap) -> Bitmap:
+    """The free pixels in the corners of staircases. The model found their edge, and slimmed them away."""
+    western = bitmap << ONE | np.roll(bitmap, 1, axis=1) >> _LAST_BIT
+    eastern = bitmap >> ONE | np.roll(bitmap, -1, axis=1) << _LAST_BIT
+    upright = np.roll(bitmap, 1, axis=0) | np.roll(bitmap, -1, axis=0)
+    return np.asarray((western | eastern) & upright & ~bitmap, np.uint64)
 
 
 def _held(scanner: Scanner) -> NDArray[np.uint8] | None:

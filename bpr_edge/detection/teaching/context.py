@@ -43,19 +43,22 @@ TOLERANCES = {
     "learned evidence nearby": 0.35,
 }
 TOLERANCE = np.array(list(TOLERANCES.values()), np.float32)
-CONTRAST, AXIS, LEARNED = 0, slice(18, 20), slice(26, 28)
+CONTRAST, AXIS, NORMAL, LEARNED = 0, slice(18, 20), slice(20, 22), slice(26, 28)
 # Weights under which an edge's axis alone makes it another kind.
 BY_DIRECTION = np.array([5 if name.startswith("axis") else 1 for name in TOLERANCES], np.float32)
 # The coarse plane is smoothed this many times as much as the fine one.
 COARSE = 3.0
 # In scales: how far from a pixel its context is read.
-REACH = 28
+REACH = 48
 # In scales: the distances at which the flanks of a line are looked for.
 FLANKS = (1, 2, 3, 5, 8)
 
 Number = Any  # A float32, or a constant that becomes one.
 _F = np.float32
 _TINY = _F(1e-4)
+# The rays that an edge is followed along, the places on each in scales, and the misses in a row that end one.
+_FAN = tuple(_F(slant) for slant in (0, -0.045, 0.045, -0.1, 0.1))
+_ALONG, _LOST = (4, 7, 10, 14, 18, 22, 27, 32, 38, 44), 3
 _RING = tuple((_F(math.sin(turn * math.pi / 4)), _F(math.cos(turn * math.pi / 4))) for turn in range(8))
 
 
@@ -132,8 +135,11 @@ def measure_context(
         found[11] = _limited((_at(sharp, frame, 6, 0) - middle) / height)
         found[12] = _limited((_at(soft, frame, -12, 0) - middle) / height)
         found[13] = _limited((_at(soft, frame, 12, 0) - middle) / height)
-        for slot, along in enumerate((6, 13, 24)):
-            found[14 + slot] = _straightness(sharp, frame, along, max(bright - dark, _TINY))
+        rise = max(bright - dark, _TINY)
+        ahead, behind = _straight_run(sharp, frame, 1, rise), _straight_run(sharp, frame, -1, rise)
+        for slot in range(3):
+            # The better way counts most, since lines end.
+            found[14 + slot] = 0.9 * max(ahead[slot], behind[slot]) + 0.1 * min(ahead[slot], behind[slot])
         found[17] = _limited(
             (_at(sharp, frame, 0, 7) + _at(sharp, frame, 0, -7) - _F(2) * middle) / height / 2
         )
@@ -222,17 +228,44 @@ def _at(plane: Planes, frame: tuple, across: Number, along: Number) -> np.float3
 
 
 @step
-def _straightness(plane: Planes, frame: tuple, along: int, rise: Number) -> np.float32:
-    """How much of the step is there further along. The better way counts most, since lines end."""
-    ahead = (_at(plane, frame, 1.5, along) - _at(plane, frame, -1.5, along)) / rise
-    behind = (_at(plane, frame, 1.5, -along) - _at(plane, frame, -1.5, -along)) / rise
-    ahead, behind = _likeness(ahead), _likeness(behind)
-    return _F(0.9) * max(ahead, behind) + _F(0.1) * min(ahead, behind)
+def _straight_run(plane: Planes, frame: tuple, way: int, rise: Number) -> tuple:
+    """How much of the step is there near, further and far along the best of a fan of rays.
+
+    Each is a mean over several places, so that a line which others cross is still straight.
+    """
+    best = _F(0), _F(0), _F(0)
+    for slant in _FAN:
+        near = further = far = _F(0)
+        misses = 0
+        for along in _ALONG:
+            aside = slant * _F(along)
+            dark = _nearest(plane, frame, aside - _F(1.5), way * along)
+            ratio = (_nearest(plane, frame, aside + _F(1.5), way * along) - dark) / rise
+            likeness = (
+                min(_F(2) * min(ratio, _F(1) / ratio) - _F(0.4), _F(1)) if _F(0.2) < ratio < _F(5) else _F(0)
+            )
+            misses = 0 if likeness else misses + 1
+            if misses == _LOST:
+                break
+            if along <= _ALONG[2]:
+                near += likeness / _F(3)
+            elif along <= _ALONG[5]:
+                further += likeness / _F(3)
+            else:
+                far += likeness / _F(4)
+        if near + further + far > best[0] + best[1] + best[2]:
+            best = near, further, far
+    return best
 
 
 @step
-def _likeness(ratio: Number) -> np.float32:
-    return max(_F(1) - abs(ratio - _F(1)), _F(0)) if ratio == ratio else _F(0)
+def _nearest(plane: Planes, frame: tuple, across: Number, along: Number) -> np.float32:
+    """`_at`, from the nearest pixel alone."""
+    row, column, down, right = frame
+    height, width = plane.shape
+    y = row + np.intp(np.rint(down * _F(across) + right * _F(along)))
+    x = column + np.intp(np.rint(right * _F(across) - down * _F(along)))
+    return plane[np.uintp(min(max(y, 0), height - 1)), np.uintp(min(max(x, 0), width - 1))]
 
 
 @step

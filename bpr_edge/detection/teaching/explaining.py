@@ -32,7 +32,7 @@ class Explanation:
     sphere : the index of the sphere that took the pixel, or None if none did.
     nearest : that sphere, or else the one whose surface is nearest. None if no sphere was asked.
     label, distance, radius : the nearest's label, the distance from its centre, and its radius.
-    evidence : the lesson's log odds that the edge is wanted, pooled along it; 0 if no lesson spoke.
+    evidence : the lesson's log odds that the edge is wanted; 0 if no lesson spoke.
     """
 
     row: int
@@ -66,7 +66,7 @@ class Explanation:
             text = f"{verdict}: {sphere} took it. It lies {measures}."
         if self.lesson is not None:
             wanted = "wanted" if self.evidence > 0 else "unwanted"
-            along = f" Along its edge the odds are {np.exp(abs(self.evidence)):.1f} to 1 that it is {wanted}."
+            along = f" The odds are {np.exp(abs(self.evidence)):.1f} to 1 that it is {wanted}."
             return text + (along if self.evidence else " The untaught model's word stands.")
         if self.pattern not in (REJECTED, FLAT) and not self.is_edge:
             return (
@@ -124,13 +124,11 @@ def _hearing(scanner: TaughtScanner, row: int, column: int) -> tuple[int, NDArra
     at = np.flatnonzero(found.columns == column)
     if not len(at):
         return None
-    pixel, index = found.take(at), int(speakers[at[0]])
-    band = scanner.views[scanner.order[0] if index < 0 else index].band(row, row + 1)
-    if index < 0:
-        index = scanner.order[0]
-        if not scanner.asked(index, pixel, band.contrasts(pixel.rows, pixel.columns))[0]:
-            return None
-    return index, band.contexts(pixel.rows, pixel.columns), float(evidence[at[0]])
+    index = int(speakers[at[0]]) if speakers[at[0]] >= 0 else scanner.order[0]
+    found, top, bottom = scanner.around(row, row + 1)
+    asked, contexts = scanner.asked(index, found, top, bottom)
+    is_it = (found.rows[asked] == row) & (found.columns[asked] == column)
+    return (index, contexts[is_it], float(evidence[at[0]])) if is_it.any() else None
 
 
 def _match(cover: Cover, unit: NDArray[np.floating], by_membership: bool = False) -> dict[str, Any]:

@@ -1,23 +1,40 @@
 """From rough marks to the edge pixels that they mean."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bpr_edge.compiled import kernel
 from bpr_edge.detection.chains import Chains, find_chains, in_words
+from bpr_edge.recognition.lesson import DROP, KEEP, MARK_NAMES, UNMARKED
 
 from .candidates import Candidates
 
 # In scales: how far a mark reaches for an edge, and the σ by which an edge's pull falls with distance.
-REACH = 3
+_REACH = 3
 _PULL = 1.25
-
+# Any broad stroke meets a few peaks of noise. To touch an edge, it must meet one this many times as strong as
+# grain, or have this share of its pixels beside fainter ones.
+_CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.2
+# A mark of more pixels than this is a stroke.
+_LARGEST_DOT = 30
 
 Mask = NDArray[np.bool_]
 
 
 class MarkWarning(UserWarning):
     """Some marks were of no use."""
+
+
+class Marking(NamedTuple):
+    """What a user's marks say about the candidates, and what was wrong with them."""
+
+    labels: NDArray[np.int64]
+    strokes: NDArray[np.int64]  # The stroke that gave each label, or 0.
+    masks: dict[int, Mask]  # The painted pixels of each label that has strokes.
+    counts: NDArray[np.int64]  # For each label, its separate marks.
+    faults: list[str]
 
 
 def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArray[np.bool_]:
@@ -34,16 +51,56 @@ def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArr
     return mask != 0 if mask.ndim == 2 else np.asarray(mask.any(axis=2))
 
 
-def meant(
+def read_marks(
+    keep: Mask, drop: Mask, found: Candidates, contrasts: NDArray[np.float32], grain: float, scale: int
+) -> Marking:
+    """Each marked pixel pulls on the candidate that it means, and the harder pull labels it."""
+    both, faults = keep & drop, []
+    if both.any():
+        faults.append(
+            f"{np.count_nonzero(both)} pixels contradict themselves, being marked both keep and drop"
+        )
+    # A last entry answers for the marks that mean no candidate.
+    is_real, is_clear = (
+        np.append(found.is_edge | (contrasts > least * grain), False) for least in (1, _CLEAR_OF_GRAIN)
+    )
+    pulls, strokes = np.zeros((2, DROP + 1, len(contrasts)), np.int64)
+    masks, counts = {KEEP: keep & ~both, DROP: drop & ~both}, np.zeros(DROP + 1, np.int64)
+    for label, mask in masks.items():
+        if not mask.any():
+            continue
+        targets, marks = _meant(mask, found, contrasts, scale), _separate(mask)
+        sizes = np.bincount(marks)
+        idle = np.bincount(marks, is_real[targets]) < _STEADY_SHARE * sizes
+        idle &= np.bincount(marks, is_clear[targets]) == 0
+        useful = is_real[targets] & ~idle[marks]
+        pulls[label] = np.bincount(targets[useful], minlength=len(contrasts))
+        strokes[label, targets[useful]] = np.where(sizes[marks] > _LARGEST_DOT, marks, 0)[useful]
+        counts[label] = np.count_nonzero(sizes)
+        if idle.any():
+            row, column = divmod(int(np.flatnonzero(mask)[idle[marks].argmax()]), mask.shape[1])
+            faults.append(
+                f"{np.count_nonzero(idle)} of {counts[label]} {MARK_NAMES[label]} marks "
+                f"touch no edge (the first is at row {row}, column {column})"
+            )
+    tied = pulls[KEEP] == pulls[DROP]
+    if (torn := np.count_nonzero(tied & (pulls[KEEP] > 0))) and not both.any():
+        faults.append(f"keep and drop marks contradict each other on {torn} edge pixels")
+    labels = np.where(tied | both[found.rows, found.columns], UNMARKED, pulls.argmax(axis=0))
+    strokes[DROP] *= -1  # Each mask numbers its own.
+    return Marking(labels, strokes[labels, np.arange(len(labels))], masks, counts, faults)
+
+
+def _meant(
     mask: NDArray[np.bool_], found: Candidates, contrasts: NDArray[np.float32], scale: int
 ) -> NDArray[np.intp]:
     """For each marked pixel in reading order, the candidate that it means, or -1."""
     row_starts = np.searchsorted(found.rows, np.arange(len(mask) + 1))
     rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    return _pulled(rows, columns, row_starts, found.columns, contrasts, REACH * scale, _PULL * scale)
+    return _pulled(rows, columns, row_starts, found.columns, contrasts, _REACH * scale, _PULL * scale)
 
 
-def strokes(mask: NDArray[np.bool_]) -> NDArray[np.uint32]:
+def _separate(mask: NDArray[np.bool_]) -> NDArray[np.uint32]:
     """For each marked pixel in reading order, a number that it shares with those that it is joined to."""
     chains = Chains(*find_chains(in_words(mask.view(np.uint8)), 1, 1, 0, 0))
     return chains.roots[chains.labels]

@@ -7,29 +7,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpr_edge.detection.bands import share
+from bpr_edge.detection.bitmap import MARGIN, Bitmap, empty_bitmap, to_array
+from bpr_edge.detection.bridging import NO_BRIDGES
+from bpr_edge.detection.chains import in_words
 from bpr_edge.detection.front_ends import make_ready
-from bpr_edge.detection.linking import THRESHOLD, Tier
+from bpr_edge.detection.linking import THRESHOLD, Tier, link_band, link_seams
+from bpr_edge.detection.mending import mend
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
 from bpr_edge.detection.soft import soft_by_ridge
 from bpr_edge.options import DetectOptions
-from bpr_edge.recognition.lesson import applicable
+from bpr_edge.recognition.lesson import applicable, prior_odds
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
 from bpr_edge.recognition.patterns import FLAT, REJECTED
 
 from .candidates import Candidates, Proposer
-from .context import AXIS, CONTRAST, TOLERANCES
-from .verdict import ROUNDS, Judge, pooled
+from .context import TOLERANCES
+from .pooling import STEPS
+from .verdict import Judge
 from .view import MATERIAL_LENGTH, views_for
 
 # Over the whole range of sensitivity, a lesson's log odds move by this much: less than a
 # clear vote, so that marks are obeyed at any sensitivity.
 _SENSITIVITY_SPAN = 3.0
-# Pooled evidence under this is none: the next lesson is asked, and after the last the model's word stands.
+# Evidence under this is none: the next lesson is asked, and after the last the model's word stands.
 SILENT = 0.25
-# A chain needs ridges that add up to this many thresholds, so lessons leave no crumbs. Tuned on scans.
-_QUORUM = 12
+# In pixels: a chain that a lesson adds, or leaves of a longer one, is a crumb under this. A sure pixel
+# counts for several. Tuned on scans and on drawn lessons.
+_SHORTEST, _SUREST = 10, 3 * THRESHOLD
 
 
 class Verdicts(NamedTuple):
@@ -58,13 +65,12 @@ class TaughtScanner(Scanner):
         self.proposer, self.base = proposer, proposer.base
         super().__init__(self.base.picture, self.base.threads)
         self.scale, self.judges = self.base.scale, front_end.judges
-        self.tier = Tier(THRESHOLD, 255, 0, min(_QUORUM, self.picture.height, self.picture.width) * THRESHOLD)
         self._eagerness = np.float32(_SENSITIVITY_SPAN * (sensitivity - 0.5))
         lessons = [judge.lesson for judge in self.judges]
         self.views = views_for(lessons, self.base)
         #: The lessons that are asked about this picture, in turn.
         self.order = applicable(lessons, [view.survey.material for view in self.views])
-        self._adds = any(lessons[index].floor is not None for index in self.order)
+        self._adds = any(self._floor(index) < math.inf for index in self.order)
         if self._adds:
             proposer.prepare_for_missed()
         self.finds_lines = self.views[0].on_lines
@@ -77,6 +83,27 @@ class TaughtScanner(Scanner):
         ridges = np.zeros((bottom - top, self.picture.width), np.uint8)
         ridges[found.rows - top, found.columns] = values
         return ridges
+
+    def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
+        """The model's own linked and mended edges, with the lessons' changes, and without their crumbs."""
+        height, width, untaught = self.picture.height, self.picture.width, self.proposer.bitmap
+        shortest = min(_SHORTEST, height, width)
+        wanted, whole, long_before = (empty_bitmap(height, width) for _ in range(3))
+        by_ridge, by_length = Tier(THRESHOLD, _SUREST, 0, shortest * THRESHOLD), Tier(1, 1, 0, shortest)
+
+        def link(band: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+            top, bottom = band
+            now = in_words(self.band_ridges(top, bottom) if ridges is None else ridges[top:bottom])
+            before = in_words(to_array(untaught[top : bottom + 2 * MARGIN], width).view(np.uint8))
+            link_band(now, top, by_ridge._replace(quorum=0), wanted)
+            return link_band(now, top, by_ridge, whole), link_band(before, top, by_length, long_before)
+
+        seams = share(link, self.bands(), self.threads)
+        link_seams([seam for seam, _ in seams], by_ridge, whole)
+        link_seams([seam for _, seam in seams], by_length, long_before)
+        # A chain that was always short is no crumb.
+        whole |= wanted & untaught & ~long_before
+        return whole if np.array_equal(whole, untaught) else mend(whole, width, NO_BRIDGES)
 
     def band_patterns(self, top: int, bottom: int) -> NDArray[np.uint8]:
         return self.patterns()[top:bottom]
@@ -96,50 +123,50 @@ class TaughtScanner(Scanner):
 
     def verdicts(self, top: int, bottom: int) -> Verdicts:
         """What becomes of each candidate in some rows."""
-        first, last = max(top - ROUNDS - 1, 0), min(bottom + ROUNDS + 1, self.picture.height)
-        found = self.proposer.candidates(first, last, missed=self._adds)
-        speakers = np.full(len(found.rows), -1)
+        found, first, last = self.around(top, bottom)
+        speakers, margins = np.full(len(found.rows), -1), found.margins
         evidence, priors = np.zeros((2, len(found.rows)), np.float32)
         for index in self.order:
             if (speakers[found.is_edge | found.is_addable] >= 0).all():
                 break
-            at, said = self._ask(index, found, first, last)
+            at, contexts = self.asked(index, found, first, last)
+            said = self.judges[index].evidence(contexts)
             new = (speakers[at] < 0) & (np.abs(said) > SILENT)
             at = at[new]
             speakers[at], evidence[at] = index, said[new]
-            priors[at] = self.judges[index].lesson.priors[found.is_edge[at].view(np.uint8)]
-        own = np.flatnonzero(
-            (found.rows >= top) & (found.rows < bottom) & ((found.ridges > 0) | (speakers >= 0))
-        )
-        found, speakers, evidence, priors = found.take(own), speakers[own], evidence[own], priors[own]
-        ridges = np.where(
-            found.is_edge, np.maximum(found.ridges, THRESHOLD), np.minimum(found.ridges, THRESHOLD - 1)
-        )
+            priors[at] = prior_odds(self.judges[index].lesson.priors, margins[at])
         at = np.flatnonzero(speakers >= 0)
-        ridges[at] = _overruled(ridges[at], priors[at] + self._eagerness, evidence[at])
-        return Verdicts(found, speakers, evidence, ridges)
+        margins[at] = _overruled(margins[at], priors[at] + self._eagerness, evidence[at])
+        own = (found.rows >= top) & (found.rows < bottom)
+        ridges = np.minimum(THRESHOLD * np.exp(margins[own]), 255).astype(np.uint8)
+        return Verdicts(found.take(own), speakers[own], evidence[own], ridges)
 
-    def asked(self, index: int, found: Candidates, contrasts: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """A lesson judges the model's edges, and all that is nearly as strong as its faint keep marks."""
-        floor = self.judges[index].lesson.floor
-        least = max(math.inf if floor is None else floor, self.views[index].survey.grain)
-        return found.is_edge | (found.is_addable & (contrasts > least))
+    def around(self, top: int, bottom: int) -> tuple[Candidates, int, int]:
+        """The candidates that the contexts in some rows depend on, and their own rows."""
+        first, last = max(top - STEPS, 0), min(bottom + STEPS, self.picture.height)
+        return self.proposer.candidates(first, last, missed=self._adds), first, last
 
-    def _ask(
+    def asked(
         self, index: int, found: Candidates, top: int, bottom: int
     ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        band = self.views[index].band(top, bottom)
-        at = np.flatnonzero(self.asked(index, found, band.contrasts(found.rows, found.columns)))
-        rows, columns = found.rows[at], found.columns[at]
-        contexts = band.contexts(rows, columns)
-        looks = np.column_stack([contexts[:, CONTRAST], contexts[:, AXIS]])
-        return at, pooled(self.judges[index].evidence(contexts), rows, columns, looks, ROUNDS)
+        """The model's edges and the candidates that a lesson may add, with their contexts."""
+        view, is_asked = self.views[index], found.is_edge
+        band = view.band(top, bottom)
+        if (least := max(self._floor(index), view.survey.grain)) < math.inf:
+            is_asked = is_asked | (found.is_addable & (band.contrasts(found.rows, found.columns) > least))
+        at = np.flatnonzero(is_asked)
+        return at, band.contexts(found.rows[at], found.columns[at])
+
+    def _floor(self, index: int) -> float:
+        """The least contrast that a lesson adds. Infinite if no vote of its could outweigh the model."""
+        lesson = self.judges[index].lesson
+        is_outweighed = lesson.votes.max() + lesson.priors[0] + self._eagerness < 0
+        return math.inf if lesson.floor is None or is_outweighed else lesson.floor
 
 
 def _overruled(
-    ridges: NDArray[np.uint8], priors: NDArray[np.float32], evidence: NDArray[np.float32]
+    margins: NDArray[np.float32], priors: NDArray[np.float32], evidence: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """Ridges moved towards the odds of prior and evidence; all the way once evidence is the larger."""
-    share = np.minimum(np.abs(evidence) / np.maximum(np.abs(priors), SILENT), 1)
-    margins = (1 - share) * np.log((ridges + np.float32(0.5)) / THRESHOLD) + share * (priors + evidence) / 2
-    return np.minimum(THRESHOLD * np.exp(margins), 255)
+    """Margins moved towards the odds of prior and evidence; all the way once evidence is the larger."""
+    moved = np.minimum(np.abs(evidence) / np.maximum(np.abs(priors), SILENT), 1)
+    return (1 - moved) * margins + moved * (priors + evidence) / 2

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bpr_edge.detection.picture import Picture
 from bpr_edge.detection.scanner import Scanner
-from bpr_edge.recognition.learning import learn
+from bpr_edge.recognition.learning import Learned, learn
 from bpr_edge.recognition.lesson import (
     DROP,
     KEEP,
@@ -20,11 +20,12 @@ from bpr_edge.recognition.lesson import (
     same_material,
 )
 from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.sifting import clutter, merged, thinned, with_anchors
+from bpr_edge.recognition.sifting import drops_a_kind, merged, thinned, with_anchors
+from bpr_edge.recognition.trusting import Heard, priors
 
 from .candidates import Proposer, untaught
 from .context import BY_DIRECTION, CONTRAST, TOLERANCE
-from .exercise import Exercise
+from .exercise import Exercise, Findings
 from .marks import as_mask
 from .varying import lacking_variance, varied
 from .view import View, views_for, white_of
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
 
 # Missed edges are looked for down to this share of the contrast of the faint wanted marks.
 _FLOOR_SHARE, _FAINT_QUANTILE = 0.6, 0.02
-# The least log odds that a filter bank's edge is right. It was trained on far more than any lesson's marks.
-_BANK_TRUST = 2.5
 # Of each label, when lessons are joined. More would take a lesson past a second.
 _CACHED = 800
 
@@ -63,9 +62,8 @@ def give_lesson(
     marking = exercise.marking(*masks)
     if (marking.labels == UNMARKED).all():
         raise ValueError(f"no mark is usable: {'; '.join(marking.faults)}; mark edges as either keep or drop")
-    examples, _, faults = exercise.sampled(marking)
-    material = exercise.view.survey.material
-    return with_lesson(detector.model, setting, material, examples, marking.counts), faults
+    findings, _, faults = exercise.sampled(marking)
+    return with_lesson(detector.model, setting, findings), faults
 
 
 def proposer_for(detector: "Detector", picture: Picture) -> Proposer:
@@ -80,34 +78,39 @@ def choose_setting(model: Model, base: Scanner) -> Setting:
     return Setting(min(max(round(base.scale), 1), MAX_SCALE), white_of(base.picture), None)
 
 
-def with_lesson(
-    model: Model,
-    setting: Setting,
-    material: NDArray[np.float64],
-    examples: Examples,
-    mark_counts: NDArray[np.int64],
-    effort: int = 1,
-) -> Model:
-    """The model with a lesson from the examples. That comes last, and replaces any that it continues.
-
-    `mark_counts` holds, for each label, the number of separate marks that the examples come from.
-    """
-    most, earlier = min(_CACHED * effort, MAX_CACHE // 3), setting.earlier
-    lacking = {label: lacking_variance(examples.of(label), mark_counts[label]) for label in (KEEP, DROP)}
-    cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION), lacking)
+def with_lesson(model: Model, setting: Setting, findings: Findings, effort: int = 1) -> Model:
+    """The model with a new lesson. That comes last, and replaces any that it continues."""
+    most, earlier, examples = min(_CACHED * effort, MAX_CACHE // 3), setting.earlier, findings.examples
+    lacking = {label: lacking_variance(examples.of(label), findings.counts[label]) for label in (KEEP, DROP)}
+    # No keep mark bounds drop marks that come alone. They take a whole kind of edge, or else stay close.
+    is_local = KEEP not in examples.labels and not drops_a_kind(examples)
+    if is_local:
+        lacking[DROP] = 0
+    elif KEEP not in examples.labels:
+        findings = findings._replace(is_order=np.arange(DROP + 1) == DROP)
+    cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION, is_local=is_local), lacking)
     if earlier:
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
-    # Only keep marks that show their whole range of strength can say what is too faint to be wanted.
-    implied = [] if lacking[KEEP] or KEEP not in examples.labels else [clutter(cache, examples)]
-    marked = int(np.sum(np.append(examples.labels, earlier.cache.labels if earlier else []) != UNMARKED))
-    learned = learn(Examples.joined([cache, *implied]), marked, max(effort, 2 if earlier else 1))
-    if model.front_end.weights:
-        learned.priors[1] = max(learned.priors[1], _BANK_TRUST)
+    learned = learn(cache, max(effort, 2 if earlier else 1))
+    odds = _priors(learned, findings, earlier)
     # Stored in the measures' own units, so that tuning a tolerance changes no saved lesson.
     learned.metric[:-1] /= TOLERANCE[:, None]
     cache = cache._replace(contexts=cache.contexts * TOLERANCE)
-    lesson = Lesson(*learned, cache, setting.scale, setting.white, _floor(examples, earlier), material)
+    floor = _floor(examples, earlier)
+    lesson = Lesson(*learned, odds, cache, setting.scale, setting.white, floor, findings.material)
     return replace(model, lessons=(*(other for other in model.lessons if other is not earlier), lesson))
+
+
+def _priors(learned: Learned, findings: Findings, earlier: Lesson | None) -> NDArray[np.float64]:
+    def heard(pixels: Examples) -> Heard:
+        return Heard(learned.evidence(pixels.contexts), pixels.margins)
+
+    examples = findings.examples
+    marks = {label: heard(examples.take(examples.labels == label)) for label in (KEEP, DROP)}
+    odds = priors(marks, heard(findings.population), findings.is_order)
+    if earlier:  # What earlier marks showed to be wrong with the model is still wrong.
+        return np.array([max(odds[0], earlier.priors[0]), min(odds[1], earlier.priors[1])])
+    return odds
 
 
 def _floor(examples: Examples, earlier: Lesson | None) -> float | None:

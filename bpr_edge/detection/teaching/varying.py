@@ -28,7 +28,7 @@ def lacking_variance(contexts: NDArray[np.float32], marks: int) -> float:
 def varied(examples: Examples, lacking: dict[int, float]) -> Examples:
     """Examples, in units of each measure's tolerance, with the variance that each label lacks added."""
     random, parts = np.random.default_rng(0), [examples.take(examples.labels == UNMARKED)]
-    # Both kinds are copied alike, since their numbers say how far to trust the model.
+    # Both kinds are copied alike, so that neither gains weight.
     copies = max(_FEWEST // max(int(np.sum(examples.labels != UNMARKED)), 1), 1)
     for label, variance in lacking.items():
         marks = examples.take(np.repeat(np.flatnonzero(examples.labels == label), copies))

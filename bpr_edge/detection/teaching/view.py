@@ -26,8 +26,8 @@ from .context import (
     measure_contrasts,
     move_to_slopes,
 )
+from .pooling import STEPS, Places, pooled
 
-Places = NDArray[np.int32]
 Sample = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 # A material is a picture's dark, usual and bright levels, its two colour differences, and the logarithms of
@@ -69,7 +69,7 @@ class View:
     ) -> None:
         self._samples = {} if samples is None else samples
         self.base, self.picture, self.scale, self.white = base, base.picture, scale, white
-        self.on_lines = getattr(base, "finds_lines", False)
+        self.on_lines = base.finds_lines
         self.is_off_slope = not isinstance(base, WindowScanner)
         self._speck_rank = base.levels.denoising.speck_rank if isinstance(base, WindowScanner) else 0
         # The same picture may come as bytes, as 16 bits or from 0 to 1. The nearest reading is taken.
@@ -160,7 +160,7 @@ class BandView:
         return found
 
     def contexts(self, rows: Places, columns: Places) -> NDArray[np.float32]:
-        """A row for each pixel, and a column for each of `TOLERANCES`."""
+        """For pixels in reading order, a column for each of `TOLERANCES`, averaged along their edges."""
         view = self.view
         found = np.zeros((len(rows), len(TOLERANCES)), np.float32)
         coarse = view.planes(*self._rows, COARSE)
@@ -169,7 +169,7 @@ class BandView:
         )
         if hasattr(view.base, "descriptors_at"):
             found[:, LEARNED] = view.base.descriptors_at(rows, columns)[:, (0, -1)]
-        return found
+        return pooled(found, rows, columns, STEPS)
 
     def _places(self, rows: Places, columns: Places) -> tuple[Places, Places]:
         rows, columns = rows - np.int32(self._rows[0]), columns.copy()

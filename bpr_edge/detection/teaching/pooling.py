@@ -1,0 +1,66 @@
+"""Averaging contexts along their edges, so that a lesson judges stretches of edge and not noisy pixels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.compiled import kernel, step
+
+from .context import CONTRAST, NORMAL
+
+Places = NDArray[np.int32]
+
+# In pixels: how far an edge is followed each way. Tuned on scans and on drawn lessons.
+STEPS = 12
+_DOWN, _RIGHT = NORMAL.start + 1, NORMAL.start
+_F = np.float32
+
+
+@kernel
+def pooled(contexts: NDArray[np.float32], rows: Places, columns: Places, steps: int) -> NDArray[np.float32]:
+    """For pixels in reading order. A result depends on those up to `steps` away."""
+    nexts, likenesses = _links(contexts, rows, columns)
+    found = contexts.copy()
+    for pixel in range(len(rows)):
+        weights, sums = _F(1), found[pixel]
+        for way in range(2):
+            link, likeness = 2 * pixel + way, _F(1)
+            for taken in range(steps):
+                likeness *= likenesses[link]
+                if likeness < 0.05:
+                    break
+                link = nexts[link]
+                weight, other = likeness * (_F(1) - _F(taken) / _F(steps)), contexts[link // 2]
+                weights += weight
+                for measure in range(len(sums)):
+                    sums[measure] += weight * other[measure]
+        for measure in range(len(sums)):
+            sums[measure] /= weights
+    return found
+
+
+@step
+def _links(contexts: NDArray[np.float32], rows: Places, columns: Places) -> tuple:
+    """For each pixel and each way along its edge: the link that follows, and how alike their pixels are."""
+    count = len(rows)
+    nexts, likenesses = np.zeros(2 * count, np.uint32), np.zeros(2 * count, np.float32)
+    leads = np.zeros(2 * count, np.float32)
+    below = 0
+    for pixel in range(count):
+        row, column = rows[pixel], columns[pixel]
+        while below < count and (rows[below], columns[below]) < (row + 1, column - 1):
+            below += 1
+        for other, down in ((pixel + 1, 0), (below, 1), (below + 1, 1), (below + 2, 1)):
+            if other >= count or rows[other] != row + down or abs(columns[other] - column) > 1:
+                continue
+            right = columns[other] - column
+            one, two = contexts[pixel], contexts[other]
+            cosine = one[_DOWN] * two[_DOWN] + one[_RIGHT] * two[_RIGHT]
+            likeness = min(2 * cosine * cosine - 0.7, 1.15 - 2 * abs(one[CONTRAST] - two[CONTRAST]), 1)
+            ours, theirs = down * one[_RIGHT] - right * one[_DOWN], down * two[_RIGHT] - right * two[_DOWN]
+            for link, onward, lead in (
+                (2 * pixel + (ours > 0), 2 * other + (theirs > 0), likeness * abs(ours)),
+                (2 * other + (theirs <= 0), 2 * pixel + (ours <= 0), likeness * abs(theirs)),
+            ):
+                if lead > leads[link]:
+                    nexts[link], likenesses[link], leads[link] = onward, likeness, lead
+    return nexts, likenesses

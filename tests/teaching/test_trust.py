@@ -1,0 +1,111 @@
+"""A lesson overrules the model as far as its marks show the model to be wrong, and no further."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bpr_edge
+from benchmarks.datasets import load
+from benchmarks.drawings import ruled_page
+from benchmarks.drawn_lessons import shares
+from benchmarks.teaching import marked_page
+from bpr_edge.evaluation.berkeley import f_measure
+from bpr_edge.recognition.model_file import built_in_names
+from tests.teaching.scenes import around, cells, page, taught_on_page
+
+pytestmark = pytest.mark.filterwarnings("ignore::bpr_edge.detection.teaching.marks.MarkWarning")
+BASIC = bpr_edge.Detector()
+SCAN = bpr_edge.read_image(Path(__file__).parents[2] / "samples" / "stained-scan.jpg")
+
+
+def dots(pool, count, seed=0):
+    mask = np.zeros(pool.shape, bool)
+    mask.flat[np.random.default_rng(seed).choice(np.flatnonzero(pool), count, replace=False)] = True
+    return mask
+
+
+def scattered(drawing, count):
+    """Dots on the borders of the wanted things and of the unwanted, away from crossings."""
+    pairs = (drawing.wanted, drawing.unwanted), (drawing.unwanted, drawing.wanted)
+    return [dots(own & around(~own, 1) & ~around(other), count) for own, other in pairs]
+
+
+@pytest.mark.parametrize("model", built_in_names())
+def test_a_lesson_with_nothing_to_say_changes_no_pixel(model):
+    taught = taught_on_page(model).model
+    silent = replace(taught, lessons=(replace(taught.lessons[0], votes=0 * taught.lessons[0].votes),))
+    assert np.array_equal(bpr_edge.detect(SCAN, model=silent), bpr_edge.detect(SCAN, model=model))
+
+
+@pytest.mark.parametrize("count", [10, 300])
+@pytest.mark.parametrize("model", ["basic", "scan"])
+def test_marks_that_agree_with_the_model_change_next_to_nothing(model, count):
+    start = bpr_edge.Detector(model)
+    edges = start.detect(SCAN)
+    faint = bpr_edge.detect(SCAN, sensitivity=1) & ~around(edges)
+    after = start.teach(SCAN, dots(edges, count), dots(faint, count)).detect(SCAN)
+    assert np.count_nonzero(after != edges) < 0.02 * np.count_nonzero(edges)
+
+
+@pytest.mark.parametrize("count", [10, 100])
+def test_a_sample_that_contradicts_itself_leaves_the_edges(count):
+    edges = BASIC.detect(SCAN)
+    after = BASIC.teach(SCAN, dots(edges, count, 1), dots(edges, count, 2)).detect(SCAN)
+    assert np.count_nonzero(after != edges) < 0.03 * np.count_nonzero(edges)
+
+
+@pytest.mark.parametrize("count", [10, 300])
+@pytest.mark.parametrize("draw", [page, cells])
+def test_a_sample_still_removes_a_whole_kind_of_strong_edge(draw, count):
+    taught = BASIC.teach(draw(0).image, *scattered(draw(0), count))
+    kept, gone = shares(taught.detect(draw(1).image), draw(1))
+    assert kept >= 0.95
+    assert gone >= 0.9
+
+
+@pytest.mark.parametrize("count", [10, 300])
+def test_a_sample_still_adds_a_kind_that_the_model_misses(count):
+    lesson, other = (ruled_page(seed, ink=16, noise=1.5) for seed in (0, 1))
+    assert shares(BASIC.detect(other.image), other)[0] < 0.3
+    assert shares(BASIC.teach(lesson.image, *scattered(lesson, count)).detect(other.image), other)[0] > 0.95
+
+
+def test_one_click_on_a_ruled_line_drops_the_ruling():
+    taught = BASIC.teach(page(0).image, drop=scattered(page(0), 1)[1])
+    assert min(shares(taught.detect(page(1).image), page(1))) > 0.9
+
+
+def test_one_click_on_an_ordinary_edge_drops_it_and_little_else():
+    edges, lost = BASIC.detect(SCAN), []
+    for seed in range(5):
+        click = dots(edges, 1, seed)
+        after = BASIC.teach(SCAN, drop=click).detect(SCAN)
+        assert not after[click].any()
+        lost.append(np.count_nonzero(edges & ~after) / np.count_nonzero(edges))
+    assert np.median(lost) < 0.03
+
+
+def test_a_stroke_is_obeyed_after_a_sample_that_changed_nothing():
+    lesson = cells(0)
+    edges = BASIC.detect(lesson.image)
+    taught = BASIC.teach(lesson.image, keep=dots(edges, 100)).teach(lesson.image, drop=lesson.drop)
+    kept, gone = shares(taught.detect(cells(1).image), cells(1))
+    assert kept > 0.95
+    assert gone > 0.8
+
+
+@pytest.mark.parametrize(
+    ("model", "marks", "least_gain"),
+    [("basic", 500, 0.003), ("basic", 10, 0), ("scan", 500, -0.0002), ("scan", 10, -0.0002)],
+)
+def test_marks_on_a_third_of_a_scan_do_no_harm_on_the_rest(data, model, marks, least_gain):
+    start, counts = bpr_edge.Detector(model), []
+    for sample in load("scans", every=3):
+        marked = marked_page(sample, marks)
+        taught = start.teach(sample.image, marked.keep, marked.drop)
+        counts.append([marked.count(detector.detect(sample.image)) for detector in (start, taught)])
+    before, after = f_measure(np.sum(counts, axis=0))
+    assert after >= max(before + least_gain, 0.945)
+    assert np.diff(f_measure(np.array(counts))).min() > -0.004
