@@ -23,7 +23,7 @@ from .supervision import Network, cycle
 # The constant that is appended before ART 2 scales a vector to unit length, so that distances survive that.
 _LIFT = 6.0
 # A new sphere's radius, where the gap between the two kinds of mark is 1.
-_RADIUS = 1.0
+_RADIUS = 0.8
 # ART depends on the order of its samples, so several networks each see a draw, and pool their nodes.
 _NETWORKS = 5
 _SHOWN = 80

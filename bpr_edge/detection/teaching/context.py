@@ -255,6 +255,9 @@ def _straight_run(plane: Planes, frame: tuple, way: int, rise: Number) -> tuple:
                 far += likeness / _F(4)
         if near + further + far > best[0] + best[1] + best[2]:
             best = near, further, far
+        # The rays begin together, so where one finds little, or all, the others cannot do much better.
+        if best[0] < _F(0.1) or best[2] > _F(0.98):
+            break
     return best
 
 

@@ -10,7 +10,7 @@ from .context import CONTRAST, NORMAL
 Places = NDArray[np.int32]
 
 # In pixels: how far an edge is followed each way. Tuned on scans and on drawn lessons.
-STEPS = 12
+STEPS = 20
 _DOWN, _RIGHT = NORMAL.start + 1, NORMAL.start
 _F = np.float32
 
