@@ -4,11 +4,15 @@ Wanted marks are pixels of the truth. Unwanted ones are pixels of a low-threshol
 the forest judges that Canny's edges. It needs the `bench` dependency group.
 
     python -m benchmarks.teaching curve [MODEL...]   F from 10 to 1,000 marks of each kind
-    python -m benchmarks.teaching forest             the same for the forest
+    python -m benchmarks.teaching harder [MODEL...]  the same with writing that shows through
+    python -m benchmarks.teaching forest             the curve of the forest
 """
 
 import sys
 import warnings
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import cv2
@@ -25,6 +29,7 @@ MARKS = (10, 30, 100, 500, 1000)
 CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 TREES = 50
 NOTICEABLE = 0.002
+SHOW_THROUGH = 0.6
 
 
 class Marked(NamedTuple):
@@ -74,30 +79,39 @@ def forest_chances(
     return chances
 
 
-def curve(*models: str) -> None:
+def shown_through(sample: Sample) -> Sample:
+    """A harder page: its own writing shows through from the back, a little blurred, and there is more noise."""
+    page = sample.image.astype(np.float32)
+    back = np.minimum(cv2.GaussianBlur(page[::-1, ::-1], (0, 0), 1) / np.median(page), 1)
+    harder = page * (1 - SHOW_THROUGH * (1 - back)) + np.random.default_rng(0).normal(0, 3, page.shape)
+    return sample._replace(image=harder.clip(0, 255).astype(np.uint8))
+
+
+def lesson_counts(start: bpr_edge.Detector, sample: Sample, *, on_its_own: bool) -> list[Counts]:
+    """Untaught, and after a lesson of each size. The drop marks are on its own false edges, or on Canny's."""
+    edges = start.detect(sample.image)
+    pages = [marked_page(sample, marks, edges if on_its_own else None) for marks in MARKS]
+    taught = (start.teach(sample.image, page.keep, page.drop).detect(sample.image) for page in pages)
+    return [pages[0].count(found) for found in (edges, *taught)]
+
+
+def curve(*models: str, change: Callable[[Sample], Sample] = lambda sample: sample) -> None:
     print(
-        f"{'F':34}untaught",
-        *(f"{marks:6}" for marks in MARKS),
-        f"lessons that lose {NOTICEABLE}, and the worst",
+        f"{'F':34}untaught", *(f"{marks:6}" for marks in MARKS), f"lessons that lose {NOTICEABLE}; the worst"
     )
-    for model in models or ("basic",):
+    for model, on_its_own in product(models or ["basic"], (False, True)):
         start = bpr_edge.Detector(model)
-        for source in "Canny's", "its own":
-            counts = []
-            for sample in load("scans"):
-                edges = start.detect(sample.image)
-                pages = [
-                    marked_page(sample, marks, edges if source == "its own" else None) for marks in MARKS
-                ]
-                taught = [start.teach(sample.image, page.keep, page.drop) for page in pages]
-                counts.append(
-                    [pages[0].count(edges), *(pages[0].count(one.detect(sample.image)) for one in taught)]
-                )
-            each = f_measure(np.array(counts))
-            gains = each[:, 1:] - each[:, :1]
-            losses = f"{np.count_nonzero(gains < -NOTICEABLE)} of {gains.size}, {gains.min():+.3f}"
-            figures = (f"{f:6.4f}" for f in f_measure(np.sum(counts, axis=0)))
-            print(f"{f'{model}, drop on {source} false edges':36}", *figures, losses, flush=True)
+        counts = [lesson_counts(start, change(sample), on_its_own=on_its_own) for sample in load("scans")]
+        source = "its own" if on_its_own else "Canny's"
+        print(f"{f'{model}, drop on {source} false edges':36}", summary(np.array(counts)), flush=True)
+
+
+def summary(counts: Counts) -> str:
+    """Of each page's `lesson_counts`."""
+    each = f_measure(counts)
+    gains = each[:, 1:] - each[:, :1]
+    figures = " ".join(f"{f:6.4f}" for f in f_measure(counts.sum(axis=0)))
+    return f"{figures} {np.count_nonzero(gains < -NOTICEABLE)} of {gains.size}; {gains.min():+.3f}"
 
 
 def forest() -> None:
@@ -116,4 +130,5 @@ def forest() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)  # Some of the random marks lie on grain.
-    {"curve": curve, "forest": forest}[sys.argv[1] if sys.argv[1:] else "curve"](*sys.argv[2:])
+    commands = {"curve": curve, "harder": partial(curve, change=shown_through), "forest": forest}
+    commands[sys.argv[1] if sys.argv[1:] else "curve"](*sys.argv[2:])

@@ -24,6 +24,8 @@ _UNLIKE_ACROSS = 0.3
 _APART, _MIDDLE = 2.0, 0.4
 # In tolerances: how far marks reach if they are not.
 _NEARLY_THE_SAME = 3.0
+# A pixel is a stranger if it lies further from the population than this share of the marks.
+_USUAL = 0.98
 # If a smaller share of the edges than this is unlike the drop marks, next to nothing would be left.
 _FEW_LEFT = 0.15
 # An earlier mark yields where the opposite new ones have this share.
@@ -108,6 +110,13 @@ def with_anchors(examples: Examples, last_resort: NDArray[np.float32], *, is_loc
         if not len(keep) and np.count_nonzero(stays[edges]) < _FEW_LEFT * np.count_nonzero(edges):
             stays[edges] = _spared(contexts[edges] * last_resort, drop * last_resort, is_local)
     return examples.take(stays)
+
+
+def strangers(examples: Examples, population: Examples) -> Examples:
+    """The unmarked pixels that are like nothing where the marks were sampled, such as a page's far border."""
+    distances = squared_distances(examples.contexts, population.contexts).min(axis=1)
+    marked = examples.labels != UNMARKED
+    return examples.take(~marked & (distances > np.quantile(distances[marked], _USUAL)))
 
 
 def merged(earlier: Examples, later: Examples, most: int) -> Examples:

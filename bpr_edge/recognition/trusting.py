@@ -14,7 +14,10 @@ from .lesson import DROP, KEEP, LEAST_TRUST, MAX_ODDS
 # All of these are log odds or counts, tuned on scans from three models and on drawn lessons.
 # The trust in an edge at the model's threshold: after any number of marks, and what is added after only one.
 _TRUST, _TRUST_UNTESTED = 2.0, 4.0
-# The same against a sample of drop marks alone, whose spheres nothing has tested.
+# Added where the drop marks all lie on the model's edges. Those are its weak ones, so the spheres learn
+# what the margin already says.
+_TRUST_RECOUNTED = 0.4
+# The trust against a sample of drop marks alone, whose spheres nothing has tested.
 _TRUST_ALONE = 5.0
 # The trust left in edges as strong as most of those marked for dropping, once the marks are believed.
 _TRUST_DISPROVED, _MOST_OF = 1.0, 0.75
@@ -31,8 +34,6 @@ _DEVIATIONS = 2.0
 _GOOD_RECALL = 0.8
 # Orders add up to this many times the edges that their misses suggest. Any brush meets this share of misses.
 _ORDERED_REACH, _BYSTANDERS = 3.0, 0.05
-# Adding pays if one pixel in two is wanted. More is asked, since the spheres have seen these very marks.
-_WORTH = 1.5
 _BARS = np.arange(1.0, 6.0, 0.25)
 
 
@@ -84,7 +85,8 @@ def _bar_to_add(keep: Heard, population: Heard, is_order: bool) -> float:
         )
     goodness = min(found / (len(keep.margins) + 1) / _GOOD_RECALL, 1) ** 2
     doubt = goodness * (_DEVIATIONS * np.sqrt(recovered) + 1)
-    gains = _WORTH * (recovered - doubt) / found - added
+    # An added pixel raises F if it is more likely wanted than not.
+    gains = 2 * (recovered - doubt) / found - added
     return _BARS[gains.argmax()] if gains.max() > 0 else MAX_ODDS
 
 
@@ -95,6 +97,7 @@ def _trust_in_edges(keep: Heard, drop: Heard, edges: Heard, is_order: bool) -> f
     if not len(errors.margins):
         # The stroke fell where the model happens to miss its kind.
         return -MAX_ODDS if is_order and edges.apartness() > _APART_ORDERED[1] else cautious
+    cautious += _TRUST_RECOUNTED * len(errors.margins) / len(drop.margins)
     bold = _TRUST_DISPROVED - float(np.quantile(errors.margins, _MOST_OF))
     if not has_keep:  # The spheres hold no edge that is unlike the marks.
         return bold if is_order else _TRUST_ALONE

@@ -11,25 +11,29 @@ Places = NDArray[np.int32]
 
 # In pixels: how far an edge is followed each way. Tuned on scans and on drawn lessons.
 STEPS = 20
+# Two pixels are wholly alike up to a turn of 23° and a change of 8% in contrast, and then less and less.
+_TURN_COST, _STEP_ROOM = 0.7, 1.15
+# An edge is followed no further once the likenesses on the way multiply to this.
+_FAINTEST = 0.05
 _DOWN, _RIGHT = NORMAL.start + 1, NORMAL.start
 _F = np.float32
 
 
 @kernel
-def pooled(contexts: NDArray[np.float32], rows: Places, columns: Places, steps: int) -> NDArray[np.float32]:
-    """For pixels in reading order. A result depends on those up to `steps` away."""
+def pooled(contexts: NDArray[np.float32], rows: Places, columns: Places) -> NDArray[np.float32]:
+    """For pixels in reading order. A result depends on those up to `STEPS` away."""
     nexts, likenesses = _links(contexts, rows, columns)
     found = contexts.copy()
     for pixel in range(len(rows)):
         weights, sums = _F(1), found[pixel]
         for way in range(2):
             link, likeness = 2 * pixel + way, _F(1)
-            for taken in range(steps):
+            for taken in range(STEPS):
                 likeness *= likenesses[link]
-                if likeness < 0.05:
+                if likeness < _FAINTEST:
                     break
                 link = nexts[link]
-                weight, other = likeness * (_F(1) - _F(taken) / _F(steps)), contexts[link // 2]
+                weight, other = likeness * (_F(1) - _F(taken) / _F(STEPS)), contexts[link // 2]
                 weights += weight
                 for measure in range(len(sums)):
                     sums[measure] += weight * other[measure]
@@ -55,7 +59,9 @@ def _links(contexts: NDArray[np.float32], rows: Places, columns: Places) -> tupl
             right = columns[other] - column
             one, two = contexts[pixel], contexts[other]
             cosine = one[_DOWN] * two[_DOWN] + one[_RIGHT] * two[_RIGHT]
-            likeness = min(2 * cosine * cosine - 0.7, 1.15 - 2 * abs(one[CONTRAST] - two[CONTRAST]), 1)
+            likeness = min(
+                2 * cosine * cosine - _TURN_COST, _STEP_ROOM - 2 * abs(one[CONTRAST] - two[CONTRAST]), 1
+            )
             ours, theirs = down * one[_RIGHT] - right * one[_DOWN], down * two[_RIGHT] - right * two[_DOWN]
             for link, onward, lead in (
                 (2 * pixel + (ours > 0), 2 * other + (theirs > 0), likeness * abs(ours)),

@@ -26,7 +26,7 @@ from .context import (
     measure_contrasts,
     move_to_slopes,
 )
-from .pooling import STEPS, Places, pooled
+from .pooling import Places, pooled
 
 Sample = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -169,7 +169,7 @@ class BandView:
         )
         if hasattr(view.base, "descriptors_at"):
             found[:, LEARNED] = view.base.descriptors_at(rows, columns)[:, (0, -1)]
-        return pooled(found, rows, columns, STEPS)
+        return pooled(found, rows, columns)
 
     def _places(self, rows: Places, columns: Places) -> tuple[Places, Places]:
         rows, columns = rows - np.int32(self._rows[0]), columns.copy()
