@@ -80,7 +80,7 @@ def forest_chances(
 
 
 def shown_through(sample: Sample) -> Sample:
-    """A harder page: its own writing shows through from the back, a little blurred, and there is more noise."""
+    """A harder page, with more noise, and its own writing showing through from the back."""
     page = sample.image.astype(np.float32)
     back = np.minimum(cv2.GaussianBlur(page[::-1, ::-1], (0, 0), 1) / np.median(page), 1)
     harder = page * (1 - SHOW_THROUGH * (1 - back)) + np.random.default_rng(0).normal(0, 3, page.shape)

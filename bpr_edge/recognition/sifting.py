@@ -24,7 +24,7 @@ _UNLIKE_ACROSS = 0.3
 _APART, _MIDDLE = 2.0, 0.4
 # In tolerances: how far marks reach if they are not.
 _NEARLY_THE_SAME = 3.0
-# A pixel is a stranger if it lies further from the population than this share of the marks.
+# A stranger lies further from the population than this share of those beside the marks.
 _USUAL = 0.98
 # If a smaller share of the edges than this is unlike the drop marks, next to nothing would be left.
 _FEW_LEFT = 0.15
@@ -112,11 +112,12 @@ def with_anchors(examples: Examples, last_resort: NDArray[np.float32], *, is_loc
     return examples.take(stays)
 
 
-def strangers(examples: Examples, population: Examples) -> Examples:
-    """The unmarked pixels that are like nothing where the marks were sampled, such as a page's far border."""
+def strangers(examples: Examples, population: Examples, is_beside: NDArray[np.bool_]) -> Examples:
+    """The pixels away from the marks that are like nothing beside them, such as a page's far border."""
+    if is_beside.all():
+        return examples.take(~is_beside)
     distances = squared_distances(examples.contexts, population.contexts).min(axis=1)
-    marked = examples.labels != UNMARKED
-    return examples.take(~marked & (distances > np.quantile(distances[marked], _USUAL)))
+    return examples.take(~is_beside & (distances > np.quantile(distances[is_beside], _USUAL)))
 
 
 def merged(earlier: Examples, later: Examples, most: int) -> Examples:

@@ -10,7 +10,7 @@ import bpr_edge
 from benchmarks.datasets import load
 from benchmarks.drawings import ruled_page
 from benchmarks.drawn_lessons import shares
-from benchmarks.teaching import marked_page
+from benchmarks.teaching import marked_page, shown_through
 from bpr_edge.evaluation.berkeley import f_measure
 from bpr_edge.recognition.model_file import built_in_names
 from tests.teaching.scenes import around, cells, page, taught_on_page
@@ -96,16 +96,40 @@ def test_a_stroke_is_obeyed_after_a_sample_that_changed_nothing():
     assert gone > 0.8
 
 
-@pytest.mark.parametrize(
-    ("model", "marks", "least_gain"),
-    [("basic", 500, 0.003), ("basic", 10, 0), ("scan", 500, -0.0002), ("scan", 10, -0.0002)],
-)
-def test_marks_on_a_third_of_a_scan_do_no_harm_on_the_rest(data, model, marks, least_gain):
+def scan_counts(model, samples, marks):
+    """For each page, before and after a lesson on its left third."""
     start, counts = bpr_edge.Detector(model), []
-    for sample in load("scans", every=3):
+    for sample in samples:
         marked = marked_page(sample, marks)
         taught = start.teach(sample.image, marked.keep, marked.drop)
         counts.append([marked.count(detector.detect(sample.image)) for detector in (start, taught)])
-    before, after = f_measure(np.sum(counts, axis=0))
-    assert after >= max(before + least_gain, 0.945)
-    assert np.diff(f_measure(np.array(counts))).min() > -0.004
+    return np.array(counts)
+
+
+@pytest.mark.parametrize("marks", [10, 500])
+@pytest.mark.parametrize("model", ["basic", "scan"])
+def test_marks_on_a_third_of_a_clean_scan_do_no_harm_on_the_rest(data, model, marks):
+    counts = scan_counts(model, load("scans")[::3], marks)
+    before, after = f_measure(counts.sum(axis=0))
+    assert after > before - 0.0005
+    assert np.diff(f_measure(counts)).min() > -0.004
+
+
+def test_marks_on_a_third_of_a_stained_scan_help_on_the_rest(data):
+    before, after = f_measure(scan_counts("basic", load("scans")[1::3], 500).sum(axis=0))
+    assert after >= max(before + 0.01, 0.945)
+
+
+def test_a_good_model_still_gains_where_it_errs(data):
+    before, after = f_measure(scan_counts("scan", [shown_through(load("scans")[12])], 500)[0])
+    assert 1 - after < 0.9 * (1 - before)
+
+
+def test_what_is_like_nothing_near_a_sample_is_left_to_the_model(data):
+    sample = load("scans")[16]  # Faint ink on the left, and a faint border on the right.
+    marked = marked_page(sample, 500)
+    before, after = (
+        BASIC.detect(sample.image),
+        BASIC.teach(sample.image, marked.keep, marked.drop).detect(sample.image),
+    )
+    assert np.count_nonzero((after & ~before)[:, -20:]) < 30

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.bands import share
 from bpr_edge.recognition.lesson import DROP, KEEP, UNMARKED, Examples
-from bpr_edge.recognition.sifting import are_indistinct
+from bpr_edge.recognition.sifting import are_indistinct, strangers
 
 from .brushwork import Brushwork
 from .candidates import Candidates, Proposer
@@ -28,16 +28,18 @@ class Findings(NamedTuple):
 
     examples: Examples
     population: Examples  # An even sample of the candidates among which the marks were made.
+    strangers: Examples  # Pixels elsewhere that are like none of those.
     counts: NDArray[np.int64]  # For each label, its separate marks.
     is_order: NDArray[np.bool_]  # For each label, whether its marks are to be obeyed, or are a sample.
     material: NDArray[np.float64]
 
     @classmethod
     def joined(cls, parts: Sequence["Findings"]) -> "Findings":
-        examples, populations, counts, orders, materials = zip(*parts, strict=True)
+        examples, populations, unlike, counts, orders, materials = zip(*parts, strict=True)
         return cls(
             Examples.joined(examples),
             Examples.joined(populations),
+            Examples.joined(unlike),
             np.sum(counts, axis=0),
             np.any(orders, axis=0),
             np.median(materials, axis=0),
@@ -84,7 +86,8 @@ class Exercise:
         pixels = self.candidates.take(at)
         brushwork = Brushwork.of(marking, at, labels, pixels)
         # A sample says nothing of how common things are elsewhere.
-        among = sample(self.real & (brushwork.is_order.any() or self._beside(marking)), _POPULATION * most)
+        is_beside = self._beside(marking) | brushwork.is_order.any()
+        among = sample(self.real & is_beside, _POPULATION * most)
         contexts = self._contexts(np.concatenate([at, among])) / TOLERANCE
         examples = Examples(contexts[: len(at)], labels.astype(np.int64), pixels.margins)
         population = Examples(
@@ -94,7 +97,10 @@ class Exercise:
         if are_indistinct(examples):
             faults = [*faults, "keep and drop marks contradict each other: they lie on edges that look alike"]
         meant, material = ~brushwork.unmeant(examples, self.contrasts[at]), self.view.survey.material
-        findings = Findings(examples.take(meant), population, marking.counts, brushwork.is_order, material)
+        unlike = strangers(examples, population, is_beside[at])
+        findings = Findings(
+            examples.take(meant), population, unlike, marking.counts, brushwork.is_order, material
+        )
         return Sampled(findings, pixels.take(meant), faults)
 
     def _beside(self, marking: Marking) -> NDArray[np.bool_]:

@@ -34,9 +34,11 @@ from .view import MATERIAL_LENGTH, views_for
 _SENSITIVITY_SPAN = 3.0
 # Evidence under this is none: the next lesson is asked, and after the last the model's word stands.
 SILENT = 0.25
-# In pixels: a chain that a lesson adds, or leaves of a longer one, is a crumb under this. A sure pixel
-# counts for several. Tuned on scans and on drawn lessons.
-_SHORTEST, _SUREST = 10, 3 * THRESHOLD
+# In pixels: a chain that a lesson adds, or leaves of a longer one, is a crumb under this. Tuned on scans and
+# on drawn lessons.
+_SHORTEST = 10
+# A sure pixel counts for more than one. Most if it was added, since gaps part those from a model's own edges.
+_SUREST_LEFT, _SUREST_ADDED = THRESHOLD * 3 // 2, THRESHOLD * 3
 
 
 class Verdicts(NamedTuple):
@@ -89,12 +91,13 @@ class TaughtScanner(Scanner):
         height, width, untaught = self.picture.height, self.picture.width, self.proposer.bitmap
         shortest = min(_SHORTEST, height, width)
         wanted, whole, long_before = (empty_bitmap(height, width) for _ in range(3))
-        by_ridge, by_length = Tier(THRESHOLD, _SUREST, 0, shortest * THRESHOLD), Tier(1, 1, 0, shortest)
+        by_ridge, by_length = Tier(THRESHOLD, 255, 0, shortest * THRESHOLD), Tier(1, 1, 0, shortest)
 
         def link(band: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
             top, bottom = band
             now = in_words(self.band_ridges(top, bottom) if ridges is None else ridges[top:bottom])
             before = in_words(to_array(untaught[top : bottom + 2 * MARGIN], width).view(np.uint8))
+            now = np.minimum(now, _SUREST_ADDED - before * np.uint8(_SUREST_ADDED - _SUREST_LEFT))
             link_band(now, top, by_ridge._replace(quorum=0), wanted)
             return link_band(now, top, by_ridge, whole), link_band(before, top, by_length, long_before)
 

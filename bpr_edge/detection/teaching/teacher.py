@@ -20,7 +20,7 @@ from bpr_edge.recognition.lesson import (
     same_material,
 )
 from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.sifting import drops_a_kind, merged, strangers, thinned, with_anchors
+from bpr_edge.recognition.sifting import drops_a_kind, merged, thinned, with_anchors
 from bpr_edge.recognition.trusting import Heard, priors
 
 from .candidates import Proposer, untaught
@@ -89,8 +89,7 @@ def with_lesson(model: Model, setting: Setting, findings: Findings, effort: int 
     elif KEEP not in examples.labels:
         findings = findings._replace(is_order=np.arange(DROP + 1) == DROP)
     cache = varied(with_anchors(thinned(examples, most), BY_DIRECTION, is_local=is_local), lacking)
-    if not findings.is_order.any():
-        cache = thinned(Examples.joined([cache, strangers(examples, findings.population)]), most)
+    cache = thinned(Examples.joined([cache, findings.strangers]), most)
     if earlier:
         cache = merged(earlier.cache._replace(contexts=earlier.cache.contexts / TOLERANCE), cache, most)
     learned = learn(cache, max(effort, 2 if earlier else 1))
