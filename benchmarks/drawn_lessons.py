@@ -56,31 +56,23 @@ def _border(mask: Mask) -> Mask:
     return mask & _near(~mask, 1)
 
 
-def main() -> None:
+def summary(lessons: list[tuple[Callable[[int], Drawing], int]]) -> str:
+    """A row of the table, from each lesson's drawing and seed."""
     start = bpr_edge.Detector()
-    rows = {name: [(draw, seed) for seed in range(10)] for name, draw in KINDS.items()}
+    before = [shares(start.detect(one.image), one) for one in (draw(seed) for draw, seed in lessons)]
+    after, alone = np.stack([lesson_shares(start, *one, "keep drop", "drop") for one in lessons], axis=1)
+    pairs = np.mean(before, axis=0), after.mean(axis=0), after.min(axis=0), alone.mean(axis=0)
+    met = np.count_nonzero((after >= (LEAST_KEPT, LEAST_GONE)).all(axis=1))
+    return " ".join(f"{kept:6.3f} /{gone:5.3f}" for kept, gone in pairs) + f"  {met} of {len(lessons)}"
+
+
+def main() -> None:
+    titles = (f"{title:>13}" for title in ("untaught", "mean", "worst", "drop alone"))
+    print(f"{'Wanted kept / unwanted gone':30}", *titles, " met")
+    for name, draw in KINDS.items():
+        print(f"{name:30}", summary([(draw, seed) for seed in range(10)]), flush=True)
     for name, draw in ("varied pages", varied_page), ("varied cells", varied_cells):
-        rows[name] = [(partial(draw, kind), kind) for kind in UNSEEN_KINDS]
-    print(
-        f"{'Wanted kept / unwanted gone':30}",
-        *(f"{one:>13}" for one in ("untaught", "mean", "worst", "drop alone")),
-        "met",
-    )
-    for name, lessons in rows.items():
-        before = np.mean(
-            [shares(start.detect(one.image), one) for one in (draw(seed) for draw, seed in lessons)], axis=0
-        )
-        after, alone = np.stack(
-            [lesson_shares(start, *lesson, "keep drop", "drop") for lesson in lessons], axis=1
-        )
-        pairs = before, after.mean(axis=0), after.min(axis=0), alone.mean(axis=0)
-        met = np.count_nonzero((after >= (LEAST_KEPT, LEAST_GONE)).all(axis=1))
-        print(
-            f"{name:30}",
-            *(f"{kept:6.3f} /{gone:5.3f}" for kept, gone in pairs),
-            f"{met} of {len(lessons)}",
-            flush=True,
-        )
+        print(f"{name:30}", summary([(partial(draw, kind), kind) for kind in UNSEEN_KINDS]), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from .metric import squared_distances, two_kinds
 _LIKENESS, _LIKENESS_OF_VARIANCE = 2.2, 0.15
 # Brushed pixels with this `density_share` are no strays: against the other marks, and against all edges.
 _NO_STRAY, _NO_STRAY_ALONE = 0.999, 0.9
+# In tolerances: the least distance between the means of two kinds, where no keep mark shows the second.
+_OTHER_KIND = 7.0
 # Marks with no more than this share against each other cannot be told apart.
 _INDISTINCT = 0.56
 # Unmarked pixels with less than this share are unlike the marks.
@@ -64,9 +66,11 @@ def are_indistinct(examples: Examples) -> bool:
 
 
 def drops_a_kind(examples: Examples) -> bool:
-    """Whether the edges like the drop marks stand apart from the others, and do not shade into them."""
-    places = _places(examples.contexts[(examples.labels == UNMARKED) & examples.is_edge], examples.of(DROP))
-    return bool(np.sum(places > _MIDDLE) > _APART * (np.sum(np.abs(places) < _MIDDLE) + 1))
+    """Whether the edges like the drop marks stand apart from the others, or are most of the picture's."""
+    edges, drop = examples.contexts[(examples.labels == UNMARKED) & examples.is_edge], examples.of(DROP)
+    places = _places(edges, drop)
+    is_apart = np.sum(places > _MIDDLE) > _APART * (np.sum(np.abs(places) < _MIDDLE) + 1)
+    return bool(is_apart or 2 * np.sum(_spared(edges, drop, is_local=True)) < len(edges))
 
 
 def strays(examples: Examples, strokes: NDArray[np.int64], aims: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -83,6 +87,10 @@ def strays(examples: Examples, strokes: NDArray[np.int64], aims: NDArray[np.floa
     both = others | (labels == DROP)
     found[both] = (two_kinds(contexts[both], ~others[both], aims[both] ** 2) > 0) == others[both]
     found &= strokes != 0
+    meant = contexts[(labels == DROP) & ~found]
+    if not has_keep and found.any() and len(meant):
+        # Where all edges are of one kind, its two sides are parted instead. They lie close together.
+        found &= np.linalg.norm(contexts[found].mean(axis=0) - meant.mean(axis=0)) > _OTHER_KIND
     shares = density_share(contexts[found], examples.of(DROP), contexts[others], narrowing=False)
     shares = np.where(others[found], 1 - shares, shares)
     at = np.flatnonzero(found)

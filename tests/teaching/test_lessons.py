@@ -71,6 +71,13 @@ def test_a_broad_drop_stroke_alone_spares_the_writing_that_it_crosses():
     assert gone >= 0.9
 
 
+def test_a_drop_stroke_alone_carries_over_from_a_picture_with_no_other_edges():
+    assert (
+        min(lesson_shares(BASIC, KINDS["very faint handwriting"], seed, "drop")[1] for seed in range(3))
+        > 0.95
+    )
+
+
 @pytest.mark.parametrize("draw", [ruled_page, scratched_cells])
 def test_a_drawing_without_noise_is_learned_too(draw):
     kept, gone = lesson_shares(BASIC, lambda seed: draw(seed, noise=0), 20)
