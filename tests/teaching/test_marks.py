@@ -77,6 +77,16 @@ def test_a_mask_may_come_in_any_form(form):
     assert BASIC.teach(IMAGE, drop=form(DROP)).model.digest == BASIC.teach(IMAGE, drop=DROP).model.digest
 
 
+def test_flooding_half_a_picture_marks_its_edges():
+    drawn = [three_kinds(seed) for seed in range(2)]
+    upper, lower = np.tile(drawn[0][:40], (5, 3)), np.tile(drawn[0][40:160], (2, 3))
+    image = np.vstack([upper, lower])
+    bars = box(0, len(upper), 0, image.shape[1], image.shape)
+    edges = BASIC.teach(image, keep=~bars, drop=bars).detect(drawn[1])
+    assert found_share(edges, BARS[1]) < 0.1
+    assert found_share(edges, DARK_DISCS[1]) > 0.9
+
+
 def test_threads_get_the_warnings_as_text():
     with warnings.catch_warnings(action="error"):
         _, faults = give_lesson(BASIC, IMAGE, BLANK, DROP)

@@ -58,6 +58,14 @@ def test_the_cover_makes_the_decision():
     assert max(kept, gone) < 0.1
 
 
+@every_model
+def test_a_few_pixels_are_measured_as_they_are_among_all(model):
+    scanner = taught_on_page(model).scanner(IMAGE)
+    found, top, bottom = scanner.around(0, len(IMAGE))
+    band, few = scanner.views[0].band(top, bottom), np.arange(0, len(found.rows), 97)
+    assert np.array_equal(band.contexts(*found[:2], few), band.contexts(*found[:2])[few])
+
+
 def test_the_compiled_vote_is_the_plain_one():
     lesson = taught_on_page().model.lessons[0]
     contexts = lesson.cache.contexts * np.random.default_rng(0).normal(1, 0.3, lesson.cache.contexts.shape)

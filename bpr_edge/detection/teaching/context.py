@@ -105,14 +105,21 @@ def measure_context(
     columns: NDArray[np.int32],
     scale: int,
     strong: float,
+    is_brief: bool,
     out: NDArray[np.float32],
 ) -> None:
-    """Fill a row of `out` for each pixel, but for the learned measures. `strong` is the survey's."""
+    """Fill a row of `out` for each pixel, but for the learned measures. `strong` is the survey's.
+
+    If `is_brief`, only the contrast and the normal are measured, which is enough to follow an edge.
+    """
     for index in range(len(rows)):
         row, column, found = rows[index], columns[index], out[index]
         contrast, plane, down, right = _steepest(fine, row, column, scale)
         sharp, soft = fine[plane], coarse[plane]
         down, right = _steadied(sharp, row, column, down, right, scale)
+        found[0], found[20], found[21] = math.log(contrast + _TINY), right, down
+        if is_brief:
+            continue
         # From here on a place is given in scales: across the edge towards its brighter side, and along it.
         frame = row, column, down * _F(scale), right * _F(scale)
         middle, dark, bright = sharp[row, column], _at(sharp, frame, -1.5, 0), _at(sharp, frame, 1.5, 0)
@@ -123,7 +130,6 @@ def measure_context(
         for sine, cosine in _RING:
             level = _at(soft, frame, _F(12) * cosine, _F(12) * sine)
             lowest, highest, ground = min(lowest, level), max(highest, level), ground + level / _F(8)
-        found[0] = math.log(contrast + _TINY)
         found[1] = found[0] - math.log(_F(strong) + _TINY)
         found[2] = math.log(height)
         found[3] = _limited(_F(2) * (_at(soft, frame, 2, 0) - _at(soft, frame, -2, 0)) / height)
@@ -144,7 +150,6 @@ def measure_context(
             (_at(sharp, frame, 0, 7) + _at(sharp, frame, 0, -7) - _F(2) * middle) / height / 2
         )
         found[18], found[19] = right * right - down * down, _F(2) * right * down
-        found[20], found[21] = right, down
         if len(fine) > 1:
             _add_colour(fine, frame, plane, found)
         for slot in range(len(found)):

@@ -120,8 +120,10 @@ class Exercise:
             if inside.any():
                 top, bottom = rows[at[inside]].min() - STEPS, rows[at[inside]].max() + STEPS + 1
                 near = np.flatnonzero(self.real & (rows >= top) & (rows < bottom))
-                found = self.view.band(int(top), int(bottom)).contexts(rows[near], columns[near])
-                contexts[inside] = found[np.searchsorted(near, at[inside])]
+                few = np.searchsorted(near, at[inside])
+                contexts[inside] = self.view.band(int(top), int(bottom)).contexts(
+                    rows[near], columns[near], few
+                )
 
         share(describe, self._bands, self.view.base.threads)
         return contexts

@@ -19,6 +19,8 @@ _PULL = 1.25
 _CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.2
 # A mark of more pixels than this is a stroke.
 _LARGEST_DOT = 30
+# Of a mark with more pixels than this, one in so many is followed to its edge. That is plenty, and quicker.
+_FLOODED, _FLOOD_STRIDE = 2**17, 7
 
 Mask = NDArray[np.bool_]
 
@@ -69,8 +71,8 @@ def read_marks(
     for label, mask in masks.items():
         if not mask.any():
             continue
-        targets, marks = _meant(mask, found, contrasts, scale), _separate(mask)
-        sizes = np.bincount(marks)
+        at, marks = _separate(mask)
+        targets, sizes = _meant(at, mask.shape, found, contrasts, scale), np.bincount(marks)
         idle = np.bincount(marks, is_real[targets]) < _STEADY_SHARE * sizes
         idle &= np.bincount(marks, is_clear[targets]) == 0
         useful = is_real[targets] & ~idle[marks]
@@ -78,7 +80,7 @@ def read_marks(
         strokes[label, targets[useful]] = np.where(sizes[marks] > _LARGEST_DOT, marks, 0)[useful]
         counts[label] = np.count_nonzero(sizes)
         if idle.any():
-            row, column = divmod(int(np.flatnonzero(mask)[idle[marks].argmax()]), mask.shape[1])
+            row, column = divmod(int(at[idle[marks].argmax()]), mask.shape[1])
             faults.append(
                 f"{np.count_nonzero(idle)} of {counts[label]} {MARK_NAMES[label]} marks "
                 f"touch no edge (the first is at row {row}, column {column})"
@@ -92,18 +94,25 @@ def read_marks(
 
 
 def _meant(
-    mask: NDArray[np.bool_], found: Candidates, contrasts: NDArray[np.float32], scale: int
+    at: NDArray[np.intp],
+    shape: tuple[int, ...],
+    found: Candidates,
+    contrasts: NDArray[np.float32],
+    scale: int,
 ) -> NDArray[np.intp]:
     """For each marked pixel in reading order, the candidate that it means, or -1."""
-    row_starts = np.searchsorted(found.rows, np.arange(len(mask) + 1))
-    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    row_starts = np.searchsorted(found.rows, np.arange(shape[0] + 1))
+    rows, columns = np.divmod(at, shape[1])
     return _pulled(rows, columns, row_starts, found.columns, contrasts, _REACH * scale, _PULL * scale)
 
 
-def _separate(mask: NDArray[np.bool_]) -> NDArray[np.uint32]:
-    """For each marked pixel in reading order, a number that it shares with those that it is joined to."""
+def _separate(mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    """Marked pixels in reading order, and for each a number that it shares with those joined to it."""
     chains = Chains(*find_chains(in_words(mask.view(np.uint8)), 1, 1, 0, 0))
-    return chains.roots[chains.labels]
+    at, marks = np.flatnonzero(mask), chains.roots[chains.labels]
+    heard = (np.bincount(marks) <= _FLOODED)[marks]
+    heard[::_FLOOD_STRIDE] = True
+    return at[heard], marks[heard]
 
 
 @kernel

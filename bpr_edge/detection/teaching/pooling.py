@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel, step
+from bpr_edge.compiled import kernel
 
 from .context import CONTRAST, NORMAL
 
 Places = NDArray[np.int32]
+Links = tuple[NDArray[np.uint32], NDArray[np.float32]]
 
 # In pixels: how far an edge is followed each way. Tuned on scans and on drawn lessons.
 STEPS = 20
@@ -19,13 +20,25 @@ _DOWN, _RIGHT = NORMAL.start + 1, NORMAL.start
 _F = np.float32
 
 
+def reached(links: Links, at: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The pixels that the pooled contexts of some depend on."""
+    nexts, likenesses = links
+    is_reached, ends = np.zeros(len(nexts), bool), np.concatenate([2 * at, 2 * at + 1])
+    for _ in range(STEPS + 1):
+        is_reached[ends] = True
+        ends = nexts[ends[likenesses[ends] > 0]]
+    return np.flatnonzero(is_reached[::2] | is_reached[1::2])
+
+
 @kernel
-def pooled(contexts: NDArray[np.float32], rows: Places, columns: Places) -> NDArray[np.float32]:
-    """For pixels in reading order. A result depends on those up to `STEPS` away."""
-    nexts, likenesses = _links(contexts, rows, columns)
-    found = contexts.copy()
-    for pixel in range(len(rows)):
-        weights, sums = _F(1), found[pixel]
+def pooled(contexts: NDArray[np.float32], links: Links, at: NDArray[np.intp]) -> NDArray[np.float32]:
+    """The contexts `at`, each averaged with those up to `STEPS` away along its edge."""
+    nexts, likenesses = links
+    found = np.empty((len(at), contexts.shape[1]), np.float32)
+    for index, pixel in enumerate(at):
+        weights, sums = _F(1), found[index]
+        for measure in range(len(sums)):
+            sums[measure] = contexts[pixel, measure]
         for way in range(2):
             link, likeness = 2 * pixel + way, _F(1)
             for taken in range(STEPS):
@@ -42,9 +55,9 @@ def pooled(contexts: NDArray[np.float32], rows: Places, columns: Places) -> NDAr
     return found
 
 
-@step
-def _links(contexts: NDArray[np.float32], rows: Places, columns: Places) -> tuple:
-    """For each pixel and each way along its edge: the link that follows, and how alike their pixels are."""
+@kernel
+def linked(contexts: NDArray[np.float32], rows: Places, columns: Places) -> Links:
+    """For pixels in reading order, each way along their edges: the next link, and how alike the two are."""
     count = len(rows)
     nexts, likenesses = np.zeros(2 * count, np.uint32), np.zeros(2 * count, np.float32)
     leads = np.zeros(2 * count, np.float32)

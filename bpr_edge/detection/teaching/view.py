@@ -26,7 +26,7 @@ from .context import (
     measure_contrasts,
     move_to_slopes,
 )
-from .pooling import Places, pooled
+from .pooling import Places, linked, pooled, reached
 
 Sample = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -159,17 +159,28 @@ class BandView:
         measure_contrasts(self._fine, *self._places(rows, columns), self.view.scale, found)
         return found
 
-    def contexts(self, rows: Places, columns: Places) -> NDArray[np.float32]:
-        """For pixels in reading order, a column for each of `TOLERANCES`, averaged along their edges."""
-        view = self.view
-        found = np.zeros((len(rows), len(TOLERANCES)), np.float32)
-        coarse = view.planes(*self._rows, COARSE)
-        measure_context(
-            self._fine, coarse, *self._places(rows, columns), view.scale, view.survey.strong, found
-        )
-        if hasattr(view.base, "descriptors_at"):
+    def contexts(
+        self, rows: Places, columns: Places, few: NDArray[np.intp] | None = None
+    ) -> NDArray[np.float32]:
+        """For pixels in reading order, or a `few` of them, a column for each of `TOLERANCES`."""
+        coarse = self.view.planes(*self._rows, COARSE)
+        found = self._measured(coarse, rows, columns, is_brief=few is not None)
+        links = linked(found, rows, columns)
+        if few is None:
+            return pooled(found, links, np.arange(len(rows)))
+        at = reached(links, few)
+        found[at] = self._measured(coarse, rows[at], columns[at], is_brief=False)
+        return pooled(found, links, few)
+
+    def _measured(
+        self, coarse: Planes, rows: Places, columns: Places, *, is_brief: bool
+    ) -> NDArray[np.float32]:
+        view, found = self.view, np.zeros((len(rows), len(TOLERANCES)), np.float32)
+        places = self._places(rows, columns)
+        measure_context(self._fine, coarse, *places, view.scale, view.survey.strong, is_brief, found)
+        if hasattr(view.base, "descriptors_at") and not is_brief:
             found[:, LEARNED] = view.base.descriptors_at(rows, columns)[:, (0, -1)]
-        return pooled(found, rows, columns)
+        return found
 
     def _places(self, rows: Places, columns: Places) -> tuple[Places, Places]:
         rows, columns = rows - np.int32(self._rows[0]), columns.copy()
