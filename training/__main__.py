@@ -60,7 +60,7 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
 @output_option
 @batch_option
 @click.option("--synthetic-steps", default=16_000, help="Steps on synthetic pages alone, which come first.")
-@click.option("--steps", default=5_000, help="Steps on synthetic and real pages.")
+@click.option("--steps", default=8_000, help="Steps on synthetic and real pages.")
 @click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
 def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
     """Borders of ink, from synthetic pages and DIBCO's."""

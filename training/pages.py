@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 
 from benchmarks.datasets import DATA
 
@@ -80,7 +81,11 @@ class Pages:
         fading = torch.sigmoid(2 * clouds(count, SIDE, 16, 128)) * uniform(count, 0, 0.75)
         mottling = clouds(count, SIDE, 2, 8) * uniform(count, 0, 0.2)
         pooling = (blur(ink, 1.5 * zoom) - 0.7) * uniform(count, -0.3, 0.9)
-        density = depth * (1 - fading) * (1 + mottling + pooling).clamp(0.15, 1.5)
+        body = F.max_pool2d(blur(ink, 2.5 * zoom), 5, stride=1, padding=2)
+        pressure = 1 + 0.35 * clouds(count, SIDE, 16, 64)
+        hairlines = ((0.85 - body) / 0.4 * pressure).clamp(0, 1) * uniform(count, -0.5, 0.8).clamp(min=0)
+        paling = (hairlines * ink).sum((2, 3), keepdim=True) / (ink.sum((2, 3), keepdim=True) + 1)
+        density = depth * (1 - torch.maximum(fading, hairlines)) * (1 + mottling + pooling).clamp(0.15, 1.5)
         halo = blur(ink, uniform(count, 2, 6) * zoom) * chance(count, 0.3) * uniform(count, 0, 0.6) * depth
         spread = blur(ink, uniform(count, 0.4, 1.15) * zoom.clamp(min=0.8))
         paper = uniform(count, 0.5, 0.95) * (
@@ -88,7 +93,7 @@ class Pages:
         )
         paper = paper * (1 + _grain(count) * log_uniform(count, 0.01, 0.2) * depth)
         page = paper * (1 - halo) * (1 - (spread * density).clamp(max=0.98))
-        usual = depth * (1 - fading.mean((2, 3), keepdim=True))
+        usual = depth * (1 - torch.maximum(fading.mean((2, 3), keepdim=True), paling))
         return torch.cat([page, ink, usual.expand_as(ink), (1 - depth).expand_as(ink)], 1)
 
     def _show_through(self, zoom: Tensor) -> Tensor:

@@ -69,6 +69,11 @@ def handwritten(random: np.random.Generator) -> NDArray[np.float32]:
                 cv2.line(sheet, start, end, 255, round(width))
             if random.random() < 0.4:
                 cv2.circle(sheet, (points[10][0], int(baseline - 1.7 * height)), round(thinnest), 255, -1)
+            if random.random() < 0.35:  # The bar of a t, or a flourish.
+                x, y = points[random.integers(len(points))][0], baseline - random.uniform(0.9, 2) * height
+                axes = round(height * random.uniform(1, 5)), round(height * random.uniform(0, 1) ** 3)
+                tilt, pen = random.normal(-3, 5), round(thinnest * random.uniform(1, 1.5))
+                cv2.ellipse(sheet, (x, int(y)), axes, tilt, 200, 340, 255, pen)
             if random.random() < 0.04:  # A blot.
                 cv2.circle(
                     sheet, (points[0][0], int(baseline + height)), int(random.integers(8, 34)), 255, -1
