@@ -13,6 +13,7 @@ from PIL import Image
 from skimage.feature import canny
 
 from benchmarks.datasets import DATA, SCAN_RADIUS, Sample, load, score, score_soft
+from benchmarks.regions import covering
 from bpr_edge import Detector
 from bpr_edge.detection.learned.scanner import candidates
 from bpr_edge.detection.linking import THRESHOLD
@@ -36,6 +37,8 @@ def scores(model: str) -> None:
         sets["scans"] = load("scans")
     for name, samples in sets.items():
         _report(name, detector, samples)
+    if detector.model.front_end.kind == "photo":
+        print(f"covering: {covering(detector.segment, sets['bsds colour']):.3f}")
 
 
 @main.command()

@@ -19,7 +19,7 @@ from .unlabelled import unlabelled
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
 PHOTO_CUT = Cut(threshold=0.22, quorum=2.0)
-SCAN_CUT = Cut(threshold=0.3, quorum=15.0)
+SCAN_CUT = Cut(threshold=0.45, quorum=40.0)
 CALIBRATION_CROPS = 32
 
 output_option = click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
@@ -50,9 +50,12 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
     checkpoint, eyes, drawn = output.with_suffix(".pt"), Eyes(), labelled()
     outline = partial(outlined, eyes, train_decoder(eyes, drawn, teacher_steps, checkpoint))
     pictures = photo.course(drawn, [*map(outline, drawn)], [*map(outline, unlabelled(more_photographs))])
-    batches = photo.batches(pictures, batch)
-    bank = fit(Bank(PHOTO), photo.loss, batches, steps, rate=3e-3, decay=0.07, checkpoint=checkpoint)
-    weights = bank.quantised(recoloured(crops(pictures, CALIBRATION_CROPS)[:, :3]))
+    train = partial(fit, loss=photo.loss, decay=0.07, checkpoint=checkpoint)
+    bank = Bank(PHOTO._replace(block=photo.COARSE_BLOCK))
+    batches = photo.batches(pictures, batch, photo.CELLS * photo.COARSE_BLOCK)
+    bank = train(bank, batches=batches, steps=steps, rate=3e-3).with_block(PHOTO.block)
+    bank = train(bank, batches=photo.batches(pictures, batch, photo.SIDE), steps=steps // 6, rate=1e-3)
+    weights = bank.quantised(recoloured(crops(pictures, CALIBRATION_CROPS, photo.SIDE)[:, :3]))
     assemble("photo", weights, photo.cover_examples(pictures), PHOTO_CUT, photo.DESCRIPTION).save(output)
 
 

@@ -55,6 +55,23 @@ class Bank(nn.Module):
         return parts.permute(0, 2, 4, 1, 5, 3).reshape(count, DESCRIPTOR_LENGTH, height, width).float()
 
     @torch.no_grad()
+    def with_block(self, block: int) -> "Bank":
+        """A bank for smaller blocks, which sees a picture as this one sees it enlarged."""
+        old, state = self.layout.block, self.state_dict()
+        enlarge = F.interpolate(torch.eye(3 * block)[None], 3 * old, mode="linear")[0].view(3, block, 3, old)
+        shrink = F.interpolate(torch.eye(old)[None], block, mode="linear")[0]
+        first, head = "hidden.down0_0.0.weight", (old, DESCRIPTOR_LENGTH, old)
+        # Capitals are cells, and small letters pixels within them.
+        kernel = state[first].cpu().unflatten(1, (old, old, -1))
+        state[first] = torch.einsum("oyxcYX,VvYy,UuXx->ovucVU", kernel, enlarge, enlarge).flatten(1, 3)
+        for name in "head.weight", "head.bias":
+            parts = state[name].cpu().unflatten(0, head)
+            state[name] = torch.einsum("ypx...,yv,xu->vpu...", parts, shrink, shrink).flatten(0, 2)
+        finer = Bank(self.layout._replace(block=block))
+        finer.load_state_dict(state)
+        return finer
+
+    @torch.no_grad()
     def quantised(self, pictures: Tensor) -> dict[str, NDArray]:
         """The weights of a model file, with each layer's range fitted to typical pictures."""
         inputs, outputs = self._observe(pictures)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from bpr_edge.detection.learned.layout import PHOTO
+
 from .bank import Bank
 from .fitting import half_precision
 from .imaging import as_examples, blur, grey, slopes
@@ -14,6 +16,9 @@ from .photographs import crops, drawings, outline_loss, recoloured
 
 DESCRIPTION = "Outlines of objects in photographs. Trained on BSDS500, which is for non-commercial research."
 DRAWN_SHARE = 1 / 64
+# Crops have this many cells on a side. Most of the training is on larger cells, which are cheaper.
+CELLS, COARSE_BLOCK = 64, 4
+SIDE = CELLS * PHOTO.block
 # The rest of a descriptor is easily learned, and its targets are slow to make.
 CROPS_FOR_THE_REST = 2
 # The teacher agrees with the labellers better than they do with one another, so it has the larger say.
@@ -29,12 +34,12 @@ def course(labelled: Sequence[Tensor], taught: Sequence[Tensor], others: Sequenc
     return [*blended, *blended, *others]
 
 
-def batches(pictures: Sequence[Tensor], size: int) -> Iterator[Tensor]:
+def batches(pictures: Sequence[Tensor], size: int, side: int) -> Iterator[Tensor]:
     """Fresh crops with their outlines."""
     while True:
-        cut = crops(pictures, size)
+        cut = crops(pictures, size, side)
         if torch.rand(()) < size * DRAWN_SHARE:
-            cut[torch.randint(size, (1,))] = drawings(1)
+            cut[torch.randint(size, (1,))] = drawings(1)[..., :side, :side]
         yield cut
 
 

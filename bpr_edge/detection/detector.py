@@ -13,7 +13,7 @@ from bpr_edge.recognition.model_file import load_model
 
 from .bands import PIXELS_PER_THREAD, available_cores
 from .bitmap import to_packed
-from .front_ends import make_ready
+from .front_ends import THREAD_APPETITE, make_ready
 from .picture import Picture, RowSource
 from .scanner import Scanner
 
@@ -165,7 +165,8 @@ class Detector:
 
     def threads_for(self, picture: Picture) -> int:
         """As many threads as are allowed and worth waking."""
-        useful = picture.height * picture.width // PIXELS_PER_THREAD
+        appetite = THREAD_APPETITE.get(self.model.front_end.kind, 1)
+        useful = appetite * picture.height * picture.width // PIXELS_PER_THREAD
         return min(self.threads or available_cores(), useful) if useful > 1 else 1
 
     def _scanner(self, picture: Picture) -> Scanner:

@@ -17,6 +17,8 @@ FRONT_ENDS = {
     ("photo", 1): "bpr_edge.detection.learned.front_end:PhotoFrontEnd",
     ("scan", 1): "bpr_edge.detection.learned.front_end:ScanFrontEnd",
 }
+# A filter bank is worth a second thread on a picture this many times smaller.
+THREAD_APPETITE = {"photo": 2, "scan": 2}
 
 
 class ReadyFrontEnd(Protocol):

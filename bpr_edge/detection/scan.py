@@ -115,7 +115,7 @@ def _scan_band(
     cell_gains, down, across = grid
     smoother, spacing = plan.smoother, plan.spacing
     spread_to = -1  # The last row of the grid that has been spread to full width.
-    run_count = np.intp(0)
+    run_count = int(np.intp(0))  # A plain 0 would be a type of its own, and compile the steps twice.
     for row in range(top - 1 - 2 * (spacing + smoother.reach), top + len(out) + 1):
         smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
         if row < top - 1:
@@ -253,7 +253,7 @@ def _recognise_row(
         out[x] = 0
     columns, weights = memory.view(np.int32), None if wheel is None else read_wheel(wheel)
     for listed in range(runs, runs + run_count):
-        x = np.intp(columns[np.uintp(listed)])
+        x = int(np.intp(columns[np.uintp(listed)]))
         gain = _gain(memory, gains, x)
         window = _window_at(memory, plan, rows, x, gain)
         found = _matched(window, table, weights)

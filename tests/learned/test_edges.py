@@ -67,10 +67,10 @@ def test_scan_reads_a_negative_and_coloured_ink():
 
 
 @pytest.mark.parametrize("bed", [20, 90, 300])
-def test_a_page_on_a_dark_bed_is_not_taken_for_a_negative(bed):
+def test_scan_ignores_the_scanners_bed(bed):
     image, outside = page()
-    edges = Detector("scan").detect(np.pad(image, bed, constant_values=12))[bed:-bed, bed:-bed]
-    assert min(agreement(edges[5:-5, 5:-5], outside[5:-5, 5:-5], 2)) > 0.95
+    on_bed, outside = np.pad(image, bed, constant_values=12), np.pad(outside, bed, constant_values=99)
+    assert min(agreement(Detector("scan").detect(on_bed), outside, 2)) > 0.95
 
 
 @pytest.mark.parametrize("scale", [1, 2])

@@ -41,7 +41,7 @@ class FilterBank:
         runs = np.ascontiguousarray(pixels).reshape(rows, block, -1).view(f"V{block * channels}")
         cells = np.ascontiguousarray(runs.transpose(0, 2, 1)).view(np.uint8)
         (found,) = self._session(threads).run(None, {"cells": cells[None]})
-        runs = found.view(f"u{block}").reshape(rows, columns, block, DESCRIPTOR_LENGTH)
+        runs = found.view(f"V{block}").reshape(rows, columns, block, DESCRIPTOR_LENGTH)
         planes = np.ascontiguousarray(runs.transpose(3, 0, 2, 1)).view(np.uint8)
         return planes.reshape(DESCRIPTOR_LENGTH, rows * block, columns * block)[:, :height, :width]
 

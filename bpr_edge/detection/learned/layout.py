@@ -112,5 +112,5 @@ class Layout(NamedTuple):
                 raise ValueError(f"the filter bank's {name!r} must lie between {low} and {high}")
 
 
-PHOTO = Layout(channels=3, block=4, widths=(48, 64, 96, 128), depths=(2, 4, 5, 3))
+PHOTO = Layout(channels=3, block=3, widths=(48, 64, 96, 128), depths=(2, 4, 5, 3))
 SCAN = Layout(channels=1, block=4, widths=(32, 64, 64, 96), depths=(2, 3, 3, 2))
