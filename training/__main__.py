@@ -1,5 +1,6 @@
 """Train a learned model from nothing: ``python -m training scan -o scan.npz``."""
 
+import copy
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from .photographs import crops, labelled, recoloured
 from .unlabelled import unlabelled
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
-PHOTO_CUT = Cut(threshold=0.22, quorum=2.0)
+PHOTO_CUT = Cut(threshold=0.18, quorum=1.0)
 SCAN_CUT = Cut(threshold=0.45, quorum=40.0)
 CALIBRATION_CROPS = 32
 
@@ -54,7 +55,11 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
     bank = Bank(PHOTO._replace(block=photo.COARSE_BLOCK))
     batches = photo.batches(pictures, batch, photo.CELLS * photo.COARSE_BLOCK)
     bank = train(bank, batches=batches, steps=steps, rate=3e-3).with_block(PHOTO.block)
+    start = copy.deepcopy(bank.state_dict())
     bank = train(bank, batches=photo.batches(pictures, batch, photo.SIDE), steps=steps // 6, rate=1e-3)
+    for name, value in bank.state_dict().items():
+        if value.is_floating_point():
+            value.lerp_(start[name].to(value.device), 1 - photo.ADAPTED_SHARE)
     weights = bank.quantised(recoloured(crops(pictures, CALIBRATION_CROPS, photo.SIDE)[:, :3]))
     assemble("photo", weights, photo.cover_examples(pictures), PHOTO_CUT, photo.DESCRIPTION).save(output)
 

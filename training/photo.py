@@ -19,6 +19,8 @@ DRAWN_SHARE = 1 / 64
 # Crops have this many cells on a side. Most of the training is on larger cells, which are cheaper.
 CELLS, COARSE_BLOCK = 64, 4
 SIDE = CELLS * PHOTO.block
+# A bank scores best on things a little larger than it was trained on, so it is only partly adapted.
+ADAPTED_SHARE = 0.3
 # The rest of a descriptor is easily learned, and its targets are slow to make.
 CROPS_FOR_THE_REST = 2
 # The teacher agrees with the labellers better than they do with one another, so it has the larger say.

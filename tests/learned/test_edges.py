@@ -85,7 +85,7 @@ def test_descriptors_tell_an_outline_from_its_ground(scale):
 def test_photo_keeps_its_score_on_unseen_photographs(data):
     samples, detector = load("bsds", colour=True, every=4), Detector("photo")
     best = score_soft(detector.strength, samples, steps=15)
-    assert best > 0.74
+    assert best > 0.755
     assert score(detector.detect, samples) > best - 0.01
 
 

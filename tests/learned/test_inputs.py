@@ -54,7 +54,8 @@ def test_a_flat_picture_is_flat(name, value):
 
 def test_noise_and_gentle_shading_have_no_edges(name):
     noise = np.random.default_rng(0).normal(0, 3, (200, 300))
-    for image in (150 + noise, np.linspace(140, 150, 300) + 0 * noise, np.linspace(60, 220, 300) + noise):
+    banded = (np.linspace(*ends, 300) + 0 * noise for ends in ((140, 150), (140, 143), (230, 236)))
+    for image in (150 + noise, *banded, np.linspace(60, 220, 300) + noise):
         assert not Detector(name).detect(np.rint(image).astype(np.uint8)).any()
 
 

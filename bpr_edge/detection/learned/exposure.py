@@ -15,7 +15,7 @@ _SAMPLE_PIXELS = 2**14
 # This share of the values is cut off at each end, so that a hot pixel does not set the range.
 _CLIPPED_SHARE = 0.001
 # Stretching fewer 8-bit levels than this would turn banding and grain into edges.
-_NARROWEST_LEVELS = 64
+_NARROWEST_PAGE, _NARROWEST_PHOTOGRAPH = 64, 96
 # The paper's level at a pixel is the median at these distances along its row.
 _GROUND_OFFSETS = 19 * np.arange(-8, 9)
 _POLARITY_PIXELS = 2**12
@@ -35,7 +35,7 @@ class Exposure:
     def __init__(self, picture: Picture, reduction: int, paper: bool) -> None:
         self.picture, self.reduction = picture, reduction
         self.height, self.width = -(-picture.height // reduction), -(-picture.width // reduction)
-        self.channels = 1 if paper else 3
+        self.channels, self._narrowest = (1, _NARROWEST_PAGE) if paper else (3, _NARROWEST_PHOTOGRAPH)
         sample, runs, darkest, brightest = _survey(picture, grey=paper)
         self.is_blank = not darkest < brightest
         self.is_negative = paper and _has_bright_marks(runs)
@@ -83,7 +83,7 @@ class Exposure:
         narrowest = (brightest - darkest) / 4
         if level:
             # A mask of zeros and ones has few levels too, but they are all that it has.
-            narrowest = min(_NARROWEST_LEVELS * level, abs(brightest + float(offset) * gain) / 2)
+            narrowest = min(self._narrowest * level, abs(brightest + float(offset) * gain) / 2)
         clipped = int(len(ranked) * _CLIPPED_SHARE)
         black, white = float(ranked[clipped]), float(ranked[-1 - clipped])
         if white - black <= narrowest:
