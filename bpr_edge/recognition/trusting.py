@@ -32,6 +32,8 @@ _APART, _APART_ORDERED = (2.5, 4.5), (1.0, 2.5)
 _DEVIATIONS = 2.0
 # The share of the keep marks from which a model counts as good at finding them.
 _GOOD_RECALL = 0.8
+# Even a perfect model seems to miss this share of the keep marks, which fall on a ripple beside their edge.
+_MISPLACED = 0.004
 # Orders add up to this many times the edges that their misses suggest. Any brush meets this share of misses.
 _ORDERED_REACH, _BYSTANDERS = 3.0, 0.05
 _BARS = np.arange(1.0, 6.0, 0.25)
@@ -84,7 +86,7 @@ def _bar_to_add(keep: Heard, population: Heard, is_order: bool) -> float:
             initial=MAX_ODDS
         )
     goodness = min(found / (len(keep.margins) + 1) / _GOOD_RECALL, 1) ** 2
-    doubt = goodness * (_DEVIATIONS * np.sqrt(recovered) + 1)
+    doubt = goodness * (_DEVIATIONS * np.sqrt(recovered) + 1 + _MISPLACED * found)
     # An added pixel raises F if it is more likely wanted than not.
     gains = 2 * (recovered - doubt) / found - added
     return _BARS[gains.argmax()] if gains.max() > 0 else MAX_ODDS
