@@ -16,6 +16,8 @@ _LIKENESS, _LIKENESS_OF_VARIANCE = 2.2, 0.15
 _NO_STRAY, _NO_STRAY_ALONE = 0.999, 0.9
 # In tolerances: the least distance between the means of two kinds, where no keep mark shows the second.
 _OTHER_KIND = 7.0
+# A drop stroke that comes alone means at least this share of the model's edges under it.
+_SOME_MEANT = 0.1
 # Marks with no more than this share against each other cannot be told apart.
 _INDISTINCT = 0.56
 # Unmarked pixels with less than this share are unlike the marks.
@@ -98,6 +100,9 @@ def strays(examples: Examples, strokes: NDArray[np.int64], aims: NDArray[np.floa
         own = strokes[at] == stroke
         # Unlike both, they are a third kind of edge.
         found[at[own]] = np.median(shares[own]) < (_NO_STRAY if has_keep else _NO_STRAY_ALONE)
+        edges = (strokes == stroke) & examples.is_edge
+        if not has_keep and np.count_nonzero(edges & ~found) < _SOME_MEANT * np.count_nonzero(edges):
+            found[edges] = False  # Or the stroke would have nothing left to drop.
     return found
 
 
