@@ -1,6 +1,7 @@
 """The memory that a request may need, from its headers. Set from benchmarks/service_memory.py."""
 
 from bpr_edge.evaluation.matlab import MAX_UNPACKED_BYTES
+from bpr_edge.evaluation.room import TRAINING_BYTES
 from bpr_edge.files.formats import FORMATS, settle
 from bpr_edge.files.limits import WHOLE_IMAGE_BYTES, model_bytes
 from bpr_edge.options import DetectOptions, OutputOptions
@@ -31,6 +32,8 @@ def memory_needed(call: Call) -> int:
 
 
 def _bytes_per_pixel(call: Call) -> int:
+    if call.images.keys() & {"keep", "drop"}:
+        return TRAINING_BYTES
     if OutputOptions not in call:
         return WHOLE_IMAGE_BYTES
     settled = settle(call[OutputOptions])
