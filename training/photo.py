@@ -23,7 +23,7 @@ SIDE = CELLS * PHOTO.block
 ADAPTED_SHARE = 0.3
 # The rest of a descriptor is easily learned, and its targets are slow to make.
 CROPS_FOR_THE_REST = 2
-# The teacher agrees with the labellers better than they do with one another, so it has the larger say.
+# The labellers' share in the outlines of their own photographs; the rest is the teacher's. Not tuned.
 LABELLERS_SAY = 0.35
 
 
