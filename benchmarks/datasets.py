@@ -21,6 +21,7 @@ SCAN_RADIUS = 2.0
 # Each set's folders of images and of truth. "ink" is the scans with their strokes' centre lines.
 FOLDERS = {
     "scans": ("scans/images", "scans/truth"),
+    "scans-more": ("scans-more/images", "scans-more/truth"),
     "ink": ("scans/images", "scans/ink"),
     "uded": ("uded/images", "uded/truth"),
     "bsds": ("bsds500/images/val", "bsds500/groundTruth/val"),

@@ -1,0 +1,23 @@
+"""F on the research data does not drop. Each floor is .002 under what the shipped model scores."""
+
+import pytest
+
+from benchmarks.datasets import load, score
+from bpr_edge import Detector
+
+
+@pytest.mark.parametrize(
+    "model, dataset, floor",
+    [
+        ("basic", "scans", 0.949),
+        ("basic", "scans-more", 0.903),
+        ("basic", "uded", 0.812),
+        ("basic", "bsds", 0.566),
+        ("lines", "ink", 0.912),
+        ("scan", "scans", 0.975),
+        ("scan", "scans-more", 0.934),
+        ("photo", "bsds", 0.771),
+    ],
+)
+def test_f_holds(data, model, dataset, floor):
+    assert score(Detector(model).detect, load(dataset, colour=model == "photo")) >= floor
