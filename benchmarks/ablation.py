@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from benchmarks.datasets import SETS
 from bpr_edge import train_patterns
-from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.rule_scan import thinned
-from bpr_edge.detection.scanner import Scanner
-from bpr_edge.detection.window import RuleScanner, WindowFrontEnd
-from bpr_edge.evaluation.berkeley import count, f_measure
+from bpr_edge.detection.basic.front_end import HausdorffResponse, WindowFrontEnd
+from bpr_edge.detection.basic.hausdorff_scan import thinned
+from bpr_edge.detection.image import SourceImage
+from bpr_edge.detection.response import EdgeResponse
+from bpr_edge.evaluation.measures.berkeley import count, f_measure
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.patterns import basic_patterns, shape_and_contrast
@@ -24,7 +24,7 @@ SENSITIVITIES = (0.5, 0.45, 0.55)
 TIGHT_COSINE = 0.915
 
 
-class GradientScanner(RuleScanner):
+class GradientResponse(HausdorffResponse):
     """The window's slope, with no network and nothing rejected."""
 
     def _scan_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
@@ -49,26 +49,28 @@ def tightened(model: Model) -> Model:
 def main() -> None:
     basic = WindowFrontEnd(train_basic())
     variants = {
-        "plain gradient": lambda *given: GradientScanner(basic, *given),
-        "the nine patterns alone": WindowFrontEnd(symmetric(train_patterns(*basic_patterns()))).scanner,
-        "no vigilance cache": WindowFrontEnd(without_cache(train_basic())).scanner,
-        "the learned cover": basic.scanner,
-        "the learned cover, tightened": WindowFrontEnd(tightened(train_basic())).scanner,
-        "Hausdorff rule": WindowFrontEnd(train_basic("hausdorff")).scanner,
+        "plain gradient": lambda *given: GradientResponse(basic, *given),
+        "the nine patterns alone": WindowFrontEnd(symmetric(train_patterns(*basic_patterns()))).response,
+        "no vigilance cache": WindowFrontEnd(without_cache(train_basic())).response,
+        "the learned cover": basic.response,
+        "the learned cover, tightened": WindowFrontEnd(tightened(train_basic())).response,
+        "Hausdorff rule": WindowFrontEnd(train_basic("hausdorff")).response,
     }
     print("| |", " | ".join(SETS), "| mean | best mean |")
-    for name, make_scanner in variants.items():
-        scores = np.array([set_scores(make_scanner, dataset) for dataset in SETS])
+    for name, make_response in variants.items():
+        scores = np.array([set_scores(make_response, dataset) for dataset in SETS])
         figures = *scores[:, 0], scores[:, 0].mean(), scores.mean(axis=0).max()
         print(f"| {name} |", " | ".join(f"{f:.3f}" for f in figures), "|", flush=True)
 
 
-def set_scores(make_scanner, dataset: str) -> list[float]:
+def set_scores(make_response, dataset: str) -> list[float]:
     totals = np.zeros((len(SENSITIVITIES), 4), np.int64)
     for sample in unseen(dataset):
         for total, sensitivity in zip(totals, SENSITIVITIES, strict=True):
-            scanner: Scanner = make_scanner(Picture(sample.image), DetectOptions(sensitivity=sensitivity), 1)
-            total += count(scanner.edges(), sample.truth)
+            response: EdgeResponse = make_response(
+                SourceImage(sample.image), DetectOptions(sensitivity=sensitivity), 1
+            )
+            total += count(response.edges(), sample.truth)
     return [float(f_measure(total)) for total in totals]
 
 

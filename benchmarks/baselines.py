@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.datasets import SETS, load, score
-from bpr_edge.evaluation import baselines
+from bpr_edge.evaluation.reports import baselines
 from bpr_edge.options import CompareOptions
 
 SIGMAS = (0.7, 1.0, 1.4, 2.0)

@@ -1,4 +1,4 @@
-"""Draw the picture at the top of the README."""
+"""Draw the image at the top of the README."""
 
 from pathlib import Path
 

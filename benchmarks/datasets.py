@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bpr_edge.evaluation.berkeley import best_point, count, count_soft, even_thresholds, f_measure
 from bpr_edge.evaluation.bsds import read_mat
+from bpr_edge.evaluation.measures.berkeley import best_point, count, count_soft, even_thresholds, f_measure
 from bpr_edge.evaluation.truth import Truth
 
 DATA = Path(os.environ.get("BPR_EDGE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))

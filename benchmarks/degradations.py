@@ -1,4 +1,4 @@
-"""Seeded ways to spoil an 8-bit grey picture."""
+"""Seeded ways to spoil an 8-bit grey image."""
 
 import io
 import zlib
@@ -34,7 +34,7 @@ def jpeg(image: NDArray[np.uint8], random: np.random.Generator) -> NDArray:
 
 
 def shadow(image: NDArray[np.uint8], random: np.random.Generator) -> NDArray:
-    """Half of the picture falls to 30% of its light, over about a tenth of the diagonal."""
+    """Half of the image falls to 30% of its light, over about a tenth of the diagonal."""
     angle = random.uniform(0, 2 * np.pi)
     rows, columns = np.indices(image.shape) - np.reshape(image.shape, (2, 1, 1)) / 2
     across = (rows * np.sin(angle) + columns * np.cos(angle)) / np.hypot(*image.shape)

@@ -1,4 +1,4 @@
-"""Drawn pictures for teaching, with three brush strokes each. No threshold parts their two kinds of edge."""
+"""Drawn images for teaching, with three brush strokes each. No threshold parts their two kinds of edge."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Lessons of three strokes on one drawn picture, scored on other pictures of the kind.
+"""Lessons of three strokes on one drawn image, scored on other images of the kind.
 
 No threshold parts the wanted edges from the unwanted ones in any of these.
 """
@@ -38,7 +38,7 @@ def shares(edges: Mask, drawing: Drawing) -> tuple[float, float]:
 def lesson_shares(
     start: bpr_edge.Detector, draw: Callable[[int], Drawing], seed: int, *sides: str
 ) -> NDArray:
-    """The mean `shares` on three other pictures after a lesson on one, for each choice of its masks."""
+    """The mean `shares` on three other images after a lesson on one, for each choice of its masks."""
     lesson, others = draw(seed), [draw(1000 + 3 * seed + index) for index in range(3)]
     found = []
     for names in sides or ["keep drop"]:

@@ -4,8 +4,8 @@ import tempfile
 
 import click
 
+from benchmarks.images import WORKSPACE, jpeg_folder
 from benchmarks.measuring import DETECT, process_cost
-from benchmarks.pictures import WORKSPACE, jpeg_folder
 
 
 @click.command(help=__doc__)

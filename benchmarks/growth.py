@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 
 import bpr_edge
+from benchmarks.images import Size, checks, noise, photograph
 from benchmarks.measuring import best_times, extra_megabytes
 from benchmarks.peers import blurred_canny, slope
-from benchmarks.pictures import Size, checks, noise, photograph
-from bpr_edge.web.heap import share_one_heap
+from bpr_edge.web.serving.heap import share_one_heap
 
 Work = Callable[[], object]
 
-PICTURES: dict[str, Callable[[Size], np.ndarray]] = {
+IMAGES: dict[str, Callable[[Size], np.ndarray]] = {
     "photograph": photograph,
     "noise": noise,
     "checks": checks,
@@ -32,7 +32,7 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def truth(image: np.ndarray) -> np.ndarray:
-    """Edges that lie a little off the picture's own."""
+    """Edges that lie a little off the image's own."""
     return np.roll(blurred_canny(grey(image)), (2, 1), axis=(0, 1))
 
 
@@ -57,30 +57,28 @@ JOBS: dict[str, Callable[[np.ndarray], Work]] = {
 }
 
 
-def cost(job: str, picture: str, megapixels: float) -> np.ndarray:
+def cost(job: str, image: str, megapixels: float) -> np.ndarray:
     """Seconds, and megabytes beyond the input's."""
     height = round(866 * megapixels**0.5)
-    work, seconds = JOBS[job](PICTURES[picture]((height, round(megapixels * 1e6 / height)))), []
+    work, seconds = JOBS[job](IMAGES[image]((height, round(megapixels * 1e6 / height)))), []
     megabytes = extra_megabytes(lambda: seconds.extend(best_times([work], turns=2)))
     return np.array([*seconds, megabytes])
 
 
 @click.command(help=__doc__)
 @click.argument("jobs", nargs=-1, type=click.Choice(list(JOBS)))
-@click.option(
-    "--picture", "pictures", type=click.Choice(list(PICTURES)), multiple=True, default=list(PICTURES)
-)
+@click.option("--image", "images", type=click.Choice(list(IMAGES)), multiple=True, default=list(IMAGES))
 @click.option("--megapixels", default=10.0, help="The larger of the two sizes.")
-def main(jobs: tuple[str, ...], pictures: tuple[str, ...], megapixels: float) -> None:
+def main(jobs: tuple[str, ...], images: tuple[str, ...], megapixels: float) -> None:
     cv2.setNumThreads(1)
     share_one_heap()
     for job in jobs or JOBS:
-        for picture in pictures:
-            cost(job, picture, megapixels / 10)  # Compiling is not counted.
-            small, large = (cost(job, picture, size) for size in (megapixels / 10, megapixels))
+        for image in images:
+            cost(job, image, megapixels / 10)  # Compiling is not counted.
+            small, large = (cost(job, image, size) for size in (megapixels / 10, megapixels))
             seconds, memory = large / small
             print(
-                f"{job:18}{picture:13}{large[0]:7.2f} s, {seconds:5.1f}×;"
+                f"{job:18}{image:13}{large[0]:7.2f} s, {seconds:5.1f}×;"
                 f"{large[1] / megapixels:5.0f} bytes a pixel, {memory:4.1f}×",
                 flush=True,
             )

@@ -8,8 +8,8 @@ import numpy as np
 import tifffile
 
 import bpr_edge
+from benchmarks.images import WORKSPACE, photograph
 from benchmarks.measuring import DETECT, process_cost
-from benchmarks.pictures import WORKSPACE, photograph
 
 DEFLATE = {"compression": "zlib", "compressionargs": {"level": 1}}
 LAYOUTS = {
@@ -27,9 +27,9 @@ def huge_tiff(layout: str, side: int) -> Path:
     path = WORKSPACE / f"{layout}-{side}.tif"
     if not path.exists():
         WORKSPACE.mkdir(exist_ok=True)
-        picture = photograph((side, side), colour="colour" in layout)
-        picture = picture * np.uint16(257) if "16-bit" in layout else picture
-        tifffile.imwrite(path.with_suffix(".part"), picture, **LAYOUTS[layout])
+        image = photograph((side, side), colour="colour" in layout)
+        image = image * np.uint16(257) if "16-bit" in layout else image
+        tifffile.imwrite(path.with_suffix(".part"), image, **LAYOUTS[layout])
         path.with_suffix(".part").rename(path)
     return path
 

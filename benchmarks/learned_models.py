@@ -15,8 +15,8 @@ from skimage.feature import canny
 from benchmarks.datasets import DATA, SCAN_RADIUS, Sample, load, score, score_soft
 from benchmarks.regions import covering
 from bpr_edge import Detector
-from bpr_edge.detection.learned.scanner import candidates
-from bpr_edge.detection.linking import THRESHOLD
+from bpr_edge.detection.stages.hysteresis import THRESHOLD
+from bpr_edge.detection.unet.response import candidates
 from bpr_edge.evaluation.truth import Truth
 
 PHONE_SIZE = (4000, 3000)
@@ -56,18 +56,18 @@ def years(trained_on_2009: Path, trained_on_2010: Path) -> None:
 
 @main.command()
 def readout() -> None:
-    """The score of `photo` with the bank's first number in the cover's place, and with the cover."""
+    """The score of `photo` with the U-Net's first number in the cover's place, and with the cover."""
     detector, samples = Detector("photo"), load("bsds", colour=True)
 
     def plain(image: NDArray) -> NDArray:
-        scanner = detector.scanner(image)
-        descriptors = scanner.description.rows(0, len(image))
-        found = candidates(descriptors, scanner.relief)
-        scanner.clear_frame(found, 0)
+        response = detector.response(image)
+        descriptors = response.description.rows(0, len(image))
+        found = candidates(descriptors, response.relief)
+        response.clear_frame(found, 0)
         return found / (1 + np.exp(8 - descriptors[0] / 16))
 
     def covered(image: NDArray) -> NDArray:
-        ridges = detector.scanner(image).ridges().astype(float)
+        ridges = detector.response(image).ridges().astype(float)
         return ridges / (ridges + THRESHOLD)
 
     for name, strength in (("read-out", plain), ("cover", covered), ("cover and linking", detector.strength)):
@@ -77,7 +77,7 @@ def readout() -> None:
 @main.command()
 @click.argument("model")
 def memory(model: str) -> None:
-    """The peak memory of a process that detects one 12-MP colour picture."""
+    """The peak memory of a process that detects one 12-MP colour image."""
     with Image.open(min((DATA / "bsds500" / "images" / "val").iterdir())) as image:
         Detector(model).detect(cv2.resize(np.asarray(image), PHONE_SIZE))
     print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

@@ -10,7 +10,7 @@ from skimage.morphology import remove_small_objects, skeletonize
 
 from benchmarks.datasets import load
 from bpr_edge import Detector
-from bpr_edge.evaluation.berkeley import count, f_measure
+from bpr_edge.evaluation.measures.berkeley import count, f_measure
 
 SAUVOLA_SETTINGS = list(product((0, 0.7, 1.2), (11, 15, 25, 51), (0.05, 0.075, 0.1, 0.15, 0.2)))
 SATO_SIGMAS = [(1, 1.5), (1, 2, 3), (1.5, 2.5), (1.5,), (2,), (2, 3)]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bpr_edge.web.heap import release_free_memory
+from bpr_edge.web.serving.heap import release_free_memory
 
 BPR_EDGE = [sys.executable, "-m", "bpr_edge"]
 DETECT = [*BPR_EDGE, "detect", "--quiet"]

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.images import TWO_MP, photograph
 from benchmarks.measuring import best_times
-from benchmarks.pictures import TWO_MP, photograph
 from bpr_edge import Detector
-from bpr_edge.detection.paths.ordering import for_plotting
-from bpr_edge.detection.paths.path import Curves
+from bpr_edge.geometry.contours.ordering import for_plotting
+from bpr_edge.geometry.contours.path import Curves
 from tests.geometry.shapes import disc, painted, places, serpentine
 
 CENTRE, RADIUS, SEEDS = 47.3 + 48.6j, 20.3, 100

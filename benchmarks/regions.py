@@ -11,7 +11,7 @@ from skimage.segmentation import felzenszwalb
 
 from benchmarks.datasets import load
 from bpr_edge import Detector
-from bpr_edge.evaluation.covering import covered
+from bpr_edge.evaluation.measures.covering import covered
 
 _SCALES_AND_SIGMAS = [
     (200, 2),

@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 
 import bpr_edge
+from benchmarks.images import SMALL, TWELVE_MP, TWO_MP, encoded, photograph, photographs
 from benchmarks.measuring import resident_megabytes
-from benchmarks.pictures import SMALL, TWELVE_MP, TWO_MP, encoded, photograph, photographs
 from benchmarks.service_running import SERVE, form, post, running
 from bpr_edge.recognition.model_file import model_bytes
 
@@ -31,15 +31,15 @@ class Case(NamedTuple):
 
 
 def cases() -> list[Case]:
-    def good(weight: float, picture: np.ndarray, sensitivity: float = 0.5, **files: bytes) -> Case:
-        data = encoded(picture)
+    def good(weight: float, image: np.ndarray, sensitivity: float = 0.5, **files: bytes) -> Case:
+        data = encoded(image)
         edges = bpr_edge.detect(bpr_edge.read_image(data), sensitivity=sensitivity)
         return Case(weight, f"/detect?sensitivity={sensitivity}", form(file=data, **files), 200, edges)
 
     small = list(islice(photographs(SMALL, colour=True), 8))
     jpeg = encoded(small[0])
     return [
-        *(good(9, picture, 0.3 + 0.05 * number) for number, picture in enumerate(small)),
+        *(good(9, image, 0.3 + 0.05 * number) for number, image in enumerate(small)),
         good(2, small[0], model=model_bytes(bpr_edge.Detector().model)),
         good(3, photograph(TWO_MP, colour=True)),
         good(0.5, photograph(TWELVE_MP, colour=True)),

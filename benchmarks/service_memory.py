@@ -5,21 +5,21 @@ from contextlib import closing
 import click
 import numpy as np
 
+from benchmarks.images import checks, encoded, photograph
 from benchmarks.measuring import extra_megabytes
-from benchmarks.pictures import checks, encoded, photograph
 from benchmarks.service_running import SERVE, form, post, running
 from bpr_edge.files.formats import FORMATS
 
 
 @click.command(help=__doc__)
 @click.option("--model", default="basic")
-@click.option("--picture", type=click.Choice(["photograph", "16-bit", "checks"]), default="photograph")
+@click.option("--image", type=click.Choice(["photograph", "16-bit", "checks"]), default="photograph")
 @click.option("--megapixels", default=12)
-def main(model: str, picture: str, megapixels: int) -> None:
+def main(model: str, image: str, megapixels: int) -> None:
     size = 250 * megapixels, 4000
-    pixels = checks(size) if picture == "checks" else photograph(size, colour=True)
-    pixels = pixels * np.uint16(257) if picture == "16-bit" else pixels
-    file = encoded(pixels, ".jpg" if picture == "photograph" else ".png")
+    pixels = checks(size) if image == "checks" else photograph(size, colour=True)
+    pixels = pixels * np.uint16(257) if image == "16-bit" else pixels
+    file = encoded(pixels, ".jpg" if image == "photograph" else ".png")
     marks = np.zeros(size, np.uint8)
     marks[:50] = 255
     masks = {"keep": encoded(marks, ".png"), "drop": encoded(marks[::-1], ".png")}

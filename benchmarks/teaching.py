@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 import bpr_edge
 from benchmarks.datasets import SCAN_RADIUS, Sample, load
-from bpr_edge.evaluation.berkeley import Counts, count, f_measure
+from bpr_edge.evaluation.measures.berkeley import Counts, count, f_measure
 from bpr_edge.evaluation.truth import Truth
 
 Mask = NDArray[np.bool_]

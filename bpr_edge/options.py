@@ -1,8 +1,14 @@
 """Options, declared once for Python, the command line and HTTP."""
 
-from typing import Any, Literal, Self, get_args
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Literal, ParamSpec, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
 
 MAX_SCALE = 64.0
 MAX_THREADS = 1024
@@ -30,6 +36,24 @@ class Options(BaseModel):
             )
             raise OptionError("; ".join(faults)) from None
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """`checked`, for those of a function's arguments that are this group's."""
+        return cls.checked(**{name: arguments[name] for name in cls.model_fields})
+
+
+def takes_options(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Make a misspelt option an `OptionError`, as any other bad option is."""
+    known = inspect.signature(function).parameters.keys()
+
+    @wraps(function)
+    def checking(*arguments: Parameters.args, **options: Parameters.kwargs) -> Returned:
+        if unknown := options.keys() - known:
+            raise OptionError(f"{', '.join(sorted(unknown))}: {function.__name__} has no such option")
+        return function(*arguments, **options)
+
+    return checking
+
 
 class DetectOptions(Options):
     """What a `Detector` looks for."""
@@ -44,7 +68,7 @@ class DetectOptions(Options):
         None,
         gt=0,
         le=MAX_SCALE,
-        description="Size of detail to ignore, in pixels. Left out, it follows the picture's noise and blur.",
+        description="Size of detail to ignore, in pixels. Left out, it follows the image's noise and blur.",
     )
 
 
@@ -57,6 +81,7 @@ class ThreadOptions(Options):
 
 
 Polarity = Literal["auto", "light", "dark"]
+TruthKind = Literal["auto", "edges", "marks"]
 
 
 class TruthOptions(Options):
@@ -81,11 +106,9 @@ class CompareOptions(TruthOptions):
     """The baselines of a comparison. Thresholds are Sobel gradient lengths on 8-bit grey, as in OpenCV."""
 
     blur: float = Field(1.0, ge=0, le=MAX_SCALE, description="Gaussian σ before Sobel and Canny, in pixels.")
-    sobel_threshold: float | None = Field(
-        None, gt=0, le=1500, description="Left out, it follows the picture."
-    )
+    sobel_threshold: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the image.")
     canny_low: float | None = Field(None, gt=0, le=1500, description="Left out, half of the high threshold.")
-    canny_high: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the picture.")
+    canny_high: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the image.")
 
     @field_validator("canny_high")
     @classmethod
@@ -98,7 +121,7 @@ class CompareOptions(TruthOptions):
 class TrainOptions(TruthOptions):
     """How a model is trained on files."""
 
-    truth_kind: Literal["auto", "edges", "marks"] = Field(
+    truth_kind: TruthKind = Field(
         "auto", description="Truth is full edge maps, or marks painted green (keep) and red (drop)."
     )
     hold_out: float = Field(0.2, ge=0, le=0.9, description="The share of the images to keep out for scoring.")
@@ -160,12 +183,12 @@ class FormatOptions(Options):
     format: Literal[FormatName, Extension] | None = Field(
         None,
         description=f"What to draw: {', '.join(get_args(FormatName))}. A file type will also do. "
-        "Left out, it follows the output's extension: binary for a picture, otherwise paths.",
+        "Left out, it follows the output's extension: binary for an image, otherwise paths.",
     )
     extension: Extension | None = Field(
         None,
         description=f"The file type, where the output's name gives none: {', '.join(get_args(Extension))}. "
-        "Left out, png for a picture, or tif if it has many pages or a place on a map.",
+        "Left out, png for an image, or tif if it has many pages or a place on a map.",
     )
 
 
@@ -191,7 +214,7 @@ class PageOptions(Options):
 class ReportOptions(Options):
     """The form in which the server gives a comparison."""
 
-    format: Literal["png", "html", "json"] = Field("png", description="A picture, a web page or the figures.")
+    format: Literal["png", "html", "json"] = Field("png", description="An image, a web page or the figures.")
     pictures: bool = Field(False, description="Put each method's edges in the JSON, as a PNG in base64.")
 
 

@@ -47,9 +47,9 @@ def ramp(values, low, high):
     return np.clip((values - low) / (high - low), 0, 1)
 
 
-def wobbled(picture, random, size, reach):
+def wobbled(image, random, size, reach):
     at = ROWS + reach * cloud(random, size), COLUMNS + reach * cloud(random, size)
-    return map_coordinates(picture, at, order=1)
+    return map_coordinates(image, at, order=1)
 
 
 def curve(points):

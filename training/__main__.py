@@ -7,16 +7,15 @@ from pathlib import Path
 import click
 import torch
 
-from bpr_edge.detection.learned.layout import PHOTO, SCAN
-from bpr_edge.detection.learned.scanner import Cut
-
-from . import photo, scan
-from .bank import Bank
-from .covering import assemble
-from .fitting import fit
-from .pages import Pages
-from .photographs import crops, labelled, recoloured
-from .unlabelled import unlabelled
+from bpr_edge.detection.unet.layout import PHOTO, SCAN
+from bpr_edge.detection.unet.response import Cut
+from training import photo, scan
+from training.covering import assemble
+from training.fitting import fit
+from training.pages import Pages
+from training.photographs import crops, labelled, recoloured
+from training.unet import TorchUNet
+from training.unlabelled import unlabelled
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
 PHOTO_CUT = Cut(threshold=0.18, quorum=1.0)
@@ -30,7 +29,7 @@ batch_option = click.option("--batch", default=8, help="Crops in a step.")
 @click.group(context_settings={"show_default": True})
 @click.option("--seed", default=0)
 def main(seed: int) -> None:
-    """Train a filter bank and its cover. The bank's checkpoints are written beside the model."""
+    """Train a U-Net and its cover. The U-Net's checkpoints are written beside the model."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)  # A blur's far weights would slow the processor down.
 
@@ -44,24 +43,24 @@ def main(seed: int) -> None:
 def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps: int, steps: int) -> None:
     """Outlines of objects, from a teacher that learns them on the BSDS500 training split.
 
-    MORE_PHOTOGRAPHS is a folder tree with pictures that need no labels.
+    MORE_PHOTOGRAPHS is a folder tree with images that need no labels.
     """
-    from .teacher import Eyes, outlined, train_decoder
+    from training.teacher import Eyes, outlined, train_decoder
 
     checkpoint, eyes, drawn = output.with_suffix(".pt"), Eyes(), labelled()
     outline = partial(outlined, eyes, train_decoder(eyes, drawn, teacher_steps, checkpoint))
-    pictures = photo.course(drawn, [*map(outline, drawn)], [*map(outline, unlabelled(more_photographs))])
+    images = photo.course(drawn, [*map(outline, drawn)], [*map(outline, unlabelled(more_photographs))])
     train = partial(fit, loss=photo.loss, decay=0.07, checkpoint=checkpoint)
-    bank = Bank(PHOTO._replace(block=photo.COARSE_BLOCK))
-    batches = photo.batches(pictures, batch, photo.CELLS * photo.COARSE_BLOCK)
-    bank = train(bank, batches=batches, steps=steps, rate=3e-3).with_block(PHOTO.block)
-    start = copy.deepcopy(bank.state_dict())
-    bank = train(bank, batches=photo.batches(pictures, batch, photo.SIDE), steps=steps // 6, rate=1e-3)
-    for name, value in bank.state_dict().items():
+    unet = TorchUNet(PHOTO._replace(block=photo.COARSE_BLOCK))
+    batches = photo.batches(images, batch, photo.CELLS * photo.COARSE_BLOCK)
+    unet = train(unet, batches=batches, steps=steps, rate=3e-3).with_block(PHOTO.block)
+    start = copy.deepcopy(unet.state_dict())
+    unet = train(unet, batches=photo.batches(images, batch, photo.SIDE), steps=steps // 6, rate=1e-3)
+    for name, value in unet.state_dict().items():
         if value.is_floating_point():
             value.lerp_(start[name].to(value.device), 1 - photo.ADAPTED_SHARE)
-    weights = bank.quantised(recoloured(crops(pictures, CALIBRATION_CROPS, photo.SIDE)[:, :3]))
-    assemble("photo", weights, photo.cover_examples(pictures), PHOTO_CUT, photo.DESCRIPTION).save(output)
+    weights = unet.quantised(recoloured(crops(images, CALIBRATION_CROPS, photo.SIDE)[:, :3]))
+    assemble("photo", weights, photo.cover_examples(images), PHOTO_CUT, photo.DESCRIPTION).save(output)
 
 
 @main.command("scan")
@@ -72,14 +71,14 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
 @click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
 def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
     """Borders of ink, from synthetic pages and DIBCO's."""
-    bank = Bank(SCAN)
+    unet = TorchUNet(SCAN)
     for seen, count, rate in (((), synthetic_steps, 4e-3), (years, steps, 2e-3)):
         pages = Pages(seen)
         batches = scan.batches(pages, batch, side=176)
-        bank = fit(
-            bank, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=output.with_suffix(".pt")
+        unet = fit(
+            unet, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=output.with_suffix(".pt")
         )
-    weights = bank.quantised(pages.batch(CALIBRATION_CROPS)[:, :1].contiguous())
+    weights = unet.quantised(pages.batch(CALIBRATION_CROPS)[:, :1].contiguous())
     description = scan.DESCRIPTION.format(years=" and ".join(years))
     assemble("scan", weights, scan.cover_examples(pages), SCAN_CUT, description).save(output)
 

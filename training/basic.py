@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, special
 
-from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import BUILT_IN_FOLDER
+from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model
 from bpr_edge.recognition.patterns import REJECTED, basic_patterns, direction_label, symmetries
 from bpr_edge.recognition.rules import Rule
 from bpr_edge.recognition.training import symmetric, train_patterns
 
-DESCRIPTION = "General edges in any picture, with no settings. The paper's nine patterns."
+DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns."
 # Low, so that it is the things to reject that set each radius.
 STARTING_VIGILANCE = 0.9
 # The σ of the smoothing that windows come through.

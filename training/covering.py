@@ -1,4 +1,4 @@
-"""Train the supervised ART-2 network, and so the cover, on a filter bank's descriptors."""
+"""Train the supervised ART-2 network, and so the cover, on a U-Net's descriptors."""
 
 import warnings
 from collections.abc import Iterable
@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 from scipy.spatial import KDTree
 
-from bpr_edge.detection.learned.bank import FilterBank
-from bpr_edge.detection.learned.front_end import PhotoFrontEnd, ScanFrontEnd
-from bpr_edge.detection.learned.layout import ZERO
-from bpr_edge.detection.learned.scanner import Cut, candidates
-from bpr_edge.detection.learned.vote import DIMENSIONS, unit_vectors
+from bpr_edge.detection.unet.front_end import PhotoFrontEnd, ScanFrontEnd
+from bpr_edge.detection.unet.layout import ZERO
+from bpr_edge.detection.unet.network import UNet
+from bpr_edge.detection.unet.response import Cut, candidates
+from bpr_edge.detection.unet.vote import DIMENSIONS, unit_vectors
 from bpr_edge.recognition.cover import Cover
-from bpr_edge.recognition.model import FrontEnd, Model
+from bpr_edge.recognition.model import Model
+from bpr_edge.recognition.model_file import FrontEnd
 from bpr_edge.recognition.patterns import FLAT, STEPS
 from bpr_edge.recognition.rules import distances
 from bpr_edge.recognition.supervision import ContradictionWarning, Network, supervise
 
-# A picture as the bank takes it, (H, W, C), and how far the truth has an edge at or beside each pixel.
+# An image as the U-Net takes it, (H, W, C), and how far the truth has an edge at or beside each pixel.
 Example = tuple[NDArray[np.uint8], NDArray[np.floating]]
 
 SAMPLES = 150_000
@@ -40,13 +41,13 @@ MAX_NODES = 192
 
 
 def assemble(
-    kind: str, bank_weights: dict[str, NDArray], examples: Iterable[Example], cut: Cut, description: str
+    kind: str, unet_weights: dict[str, NDArray], examples: Iterable[Example], cut: Cut, description: str
 ) -> Model:
-    """A whole model, from a trained filter bank and pictures to train its cover on."""
-    descriptors, shares = describe(kind, bank_weights, examples)
+    """A whole model, from a trained U-Net and images to train its cover on."""
+    descriptors, shares = describe(kind, unet_weights, examples)
     network, ballot_weights = train_cover(descriptors, shares, _metric(descriptors, MEASURE_LENGTHS[kind]))
     return Model(
-        network.cover(), network, FrontEnd(kind, 1, cut._asdict(), bank_weights | ballot_weights), description
+        network.cover(), network, FrontEnd(kind, 1, cut._asdict(), unet_weights | ballot_weights), description
     )
 
 
@@ -55,10 +56,10 @@ def describe(
 ) -> tuple[NDArray[np.uint8], NDArray]:
     """A sample of the descriptors that the detector would put to the cover, and the truth at each."""
     front_end = {"photo": PhotoFrontEnd, "scan": ScanFrontEnd}[kind]
-    bank = FilterBank(front_end.layout, weights)
+    unet = UNet(front_end.layout, weights)
     descriptors, shares = [], []
     for pixels, truth in examples:
-        described = bank.describe(pixels, threads=1)
+        described = unet.describe(pixels, threads=1)
         chosen = candidates(described, front_end.relief)
         descriptors.append(described[:, chosen])
         shares.append(truth[chosen])

@@ -1,4 +1,4 @@
-"""The training loop of a filter bank or a teacher."""
+"""The training loop of a U-Net or a teacher."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-from .imaging import DEVICE
+from training.imaging import DEVICE
 
 # Any network whose `hidden` units each start with a convolution.
 Net = TypeVar("Net", bound=nn.Module)

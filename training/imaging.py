@@ -12,7 +12,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def uniform(count: int, low: float = 0.0, high: float = 1.0) -> Tensor:
-    """One random number for each picture of a batch."""
+    """One random number for each image of a batch."""
     return torch.rand(count, 1, 1, 1, device=DEVICE) * (high - low) + low
 
 
@@ -21,12 +21,12 @@ def log_uniform(count: int, low: float, high: float) -> Tensor:
 
 
 def chance(count: int, share: float) -> Tensor:
-    """1 for about this share of the pictures, and 0 for the rest."""
+    """1 for about this share of the images, and 0 for the rest."""
     return (uniform(count) < share).float()
 
 
 def blur(images: Tensor, sigma: float | Tensor) -> Tensor:
-    """A Gaussian blur with one σ, or with one for each picture."""
+    """A Gaussian blur with one σ, or with one for each image."""
     for _ in range(2):
         places = torch.arange(images.shape[-1], device=images.device)
         weights = torch.softmax(-(((places[:, None] - places) / sigma) ** 2) / 2, dim=-1)
@@ -66,14 +66,14 @@ def clouds(count: int, side: int, finest: int, coarsest: int) -> Tensor:
     return standardised(total)
 
 
-def warped_crops(pictures: Sequence[Tensor], side: int, zoom: Tensor, angle: Tensor) -> Tensor:
-    """For each zoom and angle, a crop of one of the pictures, which are (C, H, W) and of any sizes.
+def warped_crops(images: Sequence[Tensor], side: int, zoom: Tensor, angle: Tensor) -> Tensor:
+    """For each zoom and angle, a crop of one of the images, which are (C, H, W) and of any sizes.
 
     Crops are slightly stretched and sheared, and mirrored where they overhang.
     """
     count = len(zoom)
-    chosen = [pictures[index][None] for index in torch.randint(len(pictures), (count,))]
-    sizes = torch.tensor([picture.shape[:1:-1] for picture in chosen], device=DEVICE).view(count, 1, 1, 2)
+    chosen = [images[index][None] for index in torch.randint(len(images), (count,))]
+    sizes = torch.tensor([image.shape[:1:-1] for image in chosen], device=DEVICE).view(count, 1, 1, 2)
     steps = torch.arange(side, device=DEVICE) - (side - 1) / 2
     stretch, cos, sin = log_uniform(count, 0.88, 1.14), angle.cos(), angle.sin()
     across = torch.cat([cos, sin], -1) / stretch
@@ -83,8 +83,8 @@ def warped_crops(pictures: Sequence[Tensor], side: int, zoom: Tensor, angle: Ten
     grids = (middles + steps.view(side, 1, 1) * down * unit) + steps.view(side, 1) * across * unit
     return torch.cat(
         [
-            F.grid_sample(picture.to(DEVICE), grid[None], padding_mode="reflection", align_corners=False)
-            for picture, grid in zip(chosen, grids, strict=True)
+            F.grid_sample(image.to(DEVICE), grid[None], padding_mode="reflection", align_corners=False)
+            for image, grid in zip(chosen, grids, strict=True)
         ]
     )
 
@@ -94,8 +94,8 @@ def mostly_upright(count: int, share_turned: float) -> Tensor:
     return uniform(count, -1, 1) * (0.15 + chance(count, share_turned) * (math.pi - 0.15))
 
 
-def as_examples(pictures: Tensor, truths: Tensor, reach: int) -> list[tuple[NDArray, NDArray]]:
+def as_examples(images: Tensor, truths: Tensor, reach: int) -> list[tuple[NDArray, NDArray]]:
     """Arrays of bytes, each with the most that its truth holds within `reach` of every pixel."""
-    pixels = (pictures * 255).round().byte().permute(0, 2, 3, 1).contiguous()
+    pixels = (images * 255).round().byte().permute(0, 2, 3, 1).contiguous()
     near = F.max_pool2d(truths, 2 * reach + 1, stride=1, padding=reach)[:, 0]
     return list(zip(pixels.cpu().numpy(), near.cpu().numpy(), strict=True))

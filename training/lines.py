@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from bpr_edge.detection.lines.windows import DARK_LINES, LIGHT_LINES, spacing
-from bpr_edge.recognition.model import FrontEnd, Model
-from bpr_edge.recognition.model_file import BUILT_IN_FOLDER
+from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model
+from bpr_edge.recognition.model_file import FrontEnd
 from bpr_edge.recognition.patterns import REJECTED, symmetries
 from bpr_edge.recognition.training import train_patterns
 

@@ -11,8 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from benchmarks.datasets import DATA
-
-from .imaging import (
+from training.imaging import (
     DEVICE,
     blur,
     chance,
@@ -23,7 +22,7 @@ from .imaging import (
     uniform,
     warped_crops,
 )
-from .writing import handwritten, printed
+from training.writing import handwritten, printed
 
 SIDE = 256
 REAL_SHARE = 0.4
@@ -178,7 +177,7 @@ def _with_border(page: Tensor, ink: Tensor, present: Tensor, bed: Tensor) -> tup
 
 
 def _rescanned(page: Tensor, harmed: Tensor) -> Tensor:
-    """Another scanner: sharpening, sensor noise and a tone curve."""
+    """Another response: sharpening, sensor noise and a tone curve."""
     count = len(page)
     page = page + (page - blur(page, uniform(count, 0.8, 2))) * chance(count, 0.2) * uniform(count, 0, 1.2)
     noise = torch.randn_like(page) * page.std((2, 3), keepdim=True) * log_uniform(count, 0.01, 0.35)

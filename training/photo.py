@@ -1,4 +1,4 @@
-"""The filter bank of `photo`."""
+"""The U-Net of `photo`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,19 +7,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from bpr_edge.detection.learned.layout import PHOTO
-
-from .bank import Bank
-from .fitting import half_precision
-from .imaging import as_examples, blur, grey, slopes
-from .photographs import crops, drawings, outline_loss, recoloured
+from bpr_edge.detection.unet.layout import PHOTO
+from training.fitting import half_precision
+from training.imaging import as_examples, blur, grey, slopes
+from training.photographs import crops, drawings, outline_loss, recoloured
+from training.unet import TorchUNet
 
 DESCRIPTION = "Outlines of objects in photographs. Trained on BSDS500, which is for non-commercial research."
 DRAWN_SHARE = 1 / 64
 # Crops have this many cells on a side. Most of the training is on larger cells, which are cheaper.
 CELLS, COARSE_BLOCK = 64, 4
 SIDE = CELLS * PHOTO.block
-# A bank scores best on things a little larger than it was trained on, so it is only partly adapted.
+# A U-Net scores best on things a little larger than it was trained on, so it is only partly adapted.
 ADAPTED_SHARE = 0.3
 # The rest of a descriptor is easily learned, and its targets are slow to make.
 CROPS_FOR_THE_REST = 2
@@ -36,22 +35,22 @@ def course(labelled: Sequence[Tensor], taught: Sequence[Tensor], others: Sequenc
     return [*blended, *blended, *others]
 
 
-def batches(pictures: Sequence[Tensor], size: int, side: int) -> Iterator[Tensor]:
+def batches(images: Sequence[Tensor], size: int, side: int) -> Iterator[Tensor]:
     """Fresh crops with their outlines."""
     while True:
-        cut = crops(pictures, size, side)
+        cut = crops(images, size, side)
         if torch.rand(()) < size * DRAWN_SHARE:
             cut[torch.randint(size, (1,))] = drawings(1)[..., :side, :side]
         yield cut
 
 
-def loss(bank: Bank, batch: Tensor) -> Tensor:
-    pictures, outlines = recoloured(batch[:, :3]), batch[:, 3:]
+def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
+    images, outlines = recoloured(batch[:, :3]), batch[:, 3:]
     with half_precision():
-        here, others = bank(pictures).split([1, 3], 1)
+        here, others = unet(images).split([1, 3], 1)
     few = slice(-CROPS_FOR_THE_REST, None)
     way, around = others[few].split([2, 1], 1)
-    slope = slopes(blur(grey(pictures[few]), 1.5))
+    slope = slopes(blur(grey(images[few]), 1.5))
     brighter = (
         slope / (slope.square().sum(1, keepdim=True).sqrt() + 0.004) * outlines[few] / (outlines[few] + 0.1)
     )
@@ -63,9 +62,9 @@ def loss(bank: Bank, batch: Tensor) -> Tensor:
     )
 
 
-def cover_examples(pictures: Sequence[Tensor]) -> list[tuple[NDArray, NDArray]]:
+def cover_examples(images: Sequence[Tensor]) -> list[tuple[NDArray, NDArray]]:
     examples = []
     for _ in range(12):
-        cut = torch.cat([crops(pictures, 30), drawings(2)])
+        cut = torch.cat([crops(images, 30), drawings(2)])
         examples += as_examples(recoloured(cut[:, :3]), cut[:, 3:], reach=2)
     return examples

@@ -10,8 +10,17 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from benchmarks.datasets import load
-
-from .imaging import DEVICE, blur, chance, clouds, grey, log_uniform, mostly_upright, uniform, warped_crops
+from training.imaging import (
+    DEVICE,
+    blur,
+    chance,
+    clouds,
+    grey,
+    log_uniform,
+    mostly_upright,
+    uniform,
+    warped_crops,
+)
 
 SIDE = 256
 # Labellers' lines lie a pixel or so apart. This much blur merges them into one ridge.
@@ -22,12 +31,12 @@ OUTLINE_WEIGHT = 3.0
 
 def labelled() -> list[Tensor]:
     """The BSDS500 training split: red, green, blue and outlines. One on which all agree peaks near 1."""
-    pictures = []
+    images = []
     for sample in load("bsds-train", colour=True):
         shares = torch.from_numpy(sample.truth.masks()).float().mean(0)[None]
         outlines = blur(shares, LABEL_SIGMA) * LABEL_SIGMA * math.sqrt(2 * math.pi)
-        pictures.append(torch.cat([stretched(sample.image), outlines.clamp(0, 1)]))
-    return pictures
+        images.append(torch.cat([stretched(sample.image), outlines.clamp(0, 1)]))
+    return images
 
 
 def stretched(image: NDArray[np.uint8]) -> Tensor:
@@ -36,9 +45,9 @@ def stretched(image: NDArray[np.uint8]) -> Tensor:
     return (colours - colours.min()) / (colours.max() - colours.min() + 1e-6)
 
 
-def crops(pictures: Sequence[Tensor], count: int, side: int = SIDE) -> Tensor:
+def crops(images: Sequence[Tensor], count: int, side: int = SIDE) -> Tensor:
     """Zoomed, turned and mirrored crops."""
-    cut = warped_crops(pictures, side, log_uniform(count, 0.7, 1.45), mostly_upright(count, 0.2))
+    cut = warped_crops(images, side, log_uniform(count, 0.7, 1.45), mostly_upright(count, 0.2))
     return cut.flip(3) if torch.rand(()) < 0.5 else cut
 
 
@@ -48,17 +57,17 @@ def outline_loss(log_odds: Tensor, outlines: Tensor) -> Tensor:
     ).mean()
 
 
-def recoloured(pictures: Tensor) -> Tensor:
+def recoloured(images: Tensor) -> Tensor:
     """Other light, other colours, and at times no colour or a noisy sensor."""
-    count = len(pictures)
-    luma = grey(pictures)
-    chroma = (pictures - luma) * log_uniform(count, 0.5, 1.6) * chance(count, 0.82)
+    count = len(images)
+    luma = grey(images)
+    chroma = (images - luma) * log_uniform(count, 0.5, 1.6) * chance(count, 0.82)
     chroma = chroma.lerp(chroma.roll(1, 1), chance(count, 0.3) * uniform(count))
     tint = 1 + (torch.rand(count, 3, 1, 1, device=DEVICE) - 0.5) * 0.25 * chance(count, 0.4)
-    pictures = ((luma + chroma) * tint).clamp(1e-4, 1) ** log_uniform(count, 0.7, 1.4)
-    pictures = (pictures - 0.5) * uniform(count, 0.7, 1.2) + uniform(count, 0.42, 0.58)
+    images = ((luma + chroma) * tint).clamp(1e-4, 1) ** log_uniform(count, 0.7, 1.4)
+    images = (images - 0.5) * uniform(count, 0.7, 1.2) + uniform(count, 0.42, 0.58)
     noise = torch.randn_like(luma) * chance(count, 0.15) * uniform(count, 0, 0.06)
-    return (pictures + noise).clamp(0, 1)
+    return (images + noise).clamp(0, 1)
 
 
 def drawings(count: int) -> Tensor:
@@ -66,8 +75,8 @@ def drawings(count: int) -> Tensor:
     shape = (clouds(count, SIDE, 64, 128) > uniform(count, -0.5, 1.2)).float() * chance(count, 0.6)
     inside, outside = torch.rand(2, count, 3, 1, 1, device=DEVICE)
     inside = (outside + 0.3 + 0.4 * inside).remainder(1)
-    pictures = outside.lerp(inside, blur(shape, log_uniform(count, 0.2, 2)))
-    noise = torch.randn_like(pictures)
+    images = outside.lerp(inside, blur(shape, log_uniform(count, 0.2, 2)))
+    noise = torch.randn_like(images)
     noise = noise.lerp(noise[:, :1], chance(count, 0.5)) * log_uniform(count, 0.003, 0.2) * chance(count, 0.7)
     softened = blur(shape, 1.5 * LABEL_SIGMA)
-    return torch.cat([(pictures + noise).clamp(0, 1), 0.9 * (4 * softened * (1 - softened)) ** 2], 1)
+    return torch.cat([(images + noise).clamp(0, 1), 0.9 * (4 * softened * (1 - softened)) ** 2], 1)

@@ -1,4 +1,4 @@
-"""The filter bank of `scan`: it learns where the ink is, and the slope of the ink's border."""
+"""The U-Net of `scan`: it learns where the ink is, and the slope of the ink's border."""
 
 import math
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from .bank import Bank
-from .fitting import half_precision
-from .imaging import as_examples, blur, slopes
-from .pages import SIDE, Pages
+from training.fitting import half_precision
+from training.imaging import as_examples, blur, slopes
+from training.pages import SIDE, Pages
+from training.unet import TorchUNet
 
 YEARS = ("2009", "2010")
 DESCRIPTION = "Borders of ink. Trained on synthetic pages and on DIBCO {years}, which is for research use."
@@ -39,12 +39,12 @@ def batches(pages: Pages, size: int, side: int, uses: int = 16) -> Iterator[Tens
             )
 
 
-def loss(bank: Bank, batch: Tensor) -> Tensor:
+def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
     page, ink = (batch / 255).split(1, 1)
     slope = border_slopes(ink)
     nearby = (1.5 * blur(slope.square().sum(1, keepdim=True).sqrt(), 2.0)).clamp(max=1)
     with half_precision():
-        described = bank(page)
+        described = unet(page)
     return (
         F.binary_cross_entropy_with_logits(described[:, :1], ink)
         + 6 * F.mse_loss(described[:, 1:3], slope)

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoModel
 
-from .fitting import fit, half_precision
-from .imaging import DEVICE
-from .photographs import OUTLINE_WEIGHT, crops, outline_loss, recoloured
+from training.fitting import fit, half_precision
+from training.imaging import DEVICE
+from training.photographs import OUTLINE_WEIGHT, crops, outline_loss, recoloured
 
 MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=DEVICE).view(2, 3, 1, 1)
 PATCH = 14
@@ -31,14 +31,14 @@ class Eyes:
         self.stages = nn.Sequential(resnet.embedder, resnet.encoder.stages[0]), resnet.encoder.stages[1]
 
     @torch.no_grad()
-    def __call__(self, pictures: Tensor) -> list[Tensor]:
-        """Features of pictures in 0..1 at full size, a quarter, an eighth and about a fourteenth."""
-        pictures = (pictures - MEAN) / SPREAD
-        features = [pictures.to(torch.bfloat16, memory_format=torch.channels_last)]
+    def __call__(self, images: Tensor) -> list[Tensor]:
+        """Features of images in 0..1 at full size, a quarter, an eighth and about a fourteenth."""
+        images = (images - MEAN) / SPREAD
+        features = [images.to(torch.bfloat16, memory_format=torch.channels_last)]
         for stage in self.stages:
             features.append(stage(features[-1]))
-        rows, columns = (-(-side // PATCH) for side in pictures.shape[2:])
-        patched = F.interpolate(pictures, (rows * PATCH, columns * PATCH), mode="bilinear").bfloat16()
+        rows, columns = (-(-side // PATCH) for side in images.shape[2:])
+        patched = F.interpolate(images, (rows * PATCH, columns * PATCH), mode="bilinear").bfloat16()
         states = self.dino(patched, output_hidden_states=True).hidden_states
         tokens = torch.cat([F.layer_norm(states[at], states[at].shape[-1:]) for at in TOKEN_LAYERS], -1)
         return [*features, tokens[:, 1:].unflatten(1, (rows, columns)).permute(0, 3, 1, 2)]
@@ -66,13 +66,13 @@ class Decoder(nn.Module):
         nn.init.constant_(self.head.bias, -2.5)
 
     def forward(self, features: list[Tensor]) -> Tensor:
-        pictures, quarter, eighth, tokens = features
+        images, quarter, eighth, tokens = features
         unit = self.hidden
         with half_precision():
             flow = unit["coarse"](unit["tokens"](F.dropout(tokens, 0.2, self.training)))
             flow = _added(flow, unit["eighth"](eighth))
             flow = _added(unit["middle_again"](unit["middle"](flow)), unit["quarter"](quarter))
-            flow = flow + unit["pixels"](F.pixel_unshuffle(pictures, 4))
+            flow = flow + unit["pixels"](F.pixel_unshuffle(images, 4))
             return F.pixel_shuffle(self.head(unit["fine_again"](unit["fine"](flow))), 4).float()
 
 
@@ -95,9 +95,9 @@ def train_decoder(eyes: Eyes, labelled: Sequence[Tensor], steps: int, checkpoint
 
 
 @torch.no_grad()
-def outlined(eyes: Eyes, decoder: Decoder, picture: Tensor) -> Tensor:
-    """A picture's colours, cut to whole blocks, and the share of labellers that the teacher expects."""
-    colours = picture[:3, : picture.shape[1] // 8 * 8, : picture.shape[2] // 8 * 8]
+def outlined(eyes: Eyes, decoder: Decoder, image: Tensor) -> Tensor:
+    """An image's colours, cut to whole blocks, and the share of labellers that the teacher expects."""
+    colours = image[:3, : image.shape[1] // 8 * 8, : image.shape[2] // 8 * 8]
     odds = decoder(eyes(colours[None].to(DEVICE)))[0].exp().cpu()
     return torch.cat([colours, odds / (odds + OUTLINE_WEIGHT)])
 

@@ -13,18 +13,17 @@ import numpy as np
 from benchmarks.datasets import Sample, score
 from benchmarks.degradations import DEGRADATIONS, degraded
 from benchmarks.drawings import drawings
-from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.tuning import TUNING, Tuning
-from bpr_edge.detection.window import WindowFrontEnd
+from bpr_edge.detection.basic.front_end import WindowFrontEnd
+from bpr_edge.detection.basic.tuning import TUNING, Tuning
+from bpr_edge.detection.image import SourceImage
 from bpr_edge.options import DetectOptions
-from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import load_model
+from bpr_edge.recognition.model import Model, load_model
 from training.tuned_on import seen
 
 # The weight of each set in the score, by the regime being tuned.
 WEIGHTS = {
     "page": {"scans": 0.6, "spoilt scans": 0.3, "drawings": 0.1},
-    "picture": {"uded": 0.3, "bsds": 0.3, "spoilt uded": 0.17, "spoilt bsds": 0.17, "drawings": 0.06},
+    "image": {"uded": 0.3, "bsds": 0.3, "spoilt uded": 0.17, "spoilt bsds": 0.17, "drawings": 0.06},
 }
 # The first step of the search in each constant. The ceilings and the noise floor are set by the tests
 # instead.
@@ -64,7 +63,7 @@ def samples(name: str) -> list[Sample]:
 def scores(model: Model, tuning: Tuning, names: list[str]) -> list[float]:
     front_end, options = WindowFrontEnd(model, tuning), DetectOptions()
     return [
-        score(lambda image: front_end.scanner(Picture(image), options, 1).edges(), samples(name))
+        score(lambda image: front_end.response(SourceImage(image), options, 1).edges(), samples(name))
         for name in names
     ]
 
@@ -80,14 +79,14 @@ def moved(tuning: Tuning, kind: str, steps: np.ndarray) -> Tuning:
 
 def loss(model: Model, tuning: Tuning, kind: str) -> float:
     gain = np.dot(scores(model, tuning, list(WEIGHTS[kind])), list(WEIGHTS[kind].values()))
-    return float(RIDGE_COST * ridge_share(model, tuning) * (kind == "picture") - gain)
+    return float(RIDGE_COST * ridge_share(model, tuning) * (kind == "image") - gain)
 
 
 def ridge_share(model: Model, tuning: Tuning) -> float:
     front_end, options = WindowFrontEnd(model, tuning), DetectOptions()
-    scanners = (front_end.scanner(Picture(sample.image), options, 1) for sample in samples("bsds"))
+    responses = (front_end.response(SourceImage(sample.image), options, 1) for sample in samples("bsds"))
     return float(
-        np.mean([np.count_nonzero(ridges := scanner.ridges()) / ridges.size for scanner in scanners])
+        np.mean([np.count_nonzero(ridges := response.ridges()) / ridges.size for response in responses])
     )
 
 

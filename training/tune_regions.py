@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from benchmarks.datasets import load
 from bpr_edge import Detector
-from bpr_edge.detection.regions.merging import WEIGHTS, Weights, merge_weakest
-from bpr_edge.detection.regions.segmenting import cell_graph
+from bpr_edge.geometry.regions.merging import WEIGHTS, Weights, merge_weakest
+from bpr_edge.geometry.regions.segmenting import cell_graph
 
 # Photographs have few clean shapes, so they cannot tune the weights that keep those.
 FIXED = ("clean", "plainness")
@@ -18,7 +18,7 @@ POPULATION, PARENTS, GENERATIONS = 12, 4, 8
 
 def prepared(sample):
     """The graph of cells, and how many pixels each true region has in each cell."""
-    cells, graph = cell_graph(Detector(threads=1).scanner(sample.image))
+    cells, graph = cell_graph(Detector(threads=1).response(sample.image))
     offsets = np.cumsum([0, *(int(regions.max()) + 1 for regions in sample.truth.regions)])
     drawn = (np.array(sample.truth.regions) + offsets[:-1, None, None]).ravel()
     return (
@@ -29,7 +29,7 @@ def prepared(sample):
 
 
 def covering(images, weights: Weights) -> float:
-    """As `bpr_edge.evaluation.covering`, but over cells, which are fifty times fewer than pixels."""
+    """As `bpr_edge.evaluation.measures.covering`, but over cells, which are fifty times fewer than pixels."""
     part = whole = 0.0
     for graph, overlaps, labellers in images:
         regions = merge_weakest(graph, 0.5, weights)

@@ -4,7 +4,7 @@ from benchmarks.datasets import Sample, load
 
 
 def seen(name: str) -> tuple[Sample, ...]:
-    """Every other scan and UDED picture, and a sixth of BSDS500's train split."""
+    """Every other scan and UDED image, and a sixth of BSDS500's train split."""
     return load("bsds-train", every=6) if name == "bsds" else load(name)[1::2]
 
 

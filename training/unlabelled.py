@@ -10,19 +10,19 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 from torch import Tensor
 
-from .photographs import stretched
+from training.photographs import stretched
 
-# In pixels: that of a BSDS500 photograph, and twice that where a picture has the detail.
+# In pixels: that of a BSDS500 photograph, and twice that where an image has the detail.
 AREAS = (154_000, 310_000)
 SHORTEST_SIDE = 240
-# Thumbnails that correlate this well are one picture.
-SAME_PICTURE = 0.95
-# A Qt resource file holds each WebP picture whole, after its length.
+# Thumbnails that correlate this well are one image.
+SAME_IMAGE = 0.95
+# A Qt resource file holds each WebP image whole, after its length.
 _IN_RESOURCE = re.compile(rb"(....)(?=RIFF....WEBP)", re.DOTALL)
 
 
 def unlabelled(folder: Path) -> Iterator[Tensor]:
-    """Each opaque JPEG or WebP picture once for each of `AREAS` that it fills, (3, H, W) in 0..1."""
+    """Each opaque JPEG or WebP image once for each of `AREAS` that it fills, (3, H, W) in 0..1."""
     seen = np.zeros((1, 12 * 12))
     for content in sorted(_contents(folder), key=len, reverse=True):
         try:
@@ -33,7 +33,7 @@ def unlabelled(folder: Path) -> Iterator[Tensor]:
             continue
         thumbnail = np.ravel(image.convert("L").resize((12, 12), Image.Resampling.BOX)).astype(float)
         thumbnail = (thumbnail - thumbnail.mean()) / (12 * thumbnail.std() + 1e-6)
-        if (seen @ thumbnail).max() > SAME_PICTURE:
+        if (seen @ thumbnail).max() > SAME_IMAGE:
             continue
         seen = np.vstack([seen, thumbnail])
         own = image.width * image.height

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.images import SMALL, TWELVE_MP, TWO_MP, encoded, jpeg_folder, photograph
 from benchmarks.measuring import BPR_EDGE, DETECT
-from benchmarks.pictures import SMALL, TWELVE_MP, TWO_MP, encoded, jpeg_folder, photograph
 from benchmarks.speed.job import Job, Rival, plain
 
 FOLDER_FILES = 2000

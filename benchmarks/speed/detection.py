@@ -1,4 +1,4 @@
-"""`detect` on arrays: each size, kind of picture, pixel type and model."""
+"""`detect` on arrays: each size, kind of image, pixel type and model."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -10,8 +10,8 @@ from skimage.filters import sato, threshold_otsu, threshold_sauvola
 from skimage.morphology import skeletonize
 
 from benchmarks.datasets import load
+from benchmarks.images import SMALL, TWELVE_MP, TWO_MP, noise, photograph, photographs, repeated
 from benchmarks.peers import blur_and_canny
-from benchmarks.pictures import SMALL, TWELVE_MP, TWO_MP, noise, photograph, photographs, repeated
 from benchmarks.speed.job import Job, Rival, plain
 from bpr_edge import Detector
 from bpr_edge.recognition.model import Model
@@ -42,7 +42,7 @@ def common_jobs() -> Iterator[Job]:
 def basic_jobs() -> Iterator[Job]:
     yield from common_jobs()
     yield Job("Colour, 0.15 MP", small_photographs(30, colour=True), ours(), CANNY)
-    thumbnails = [picture[99:163, 99:163].copy() for picture in small_photographs()]
+    thumbnails = [image[99:163, 99:163].copy() for image in small_photographs()]
     yield Job("Photographs, 64×64", thumbnails, ours(), CANNY)
     yield Job("Photographs, 100 MP", [photograph((10_000, 10_000))], ours(), CANNY)
     yield Job("Noise, 2 MP", [noise(TWO_MP)], ours(), CANNY)

@@ -1,4 +1,4 @@
-"""Reading each kind of file, and making each kind of picture from a file, on 2 MP."""
+"""Reading each kind of file, and making each kind of image from a file, on 2 MP."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from benchmarks.images import TWO_MP, photograph
 from benchmarks.peers import blur_and_canny
-from benchmarks.pictures import TWO_MP, photograph
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, read_image
 from bpr_edge.files.reading import open_image

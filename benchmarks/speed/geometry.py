@@ -8,8 +8,8 @@ import numpy as np
 from skimage.measure import find_contours, regionprops_table
 from skimage.segmentation import felzenszwalb
 
+from benchmarks.images import TWELVE_MP, TWO_MP, photograph
 from benchmarks.peers import HAS_EDGE_DRAWING, blur_and_canny, run_edge_drawing, slope
-from benchmarks.pictures import TWELVE_MP, TWO_MP, photograph
 from benchmarks.speed.detection import ours, small_photographs
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, region_table

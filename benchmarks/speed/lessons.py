@@ -8,13 +8,13 @@ import numpy as np
 from skimage.feature import multiscale_basic_features as describe
 
 from benchmarks.datasets import Sample, load
-from benchmarks.pictures import TWO_MP, repeated
+from benchmarks.images import TWO_MP, repeated
 from benchmarks.speed.detection import ours
 from benchmarks.speed.job import Job, Rival
 from benchmarks.teaching import forest_chances, grow_forest, marked_page
-from bpr_edge.detection.teaching.marks import MarkWarning
 from bpr_edge.evaluation.truth import Truth
 from bpr_edge.recognition.model import Model
+from bpr_edge.teaching.marks import MarkWarning
 
 MARKS_OF_EACH_KIND = 500
 

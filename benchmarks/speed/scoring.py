@@ -13,7 +13,7 @@ from benchmarks.datasets import load
 from benchmarks.peers import slope
 from benchmarks.speed.job import Job
 from bpr_edge import evaluate
-from bpr_edge.evaluation.berkeley import even_thresholds
+from bpr_edge.evaluation.measures.berkeley import even_thresholds
 from bpr_edge.evaluation.truth import Truth
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 
-from benchmarks.pictures import SMALL, TWO_MP, Size, encoded, photographs
+from benchmarks.images import SMALL, TWO_MP, Size, encoded, photographs
 from benchmarks.service_running import SERVE, Running, form, post, running
 from benchmarks.speed.job import Job, Rival, plain
 
@@ -16,7 +16,7 @@ BODIES = 8
 APP = """
 import logging, cv2, flask, numpy
 from bpr_edge.options import ServerOptions
-from bpr_edge.web.server import Capacity, run
+from bpr_edge.web.serving.server import Capacity, run
 
 app = flask.Flask("peer")
 
@@ -53,7 +53,7 @@ def service_jobs() -> Iterator[Job]:
 
 
 def _bodies(size: Size, *, colour: bool) -> list[bytes]:
-    return [form(file=encoded(picture)) for picture in islice(photographs(size, colour=colour), BODIES)]
+    return [form(file=encoded(image)) for image in islice(photographs(size, colour=colour), BODIES)]
 
 
 def _posting(server: Running, query: str, clients: int) -> Rival:

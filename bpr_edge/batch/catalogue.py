@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from bpr_edge.batch.inputs import Input, identity
-from bpr_edge.batch.scratch import key, scratch_database
+from .inputs import Input, identity
+from .scratch import key, scratch_database
 
 _SCHEMA = """
     CREATE TABLE inputs (place BLOB, name BLOB, stem BLOB, identity TEXT, found BLOB);

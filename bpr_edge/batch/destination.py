@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from bpr_edge.batch.manifest import Manifest, Output
-from bpr_edge.batch.work import Product
+from bpr_edge.batch.workers.work import Product
 from bpr_edge.files.stamp import checksum, file_checksum, is_stamped
+
+from .manifest import Manifest, Output
 
 
 class Destination:

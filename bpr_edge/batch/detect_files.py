@@ -4,35 +4,57 @@ import os
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import xxhash
 
-from bpr_edge.batch.catalogue import Catalogue, numbered
-from bpr_edge.batch.destination import Destination
-from bpr_edge.batch.inputs import Input, examine, find_inputs
-from bpr_edge.batch.local import run_locally
-from bpr_edge.batch.manifest import MANIFEST_NAME, Manifest
-from bpr_edge.batch.outcome import Progress, Summary
-from bpr_edge.batch.run import Namer, Run
-from bpr_edge.batch.staging import ignores_case, staging_folder
-from bpr_edge.batch.target import check_exists, file_extension
-from bpr_edge.batch.work import DISK_FAULTS, Recipe
-from bpr_edge.detection.bands import available_cores
-from bpr_edge.detection.detector import Detector
+from bpr_edge.batch.workers.local import run_locally
+from bpr_edge.batch.workers.work import DISK_FAULTS, Recipe
+from bpr_edge.detector import Detector
 from bpr_edge.files.formats import FILE_TYPES, settle
-from bpr_edge.options import BatchOptions, DetectOptions, OptionError, OutputOptions
+from bpr_edge.kernels.bands import available_cores
+from bpr_edge.options import (
+    BatchOptions,
+    DetectOptions,
+    Extension,
+    FormatName,
+    OptionError,
+    OutputOptions,
+    takes_options,
+)
+
+from .catalogue import Catalogue, numbered
+from .destination import Destination
+from .inputs import Input, examine, find_inputs
+from .manifest import MANIFEST_NAME, Manifest
+from .outcome import Progress, Summary
+from .run import Namer, Run
+from .staging import ignores_case, staging_folder
+from .target import check_exists, file_extension
 
 PathLike = str | os.PathLike[str]
+_OUTPUT, _BATCH = OutputOptions.model_construct(), BatchOptions.model_construct()
 
 
+@takes_options
 def detect_files(
     inputs: PathLike | Iterable[PathLike],
     output: PathLike,
     detector: Detector | None = None,
     *,
     progress: Progress | None = None,
-    **options: Any,
+    model: str | None = None,
+    sensitivity: float | None = None,
+    scale: float | None = None,
+    format: FormatName | Extension | None = _OUTPUT.format,
+    extension: Extension | None = _OUTPUT.extension,
+    min_length: float = _OUTPUT.min_length,
+    gap: float = _OUTPUT.gap,
+    simplify: float | None = _OUTPUT.simplify,
+    pixel_size: float | None = _OUTPUT.pixel_size,
+    overwrite: bool = _BATCH.overwrite,
+    threads: int | None = _BATCH.threads,
+    max_megapixels: float | None = _BATCH.max_megapixels,
+    scheduler: str | None = _BATCH.scheduler,
 ) -> Summary:
     """Write a result for every image in the inputs, doing only what is missing or stale.
 
@@ -46,8 +68,12 @@ def detect_files(
         Left out, one is built from the options.
     progress
         Hears of each file as it is finished.
-    **options
-        Those of `bpr-edge detect`, such as `format`, `extension`, `overwrite`, `threads` or `scheduler`.
+    model, sensitivity, scale
+        As for `Detector`, if none is given.
+    format, extension, min_length, gap, simplify, pixel_size
+        See `OutputOptions`.
+    overwrite, threads, max_megapixels, scheduler
+        See `BatchOptions`.
 
     Returns
     -------
@@ -66,26 +92,26 @@ def detect_files(
     Summary(total=1, done=0, current=1, skipped=0, failed=0)
     >>> scratch.cleanup()
     """
-    detection = _take(options, DetectOptions.model_fields)
-    written = OutputOptions.checked(**_take(options, OutputOptions.model_fields))
-    batch = BatchOptions.checked(**options)
+    given = dict(locals())
+    detection = {name: given[name] for name in DetectOptions.model_fields if given[name] is not None}
+    written, batch = OutputOptions.among(given), BatchOptions.among(given)
     if detector is not None and detection:
         raise OptionError(f"give a detector or {', '.join(detection)}, not both")
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    extension = file_extension(output, paths)
-    written = settle(written, extension)
+    named = file_extension(output, paths)
+    written = settle(written, named)
     check_exists(paths)
     detector = detector or Detector(**detection)
     progress = progress or Progress()
     target = Path(output)
-    folder = target.parent if extension else target
+    folder = target.parent if named else target
     # Runs take turns at a folder's manifest, but may write single files side by side.
-    label = xxhash.xxh3_64_hexdigest(os.fsencode(target.name)) if extension else "files"
+    label = xxhash.xxh3_64_hexdigest(os.fsencode(target.name)) if named else "files"
     with (
-        staging_folder(folder, label, None if extension else progress.waiting) as staging,
-        Manifest(_manifest_path(target, extension)) as manifest,
+        staging_folder(folder, label, None if named else progress.waiting) as staging,
+        Manifest(_manifest_path(target, named)) as manifest,
     ):
-        if extension:
+        if named:
             found: Iterable[Input] = [
                 examine(str(paths[0]), paths[0].name, skip_results=False, skip_strays=False)
             ]
@@ -94,12 +120,8 @@ def detect_files(
         with closing(Catalogue(found, folder, ignores_case=ignores_case(staging))) as catalogue:
             destination = Destination(folder, staging, manifest, overwrite=batch.overwrite)
             recipe = Recipe(detector, written, batch.max_megapixels, staging)
-            namer = _fixed_names(target, catalogue) if extension else None
+            namer = _fixed_names(target, catalogue) if named else None
             return _carry_out(Run(catalogue, destination, recipe, progress, namer), batch)
-
-
-def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
 
 
 def _manifest_path(target: Path, extension: str | None) -> Path | None:
@@ -123,7 +145,7 @@ def _fixed_names(target: Path, catalogue: Catalogue) -> Namer:
 def _carry_out(run: Run, batch: BatchOptions) -> Summary:
     run.progress.started(run.summary)
     if batch.scheduler:
-        from bpr_edge.batch.cluster import run_on_cluster
+        from bpr_edge.batch.workers.cluster import run_on_cluster
 
         products = run_on_cluster(run.pending(), run.recipe, batch.scheduler, run.progress.waiting)
     else:

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from bpr_edge.batch.inputs import Input
-from bpr_edge.batch.manifest import Entry
 from bpr_edge.files.stamp import file_checksum
+
+from .inputs import Input
+from .manifest import Entry
 
 
 def is_unchanged(source: Input, entry: Entry) -> bool:

@@ -8,10 +8,11 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from bpr_edge.atomic import PARTIAL_PREFIX
-from bpr_edge.batch.manifest import is_manifest
-from bpr_edge.batch.outcome import NOT_AN_IMAGE
 from bpr_edge.files.kinds import HEAD_BYTES, looks_like_image
 from bpr_edge.files.stamp import is_stamped
+
+from .manifest import is_manifest
+from .outcome import NOT_AN_IMAGE
 
 # A file's device and number. Every name and link of one file gives the same.
 Identity = tuple[int, int]

@@ -10,7 +10,8 @@ from typing import Annotated, Any, BinaryIO, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from bpr_edge.atomic import replacing
-from bpr_edge.batch.scratch import key, scratch_database
+
+from .scratch import key, scratch_database
 
 MANIFEST_NAME = "bpr-edge-manifest.jsonl"
 VERSION = 1

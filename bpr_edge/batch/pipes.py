@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from bpr_edge.batch.detect_files import detect_files
-from bpr_edge.batch.target import file_extension
-from bpr_edge.detection.detector import Detector
+from bpr_edge.detector import Detector
 from bpr_edge.files.formats import FILE_TYPES, settle
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import BatchOptions, OptionError, OutputOptions
+
+from .detect_files import detect_files
+from .target import file_extension
 
 
 def to_pipe(

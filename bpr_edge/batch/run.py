@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from bpr_edge.batch.catalogue import Catalogue
-from bpr_edge.batch.destination import Destination
-from bpr_edge.batch.freshness import is_another_file, is_unchanged
-from bpr_edge.batch.inputs import Input
-from bpr_edge.batch.manifest import Entry, Output
-from bpr_edge.batch.outcome import MOST_FAILURES_KEPT, Outcome, Progress, Status, Summary
-from bpr_edge.batch.work import DISK_FAULTS, Product, Recipe, describe
+from bpr_edge.batch.workers.work import DISK_FAULTS, Product, Recipe, describe
 from bpr_edge.files.formats import FILE_TYPES, FORMATS
+
+from .catalogue import Catalogue
+from .destination import Destination
+from .freshness import is_another_file, is_unchanged
+from .inputs import Input
+from .manifest import Entry, Output
+from .outcome import MOST_FAILURES_KEPT, Outcome, Progress, Status, Summary
 
 # From an input, an extension and a number of files to their places in the output.
 Namer = Callable[[Input, str, int], list[str]]
@@ -90,7 +91,7 @@ class Run:
         )
 
     def _is_a_namesakes(self, source: Input, earlier: Entry) -> bool:
-        """Whether the entry is for another picture of this name, as each card has its own IMG_0001.JPG."""
+        """Whether the entry is for another image of this name, as each card has its own IMG_0001.JPG."""
         return (
             self.is_mirroring
             and not self.destination.overwrite

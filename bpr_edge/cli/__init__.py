@@ -6,13 +6,13 @@ import os
 
 import click
 
-from bpr_edge.cli.compare import compare
-from bpr_edge.cli.compiling import watch_for_compiling
-from bpr_edge.cli.detect import detect
-from bpr_edge.cli.evaluate import evaluate
-from bpr_edge.cli.info import info
-from bpr_edge.cli.serve import serve
-from bpr_edge.cli.train import train
+from .compare import compare
+from .compiling import watch_for_compiling
+from .detect import detect
+from .evaluate import evaluate
+from .info import info
+from .serve import serve
+from .train import train
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from bpr_edge.cli.flags import json_flag, printable, with_options
-from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import CompareOptions, DetectOptions, OptionError
+
+from .flags import json_flag, printable, with_options
+from .tables import echo_table
 
 
 @click.command()
@@ -34,12 +35,13 @@ def compare(
 
     INPUT is a file or a folder. The report has times and, given truth, scores.
     """
-    from bpr_edge.cli.picture_output import check_replaceable, save_picture
-    from bpr_edge.detection.detector import Detector
-    from bpr_edge.evaluation import comparison, report
+    from bpr_edge.detector import Detector
+    from bpr_edge.evaluation.reports import comparison, report
 
-    is_picture = report.report_format(output) == "png"
-    if is_picture and output.exists():
+    from .image_output import check_replaceable, save_image
+
+    is_image = report.report_format(output) == "png"
+    if is_image and output.exists():
         for given in filter(None, (images, truth)):
             _refuse_to_mix(given, output)
         check_replaceable(output)
@@ -50,8 +52,8 @@ def compare(
         on_error=lambda error: click.echo(f"Error: {printable(str(error))}", err=True),
         **baselines.model_dump(),
     )
-    if is_picture:
-        save_picture(output, found.png())
+    if is_image:
+        save_image(output, found.png())
     else:
         found.save(output)
     if as_json:
@@ -64,6 +66,6 @@ def compare(
 
 
 def _refuse_to_mix(given: Path, output: Path) -> None:
-    """A picture written among the input could replace one of them."""
+    """An image written among the input could replace one of them."""
     if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
         raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")

@@ -10,7 +10,7 @@ import click
 
 class _FirstRun(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from bpr_edge.detection.bands import available_cores
+        from bpr_edge.kernels.bands import available_cores
 
         click.echo(record.getMessage(), err=True)
         if available_cores() > 1:
@@ -24,7 +24,7 @@ class _FirstRun(logging.Handler):
 
 
 def watch_for_compiling() -> None:
-    logger = logging.getLogger("bpr_edge.compiled")
+    logger = logging.getLogger("bpr_edge.kernels.compiling")
     logger.handlers, logger.propagate = [_FirstRun()], False
     logger.setLevel(logging.INFO)
 
@@ -33,16 +33,20 @@ def _compile_last_stages() -> None:
     """Those that come after the scan, and are the same for every model and type of pixel."""
     import numpy as np
 
-    from bpr_edge.detection.bitmap import empty_bitmap, to_packed
-    from bpr_edge.detection.dust import sweep
-    from bpr_edge.detection.lanes import WORD
-    from bpr_edge.detection.linking import link_band, link_seams
-    from bpr_edge.detection.mending import mend
-    from bpr_edge.detection.scanner import Scanner
+    from bpr_edge.detection.response import EdgeResponse
+    from bpr_edge.detection.stages.gap_closing import close_gaps
+    from bpr_edge.detection.stages.hysteresis import link_band, link_seams
+    from bpr_edge.detection.stages.small_components import remove_small_components
+    from bpr_edge.kernels.bitmap import empty_bitmap, to_packed
+    from bpr_edge.kernels.simd import WORD
 
     bitmap, ridges = empty_bitmap(2, WORD), np.zeros((1, WORD), np.uint8)
-    link_seams([link_band(ridges, top, Scanner.tier, bitmap) for top in range(2)], Scanner.tier, bitmap)
-    to_packed(sweep(mend(bitmap, WORD)), WORD)
+    link_seams(
+        [link_band(ridges, top, EdgeResponse.hysteresis, bitmap) for top in range(2)],
+        EdgeResponse.hysteresis,
+        bitmap,
+    )
+    to_packed(remove_small_components(close_gaps(bitmap, WORD)), WORD)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 import click
 
-from bpr_edge.cli.flags import with_options
 from bpr_edge.options import BatchOptions, DetectOptions, OptionError, OutputOptions
 
+from .flags import with_options
+
 if TYPE_CHECKING:
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
@@ -44,7 +45,7 @@ def detect(
       bpr-edge detect scan.tif -o edges.png
       bpr-edge detect archive/ -o edges/ --format overlay
     """
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
     if "" in inputs:
         raise OptionError("an input's name is empty")
@@ -72,7 +73,8 @@ def _to_files(
     quiet: bool,
 ) -> None:
     from bpr_edge.batch.detect_files import detect_files
-    from bpr_edge.cli.detect_progress import TerminalProgress
+
+    from .detect_progress import TerminalProgress
 
     if batch.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each fault that is also raised.

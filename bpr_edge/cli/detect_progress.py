@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from bpr_edge.batch.outcome import NOT_AN_IMAGE, Outcome, Progress, Summary
-from bpr_edge.cli.flags import printable
+
+from .flags import printable
 
 _SORTS_SHOWN = 5
 

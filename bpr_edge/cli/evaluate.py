@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bpr_edge.cli.flags import json_flag, printable, with_options
-from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import EvaluateOptions, OptionError, ThreadOptions
+
+from .flags import json_flag, printable, with_options
+from .tables import echo_table
 
 if TYPE_CHECKING:
     from bpr_edge.evaluation.scores import Evaluation, RegionEvaluation

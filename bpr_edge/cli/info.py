@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bpr_edge.cli.flags import clean_errors, json_flag, printable
 from bpr_edge.options import OptionError
 
+from .flags import clean_errors, json_flag, printable
+
 if TYPE_CHECKING:
-    from bpr_edge.training.portrait import Tile
+    from bpr_edge.folder_training.portrait import Tile
 
 _INK = " .+#@"  # From dark to bright, in letters that every terminal has.
 _ACROSS, _TILE_WIDTH = 8, 10
@@ -28,9 +29,10 @@ _ACROSS, _TILE_WIDTH = 8, 10
 @clean_errors()
 def info(model: str, output: Path | None, as_json: bool) -> None:
     """Describe a model and draw its patterns. MODEL is a built-in model's name, or a model file."""
-    from bpr_edge.cli.picture_output import check_replaceable, save_picture
-    from bpr_edge.detection.detector import Detector
-    from bpr_edge.training import portrait
+    from bpr_edge.detector import Detector
+    from bpr_edge.folder_training import portrait
+
+    from .image_output import check_replaceable, save_image
 
     if output and output.suffix.lower() != ".png":
         raise OptionError(f"{output}: the patterns are drawn as PNG; give a name that ends in .png")
@@ -39,7 +41,7 @@ def info(model: str, output: Path | None, as_json: bool) -> None:
     loaded = Detector(model).model
     facts = portrait.describe(loaded)
     if output:
-        save_picture(output, portrait.draw(loaded))
+        save_image(output, portrait.draw(loaded))
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return

@@ -4,8 +4,9 @@ import logging
 
 import click
 
-from bpr_edge.cli.flags import with_options
 from bpr_edge.options import ServerOptions, ServiceOptions
+
+from .flags import with_options
 
 
 @click.command()
@@ -15,8 +16,8 @@ def serve(server: ServerOptions, service: ServiceOptions) -> None:
 
     Each flag can also be an environment variable: BPR_EDGE_MAX_MEGAPIXELS for --max-megapixels.
     """
-    from bpr_edge.web.heap import share_one_heap
-    from bpr_edge.web.server import check_address, run
+    from bpr_edge.web.serving.heap import share_one_heap
+    from bpr_edge.web.serving.server import check_address, run
     from bpr_edge.web.settings import from_environment
 
     server = from_environment(ServerOptions, **server.model_dump(exclude_unset=True))

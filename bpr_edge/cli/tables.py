@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from bpr_edge.cli.flags import printable
+from .flags import printable
 
 
 def echo_table(rows: Sequence[Sequence[str]]) -> None:

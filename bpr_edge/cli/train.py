@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bpr_edge.cli.flags import json_flag, printable, with_options
-from bpr_edge.cli.tables import echo_table
 from bpr_edge.options import DetectOptions, OptionError, ThreadOptions, TrainOptions
 
+from .flags import json_flag, printable, with_options
+from .tables import echo_table
+
 if TYPE_CHECKING:
-    from bpr_edge.training.trainer import Training
+    from bpr_edge.folder_training.trainer import Training
 
 _NAMES_SHOWN = 8
 
@@ -48,8 +49,8 @@ def train(
     IMAGES and TRUTH are two files, or two folders whose files pair by name. Truth is full edge maps (drawings
     or BSDS .mat files), or rough marks: green over wanted edges and red over unwanted ones.
     """
-    from bpr_edge.detection.detector import Detector
-    from bpr_edge.training import trainer
+    from bpr_edge.detector import Detector
+    from bpr_edge.folder_training import trainer
 
     _check_output(output)
     start = Detector(**detection.model_dump(), threads=machine.threads)
@@ -66,7 +67,8 @@ def train(
 
 def _check_output(output: Path) -> None:
     """Before the work rather than after it."""
-    from bpr_edge.recognition.model_file import ModelError, load_model
+    from bpr_edge.recognition.model import load_model
+    from bpr_edge.recognition.model_file import ModelError
 
     if not output.parent.is_dir():
         raise OptionError(f"{output}: the folder {output.parent} does not exist; make it first")

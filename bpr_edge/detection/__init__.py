@@ -1,1 +1,1 @@
-"""From arrays of pixels to edges, paths and regions. Knows arrays, not files."""
+"""From arrays of pixels to edge maps. Knows arrays, not files."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bpr_edge.evaluation.matlab import read_variable
-from bpr_edge.evaluation.truth import Truth
+from .matlab import read_variable
+from .truth import Truth
 
 MAT_SIGNATURE = b"MATLAB"
 

@@ -8,19 +8,22 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bpr_edge.detection.bands import available_cores
-from bpr_edge.evaluation import berkeley
-from bpr_edge.evaluation.covering import covered
-from bpr_edge.evaluation.distances import distances
-from bpr_edge.evaluation.inputs import read_labels, read_pixels, read_true_regions, read_truth
-from bpr_edge.evaluation.levels import Levels, map_levels
-from bpr_edge.evaluation.pairing import Item, Sources, pair
-from bpr_edge.evaluation.room import COVERING_BYTES, SCORING_BYTES, check_room
-from bpr_edge.evaluation.scores import Evaluation, RegionEvaluation
-from bpr_edge.evaluation.truth import Truth
-from bpr_edge.options import EvaluateOptions, Polarity, ThreadOptions
+from bpr_edge.evaluation.measures.covering import covered
+from bpr_edge.evaluation.measures.distances import distances
+from bpr_edge.kernels.bands import available_cores
+from bpr_edge.options import EvaluateOptions, Polarity, ThreadOptions, takes_options
+
+from .inputs import read_labels, read_pixels, read_true_regions, read_truth
+from .levels import Levels, map_levels
+from .measures import berkeley
+from .pairing import Item, Sources, pair
+from .room import COVERING_BYTES, SCORING_BYTES, check_room
+from .scores import Evaluation, RegionEvaluation
+from .truth import Truth
 
 Result = TypeVar("Result")
+
+_DEFAULT = EvaluateOptions.model_construct()
 
 
 class _Matched(NamedTuple):
@@ -31,7 +34,17 @@ class _Matched(NamedTuple):
     binary: bool
 
 
-def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **options: Any) -> Evaluation:
+@takes_options
+def evaluate(
+    maps: Sources,
+    truth: Sources,
+    *,
+    threads: int | None = None,
+    radius: float | None = _DEFAULT.radius,
+    truth_polarity: Polarity = _DEFAULT.truth_polarity,
+    thresholds: int = _DEFAULT.thresholds,
+    map_polarity: Polarity = _DEFAULT.map_polarity,
+) -> Evaluation:
     """Score edge maps by the Berkeley protocol, Pratt's figure of merit and the Hausdorff distance.
 
     Parameters
@@ -43,8 +56,8 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
         A `Truth` holds several labellers' masks.
     threads
         How many images to score at once. Left out, one for each core. Fewer, if they would not fit in memory.
-    **options
-        ``radius``, ``thresholds``, ``map_polarity`` and ``truth_polarity``: see `EvaluateOptions`.
+    radius, truth_polarity, thresholds, map_polarity
+        See `EvaluateOptions`.
 
     Examples
     --------
@@ -52,8 +65,8 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
     >>> evaluate(np.roll(drawn, 1, axis=0) * 0.8, drawn, radius=2).ods
     0.98
     """
-    settings = EvaluateOptions.checked(**options)
-    thresholds = berkeley.even_thresholds(settings.thresholds)
+    settings = EvaluateOptions.among(locals())
+    cuts = berkeley.even_thresholds(settings.thresholds)
 
     def read_map(item: Item) -> Levels:
         with item.blamed():
@@ -62,7 +75,7 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
     def match(items: tuple[Item, Item]) -> _Matched:
         (strength, polarity), drawn = read_map(items[0]), read_truth(items[1], settings)
         with items[0].blamed():
-            counts = berkeley.count_soft(strength, drawn, thresholds)
+            counts = berkeley.count_soft(strength, drawn, cuts)
         binary = not np.any((strength > 0) & (strength < 1))
         return _Matched(items[0], replace(drawn, regions=()), counts, polarity, binary)
 
@@ -72,14 +85,14 @@ def evaluate(maps: Sources, truth: Sources, *, threads: int | None = None, **opt
     _refuse_nonsense(matched)
     counts = np.array([one.counts for one in matched])
     if all(one.binary for one in matched):
-        counts, thresholds = counts[:, :1], np.array([0.5])
+        counts, cuts = counts[:, :1], np.array([0.5])
     best = int(berkeley.f_measure(counts.sum(axis=0)).argmax())
     # The maps are read again, so that a large set need not fit in memory.
     apart = _each(
-        lambda one: distances(read_map(one.item).strength >= thresholds[best], one.truth), matched, threads
+        lambda one: distances(read_map(one.item).strength >= cuts[best], one.truth), matched, threads
     )
     names = [one.item.name for one in matched]
-    return Evaluation.of(names, counts, thresholds, apart, list(_notes(matched, best)))
+    return Evaluation.of(names, counts, cuts, apart, list(_notes(matched, best)))
 
 
 def evaluate_regions(labels: Sources, truth: Sources, *, threads: int | None = None) -> RegionEvaluation:
@@ -142,7 +155,7 @@ def _notes(matched: Sequence[_Matched], best: int) -> Iterable[str]:
         and len(matched[0].counts) > 1
         and any((one.counts[0] != one.counts[1]).any() for one in matched)
     ):
-        yield "The lowest threshold is the best one; more thresholds may score higher."
+        yield "The lowest threshold is the best one; more cuts may score higher."
     if any(one.polarity == "dark" for one in matched):
         yield "The maps were read as dark edges on a light ground."
     for what, column in (("The map", 1), ("The truth", 3)):

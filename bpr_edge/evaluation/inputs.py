@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.evaluation.bsds import MAT_SIGNATURE, read_mat
-from bpr_edge.evaluation.levels import truth_levels
-from bpr_edge.evaluation.pairing import Item
-from bpr_edge.evaluation.truth import Truth
 from bpr_edge.files.reading import open_image, read_only_page
 from bpr_edge.options import TruthOptions
+
+from .bsds import MAT_SIGNATURE, read_mat
+from .levels import truth_levels
+from .pairing import Item
+from .truth import Truth
 
 NPY_SIGNATURE = b"\x93NUMPY"
 # A drawing has a ground: at least this share of it lies within a tenth of the background's level.
@@ -29,7 +30,7 @@ def read_pixels(item: Item) -> NDArray:
         if isinstance(source, np.ndarray):
             return source
         if isinstance(source, Truth) or _begins(source, MAT_SIGNATURE):
-            raise ValueError("this is truth, where a picture was expected; give the truth second")
+            raise ValueError("this is truth, where an image was expected; give the truth second")
         if _begins(source, NPY_SIGNATURE):
             return _read_npy(source)
         return read_only_page(source, name=item.origin).pixels

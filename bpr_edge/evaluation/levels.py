@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from bpr_edge.options import Polarity
 
-# Edges are the lesser part of a picture. Between these mean levels nobody can tell which part that is.
+# Edges are the lesser part of an image. Between these mean levels nobody can tell which part that is.
 LIGHT_EDGES_BELOW, DARK_EDGES_ABOVE = 0.4, 0.7
 
 
 class Levels(NamedTuple):
-    """Edge strength from 0 to 1, (H, W), and the polarity that the picture had. A blank one has none."""
+    """Edge strength from 0 to 1, (H, W), and the polarity that the image had. A blank one has none."""
 
     strength: NDArray[np.float32]
     polarity: Polarity | None

@@ -1,4 +1,4 @@
-"""Which truth belongs to which picture."""
+"""Which truth belongs to which image."""
 
 import os
 import unicodedata
@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpr_edge.evaluation.truth import Truth
 from bpr_edge.files.kinds import is_image, looks_like_image
+
+from .truth import Truth
 
 Source = str | os.PathLike[str] | bytes | np.ndarray | Truth
 Sources = Source | Sequence[Source] | Mapping[str, Source]
@@ -22,7 +23,7 @@ MAX_NAMES_SHOWN = 10
 
 
 class Item(NamedTuple):
-    """One picture or truth. ``name`` heads its row of results; ``origin`` stands in messages."""
+    """One image or truth. ``name`` heads its row of results; ``origin`` stands in messages."""
 
     name: str
     origin: str
@@ -54,16 +55,16 @@ def list_items(sources: Sources, role: str) -> list[Item]:
     return items
 
 
-def pair(pictures: Sources, truths: Sources, role: str = "map") -> list[tuple[Item, Item]]:
-    """Give each picture its truth. Names match without their suffixes; anything left over is an error.
+def pair(images: Sources, truths: Sources, role: str = "map") -> list[tuple[Item, Item]]:
+    """Give each image its truth. Names match without their suffixes; anything left over is an error.
 
     Examples
     --------
     >>> [(a.name, b.name) for a, b in pair({"cat.png": b""}, {"cat.mat": b""})]
     [('cat.png', 'cat.mat')]
     """
-    ours, theirs = list_items(pictures, role), list_items(truths, "truth")
-    ours_named, theirs_named = (isinstance(side, Mapping) or _is_folder(side) for side in (pictures, truths))
+    ours, theirs = list_items(images, role), list_items(truths, "truth")
+    ours_named, theirs_named = (isinstance(side, Mapping) or _is_folder(side) for side in (images, truths))
     files = all(isinstance(item.source, Path) for item in ours)
     if not (theirs_named and (ours_named or files)):
         if len(ours) != len(theirs):
@@ -77,16 +78,16 @@ def pair(pictures: Sources, truths: Sources, role: str = "map") -> list[tuple[It
 
     truth_of = _by_key(theirs, _stem)
     # "cat.jpg.png" is the map of cat.jpg, whose truth is cat.mat.
-    picture_of = _by_key(ours, lambda name: _stem(name) if _stem(name) in truth_of else _stem(_stem(name)))
-    lonely = [item for key, item in picture_of.items() if key not in truth_of]
+    image_of = _by_key(ours, lambda name: _stem(name) if _stem(name) in truth_of else _stem(_stem(name)))
+    lonely = [item for key, item in image_of.items() if key not in truth_of]
     # Files that were picked one by one may leave the rest of a folder of truth unused.
-    unused = [item for key, item in truth_of.items() if key not in picture_of and ours_named]
+    unused = [item for key, item in truth_of.items() if key not in image_of and ours_named]
     faults = [
         f"no {what} for {_names(items)}" for what, items in (("truth", lonely), (role, unused)) if items
     ]
     if faults:
         raise ValueError(f"{'; '.join(faults)}; files pair by name, whatever their suffix")
-    return [(item, truth_of[key]) for key, item in picture_of.items()]
+    return [(item, truth_of[key]) for key, item in image_of.items()]
 
 
 def _is_folder(sources: Sources) -> bool:

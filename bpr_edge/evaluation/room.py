@@ -1,12 +1,13 @@
-"""Whether pictures fit in memory for the work to be done on them, from their headers alone."""
+"""Whether images fit in memory for the work to be done on them, from their headers alone."""
 
 import math
 from collections.abc import Iterable
 
-from bpr_edge.evaluation.inputs import file_size
-from bpr_edge.evaluation.pairing import Item
 from bpr_edge.files.limits import ALWAYS_FREE_BYTES, memory_bytes, model_bytes
 from bpr_edge.files.page import TooLargeError
+
+from .inputs import file_size
+from .pairing import Item
 
 # Peak bytes a pixel, on files of 16-bit colour that are full of edges. Set from benchmarks/growth.py.
 COMPARING_BYTES = 32  # Without truth.

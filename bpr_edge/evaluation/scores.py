@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.evaluation import berkeley
-from bpr_edge.evaluation.berkeley import Counts, Point
-from bpr_edge.evaluation.distances import Distances
+from bpr_edge.evaluation.measures.berkeley import Counts, Point
+from bpr_edge.evaluation.measures.distances import Distances
+
+from .measures import berkeley
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.skeleton import thin
+from bpr_edge.detection.stages.thinning import thin
 
 BERKELEY_RADIUS = 0.0075  # As a share of the diagonal.
 

@@ -1,15 +1,16 @@
-"""The pictures that can be made of a page. Each function is one row of `formats.FORMATS`."""
+"""The images that can be made of a page. Each function is one row of `formats.FORMATS`."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bpr_edge.files.page import Page, Pixels
-from bpr_edge.files.tones import bands, look_up
 from bpr_edge.options import OutputOptions
 
+from .page import Page, Pixels
+from .tones import bands, look_up
+
 if TYPE_CHECKING:
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
 OVERLAY_COLOUR = (255, 0, 96)  # Rare in photographs, and clear on both white and black.
 # Rejected is black and flat is grey. The steps go round the colour wheel as their bright side turns.
@@ -28,7 +29,7 @@ PATTERN_COLOURS = (
 
 
 class Bits(NamedTuple):
-    """A black and white picture, eight pixels to a byte. PNG and TIFF store it just so."""
+    """A black and white image, eight pixels to a byte. PNG and TIFF store it just so."""
 
     packed: Pixels
     width: int
@@ -65,9 +66,9 @@ def soft16(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
 
 
 def overlay(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
-    picture = as_rgb(for_display(page.pixels))
-    picture.reshape(-1, 3)[np.flatnonzero(detector.detect(page.pixels))] = OVERLAY_COLOUR
-    return picture
+    image = as_rgb(for_display(page.pixels))
+    image.reshape(-1, 3)[np.flatnonzero(detector.detect(page.pixels))] = OVERLAY_COLOUR
+    return image
 
 
 def patterns(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:

@@ -2,8 +2,8 @@
 
 import struct
 
-from bpr_edge.files.orientation import Orientation
-from bpr_edge.files.page import Dpi, tagged_dpi
+from .orientation import Orientation
+from .page import Dpi, tagged_dpi
 
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 274, 282, 283, 296
 _SHORT, _LONG, _RATIONAL = 3, 4, 5

@@ -9,9 +9,10 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from bpr_edge.files import stamp
-from bpr_edge.files.limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
 from bpr_edge.options import GeometryOptions, OptionError, OutputOptions
+
+from . import stamp
+from .limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
 
 
 class Format(NamedTuple):
@@ -36,18 +37,18 @@ class FileType(NamedTuple):
     many_pages: bool = False
 
 
-_PICTURES = ("png", "tif", "jpg", "webp", "bmp", "npy")
+_IMAGES = ("png", "tif", "jpg", "webp", "bmp", "npy")
 _DOCUMENT = "encoders.plain:write_document"
 _SEGMENTING_BYTES = 112
 
 FORMATS = {
-    "binary": Format("drawing:binary", _PICTURES, streams=True, peak_bytes=PAGE_BYTES),
-    "inverted": Format("drawing:inverted", _PICTURES, streams=True, peak_bytes=PAGE_BYTES),
-    "soft": Format("drawing:soft", _PICTURES),
+    "binary": Format("drawing:binary", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
+    "inverted": Format("drawing:inverted", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
+    "soft": Format("drawing:soft", _IMAGES),
     "soft16": Format("drawing:soft16", ("png", "tif", "npy")),
-    "overlay": Format("drawing:overlay", _PICTURES),
-    "patterns": Format("drawing:patterns", _PICTURES),
-    "controlnet": Format("drawing:controlnet", _PICTURES),
+    "overlay": Format("drawing:overlay", _IMAGES),
+    "patterns": Format("drawing:patterns", _IMAGES),
+    "controlnet": Format("drawing:controlnet", _IMAGES),
     "paths": Format(
         "geometry.paths:draw",
         ("svg", "dxf", "json", "csv"),
@@ -57,7 +58,7 @@ FORMATS = {
     ),
     "regions": Format(
         "geometry.regions:draw",
-        (*_PICTURES, "csv", "json"),
+        (*_IMAGES, "csv", "json"),
         peak_bytes=_SEGMENTING_BYTES,
         options=["pixel_size"],
     ),

@@ -21,7 +21,7 @@ def _kind(name: str, signature: bytes, decoder: str, suffixes: str) -> Kind:
 KINDS = (
     _kind("JPEG", rb"\xff\xd8\xff", "jpeg:Jpeg", ".jpg .jpeg .jpe .jfif"),
     _kind("PNG", rb"\x89PNG\r\n\x1a\n", "png:Png", ".png .apng"),
-    _kind("TIFF", rb"II[*+]\0|MM\0[*+]", "tiff:Tiff", ".tif .tiff"),
+    _kind("TIFF", rb"II[*+]\0|MM\0[*+]", "tiff.decoder:Tiff", ".tif .tiff"),
     _kind("GIF", rb"GIF8[79]a", "gif:Gif", ".gif"),
     _kind("WebP", rb"RIFF....WEBP", "webp:WebP", ".webp"),
     # "BM" and "P1" also begin text files, so these two look further into the header.

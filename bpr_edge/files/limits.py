@@ -3,14 +3,15 @@
 from functools import cache
 from pathlib import Path
 
-from bpr_edge.files.page import TooLargeError
 from bpr_edge.options import DetectOptions
+
+from .page import TooLargeError
 
 MAX_PAGES = 100_000
 MAX_PIECES = 1_000_000  # Chunks or segments. A PNG of 8 GB has about this many.
 # Bytes a pixel, with room for 16-bit colour. Each row of `formats.FORMATS` says what its own work takes.
 PAGE_BYTES = 16  # A page, the decoder's copy of it, and its edges.
-WHOLE_IMAGE_BYTES = 40  # Also maps or pictures of the page's size.
+WHOLE_IMAGE_BYTES = 40  # Also maps or images of the page's size.
 STREAMED_BYTES = 0.5  # A streamed page holds only a few bits for each pixel.
 # Models other than the default take more for each pixel, up to the size of their bands.
 _MODEL_BYTES, _MOST_MODEL_BYTES = 32, 512_000_000

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpr_edge.files.page import Dpi, Page, Pixels, Size
+from .page import Dpi, Page, Pixels, Size
 
 
 class Orientation(NamedTuple):
-    """What shows a stored picture upright: first the transposition, then the flips."""
+    """What shows a stored image upright: first the transposition, then the flips."""
 
     transposed: bool = False
     upside_down: bool = False
@@ -16,7 +16,7 @@ class Orientation(NamedTuple):
 
     @classmethod
     def from_tag(cls, value: Any) -> "Orientation":
-        """Viewers show a picture as stored when its tag is missing or out of range."""
+        """Viewers show an image as stored when its tag is missing or out of range."""
         return cls(value in (5, 6, 7, 8), value in (3, 4, 7, 8), value in (2, 3, 6, 7))
 
     def size(self, height: int, width: int) -> Size:
@@ -41,5 +41,5 @@ class Orientation(NamedTuple):
         return pixels.view(stored.dtype).reshape(*self.size(*stored.shape[:2]), *stored.shape[2:])
 
     def page(self, stored: Pixels, dpi: Dpi | None) -> Page:
-        """The upright page of a stored picture."""
+        """The upright page of a stored image."""
         return Page(self.upright(stored), self.dpi(dpi))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.picture import RowSource
+from bpr_edge.detection.image import RowSource
 
 Pixels = NDArray[Any]
 Size = tuple[int, int]
@@ -23,7 +23,7 @@ class ImageError(ValueError):
 
 
 class CutOffError(ImageError):
-    """A file ends before its picture does."""
+    """A file ends before its image does."""
 
 
 class TooLargeError(ImageError):
@@ -32,16 +32,16 @@ class TooLargeError(ImageError):
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    """A picture as a viewer shows it, with the only metadata that results inherit.
+    """An image as a viewer shows it, with the only metadata that results inherit.
 
     Attributes
     ----------
     rows
-        The picture, (H, W) or (H, W, 3). A huge TIFF page may still be on disk; see `pixels`.
+        The image, (H, W) or (H, W, 3). A huge TIFF page may still be on disk; see `pixels`.
     dpi
         Pixels per inch across and down, if the file states them.
     placement
-        The GeoTIFF tags that put the picture on a map.
+        The GeoTIFF tags that put the image on a map.
     """
 
     rows: RowSource
@@ -50,7 +50,7 @@ class Page:
 
     @property
     def pixels(self) -> Pixels:
-        """The whole picture as an array."""
+        """The whole image as an array."""
         return self.rows if isinstance(self.rows, np.ndarray) else self.rows[:]
 
 

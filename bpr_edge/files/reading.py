@@ -14,17 +14,18 @@ from typing import BinaryIO
 
 import numpy as np
 
-from bpr_edge.detection.picture import RowSource
-from bpr_edge.files.kinds import HEAD_BYTES, Kind, kind_of, why_unknown
-from bpr_edge.files.limits import (
+from bpr_edge.detection.image import RowSource
+from bpr_edge.options import ReadOptions
+
+from .kinds import HEAD_BYTES, Kind, kind_of, why_unknown
+from .limits import (
     ALWAYS_FREE_BYTES,
     PAGE_BYTES,
     STREAMED_BYTES,
     check_count,
     default_megapixels,
 )
-from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, TooLargeError
-from bpr_edge.options import ReadOptions
+from .page import CutOffError, Decoder, ImageError, Page, Pixels, TooLargeError
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 
@@ -91,7 +92,7 @@ class ImageFile:
         with self._named_errors():
             page = self._decoder.page(index)
             if page.rows.shape[:2] != self.sizes[index]:
-                raise ValueError("its picture is not of the size that its header gives")
+                raise ValueError("its image is not of the size that its header gives")
             if isinstance(page.rows, np.ndarray):
                 return page
             return replace(page, rows=_NamedRows(page.rows, self) if streamed else page.pixels)

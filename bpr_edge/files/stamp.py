@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import xxhash
 
-from bpr_edge.files.png_chunks import png_chunk
+from .png_chunks import png_chunk
 
 _PREFIX = b"bpr-edge result "
 _STAMP = re.compile(re.escape(_PREFIX) + rb"([0-9a-f]{16})")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bpr_edge.files.page import Pixels
+from .page import Pixels
 
 # Lossy encoders and premultiplication leave white a few levels short; that still vanishes on white.
 _VANISHING_CONTRAST = 3.5 / 255
@@ -30,7 +30,7 @@ def to_full_range(samples: Pixels, largest: int) -> Pixels:
 
 
 def look_up(indices: Pixels, palette: Pixels) -> Pixels:
-    """The colours of a palette picture. A palette of greys gives a grey picture."""
+    """The colours of a palette image. A palette of greys gives a grey image."""
     if (palette[:, :3] == palette[:, :1]).all():
         palette = palette[:, 0]
     colours = np.empty(indices.shape + palette.shape[1:], palette.dtype)
@@ -59,7 +59,7 @@ def flatten(samples: Pixels, *, premultiplied: bool = False) -> Pixels:
 
 
 def vanishes_on_white(parts: Iterable[Pixels], premultiplied: bool) -> bool:
-    """Whether a picture, given in parts that end in alpha, shows over black and not over white."""
+    """Whether an image, given in parts that end in alpha, shows over black and not over white."""
     on_white = on_black = 0.0
     for part in parts:
         white = white_level(part.dtype)

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
-from bpr_edge.detection.bands import available_cores
 from bpr_edge.files.encoders import Sheet
-from bpr_edge.files.formats import FILE_TYPES, FORMATS, function, settle
-from bpr_edge.files.limits import STREAMED_BYTES
-from bpr_edge.files.page import ImageError
-from bpr_edge.files.reading import ImageFile
-from bpr_edge.files.stamp import add_stamp
+from bpr_edge.kernels.bands import available_cores
 from bpr_edge.options import OutputOptions
 
+from .formats import FILE_TYPES, FORMATS, function, settle
+from .limits import STREAMED_BYTES
+from .page import ImageError
+from .reading import ImageFile
+from .stamp import add_stamp
+
 if TYPE_CHECKING:
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
 # A file is decoded by one thread at a time, so more than these would only hold more bands in memory.
 _STREAMING_THREADS = 4

@@ -16,7 +16,7 @@ from .supervision import Network
 UNMARKED, KEEP, DROP = REJECTED, 1, 2
 MARK_NAMES = {KEEP: "keep", DROP: "drop"}
 DIMENSIONS = 16
-# These bound a model's size, and the time that its lessons can take on any picture.
+# These bound a model's size, and the time that its lessons can take on any image.
 MAX_LESSONS = 32
 MAX_ASKED = 3
 MAX_LESSON_SPHERES = 128
@@ -27,7 +27,7 @@ MAX_ODDS = 8.0
 LEAST_TRUST = 0.5
 # A squared membership this small counts for half, so evidence fades out at a cover's rim.
 RIM = 0.02
-# Pictures this near each other are one material. Past the nearest lesson, those up to `_ALSO_ASKED` times
+# Images this near each other are one material. Past the nearest lesson, those up to `_ALSO_ASKED` times
 # as far are asked too.
 _SAME_MATERIAL = 0.6
 _ALSO_ASKED = 2.0
@@ -58,7 +58,7 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """What was learned from the marks on one kind of picture.
+    """What was learned from the marks on one kind of image.
 
     Attributes
     ----------
@@ -70,7 +70,7 @@ class Lesson:
     cache : the marks, and unmarked pixels that the spheres must leave alone, for teaching further.
     scale, white : the smoothing and the level of white at which pixels are measured.
     floor : the least contrast of an edge that the lesson may add, or None if it adds none.
-    material : a description of the picture.
+    material : a description of the image.
     """
 
     metric: NDArray[np.float64]
@@ -125,14 +125,14 @@ def voices(cover: Cover, units: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def applicable(lessons: Sequence[Lesson], materials: Sequence[NDArray[np.float64]]) -> list[int]:
-    """The lessons to ask about a picture, nearest first, given its material as each lesson measures it."""
+    """The lessons to ask about an image, nearest first, given its material as each lesson measures it."""
     apart = _apart(lessons, materials)
     order = np.argsort(apart, kind="stable")[:MAX_ASKED]
     return [int(index) for index in order if apart[index] <= _ALSO_ASKED * apart.min()]
 
 
 def same_material(lessons: Sequence[Lesson], materials: Sequence[NDArray[np.float64]]) -> Lesson | None:
-    """The lesson that marks on a picture belong to. With no room for another, that is the nearest."""
+    """The lesson that marks on an image belong to. With no room for another, that is the nearest."""
     apart = _apart(lessons, materials)
     if lessons and (apart.min() <= _SAME_MATERIAL or len(lessons) >= MAX_LESSONS):
         return lessons[int(apart.argmin())]

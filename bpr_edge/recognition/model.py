@@ -2,52 +2,24 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from numpy.typing import NDArray
+from bpr_edge.atomic import replacing
+from bpr_edge.options import OptionError
 
-from bpr_edge.options import MAX_DESCRIPTION
+from .model_file import Contents, ModelError, model_bytes, read_contents, to_arrays
 
-from .cover import Cover
-from .lesson import MAX_LESSONS, Lesson
-from .supervision import Network
-
-Setting = bool | int | float | str
-
-MAX_MODEL_SPHERES = 512
+BUILT_IN_FOLDER = Path(__file__).resolve().parents[1] / "models"
 
 
-@dataclass(frozen=True, eq=False)
-class FrontEnd:
-    """What turns pixels into vectors. Code, chosen by kind and version, gives the numbers their meaning."""
-
-    kind: str = "window"
-    version: int = 1
-    settings: Mapping[str, Setting] = field(default_factory=dict)
-    weights: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+class UnknownModelError(ModelError, OptionError):
+    """A name is that of no model, which is wrong usage rather than bad input."""
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+class Model(Contents):
     """Everything that training produces. Pass it to ``Detector(model=...)``, or `save` it."""
-
-    cover: Cover
-    network: Network
-    front_end: FrontEnd = field(default_factory=FrontEnd)
-    description: str = ""
-    lessons: tuple[Lesson, ...] = ()
-
-    def __post_init__(self) -> None:
-        # A detector's time for each pixel grows with the spheres, and a file may come from anyone.
-        if len(self.cover.labels) > MAX_MODEL_SPHERES:
-            raise ValueError(f"a model has at most {MAX_MODEL_SPHERES} spheres, not {len(self.cover.labels)}")
-        if len(self.description) > MAX_DESCRIPTION:
-            raise ValueError(f"a model's description has at most {MAX_DESCRIPTION} characters")
-        if len(self.lessons) > MAX_LESSONS:
-            raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 
     @cached_property
     def derived(self) -> dict[str, Any]:
@@ -58,17 +30,43 @@ class Model:
         return {name: value for name, value in vars(self).items() if name != "derived"}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file, under exactly this name."""
-        from .model_file import save_model
-
-        save_model(self, path)
+        """Write the model as one file, under exactly this name. A failure leaves an older file whole."""
+        with replacing(path) as file:
+            file.write(model_bytes(self))
 
     @cached_property
     def digest(self) -> str:
         """A fingerprint of the content, the same before saving and after loading."""
-        from .model_file import to_arrays
-
         digest = hashlib.sha256()
         for name, array in sorted(to_arrays(self).items()):
             digest.update(f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes())
         return digest.hexdigest()
+
+
+@cache
+def built_in_names() -> list[str]:
+    """The models that ship with the package."""
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.npz"))
+
+
+def load_model(source: str | os.PathLike[str]) -> Model:
+    """Load a built-in model by name, or a model file by path."""
+    if source in built_in_names():
+        return _built_in(source)
+    if not Path(source).is_file():
+        names = ", ".join(built_in_names())
+        raise UnknownModelError(
+            f"model: {os.fspath(source)!r} is neither a built-in model ({names}) nor a file"
+        )
+    with Path(source).open("rb") as file:
+        return read_model(file, os.fspath(source))
+
+
+@cache
+def _built_in(name: str) -> Model:
+    return load_model(BUILT_IN_FOLDER / f"{name}.npz")
+
+
+def read_model(file: BinaryIO, name: str) -> Model:
+    """Read and check a model from an open file. `name` is used in errors."""
+    return Model(**vars(read_contents(file, name)))

@@ -1,26 +1,22 @@
 """The model file: a NumPy ``.npz`` of number arrays and a JSON header. It holds no pickle and no code."""
 
 import io
-import os
 import tokenize
 import zipfile
 import zlib
-from dataclasses import asdict
-from functools import cache
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bpr_edge.atomic import replacing
-from bpr_edge.options import OptionError
+from bpr_edge.options import MAX_DESCRIPTION
 
 from .art2 import Art2
 from .cover import Cover
-from .lesson import Examples, Lesson
-from .model import FrontEnd, Model, Setting
+from .lesson import MAX_LESSONS, Examples, Lesson
 from .rules import Rule
 from .supervision import Network
 
@@ -29,7 +25,6 @@ MAX_MODEL_BYTES = 32 * 2**20
 LARGEST_NUMBER = 1e6  # Far above any that training gives, and no sum of their products overflows.
 MAX_ARRAYS = 1024
 MAX_HEADER_BYTES = 2**16
-BUILT_IN_FOLDER = Path(__file__).resolve().parents[1] / "models"
 
 _WEIGHTS = "front_end."
 _COVER = ("centres", "radii", "labels")
@@ -54,8 +49,39 @@ class ModelError(ValueError):
     """A model cannot be used."""
 
 
-class UnknownModelError(ModelError, OptionError):
-    """A name is that of no model, which is wrong usage rather than bad input."""
+Setting = bool | int | float | str
+
+MAX_MODEL_SPHERES = 512
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    """What turns pixels into vectors. Code, chosen by kind and version, gives the numbers their meaning."""
+
+    kind: str = "window"
+    version: int = 1
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    weights: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """What a model file holds."""
+
+    cover: Cover
+    network: Network
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    description: str = ""
+    lessons: tuple[Lesson, ...] = ()
+
+    def __post_init__(self) -> None:
+        # A detector's time for each pixel grows with the spheres, and a file may come from anyone.
+        if len(self.cover.labels) > MAX_MODEL_SPHERES:
+            raise ValueError(f"a model has at most {MAX_MODEL_SPHERES} spheres, not {len(self.cover.labels)}")
+        if len(self.description) > MAX_DESCRIPTION:
+            raise ValueError(f"a model's description has at most {MAX_DESCRIPTION} characters")
+        if len(self.lessons) > MAX_LESSONS:
+            raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 
 
 class _Stamp(BaseModel):
@@ -83,31 +109,7 @@ class _Header(_Stamp):
     lessons: list[_LessonHeader] = []
 
 
-@cache
-def built_in_names() -> list[str]:
-    """The models that ship with the package."""
-    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.npz"))
-
-
-def load_model(source: str | os.PathLike[str]) -> Model:
-    """Load a built-in model by name, or a model file by path."""
-    if source in built_in_names():
-        return _built_in(source)
-    if not Path(source).is_file():
-        names = ", ".join(built_in_names())
-        raise UnknownModelError(
-            f"model: {os.fspath(source)!r} is neither a built-in model ({names}) nor a file"
-        )
-    with Path(source).open("rb") as file:
-        return read_model(file, os.fspath(source))
-
-
-@cache
-def _built_in(name: str) -> Model:
-    return load_model(BUILT_IN_FOLDER / f"{name}.npz")
-
-
-def read_model(file: BinaryIO, name: str) -> Model:
+def read_contents(file: BinaryIO, name: str) -> Contents:
     """Read and check a model from an open file. `name` is used in errors."""
     try:
         return from_arrays(_read_arrays(file))
@@ -121,20 +123,14 @@ def read_model(file: BinaryIO, name: str) -> Model:
     raise ModelError(f"{name}: not a usable bpr-edge model ({cause})")
 
 
-def model_bytes(model: Model) -> bytes:
+def model_bytes(model: Contents) -> bytes:
     """The content of a model's file."""
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **to_arrays(model))
     return buffer.getvalue()
 
 
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model's file. A failure leaves an older file of that name whole."""
-    with replacing(path) as file:
-        file.write(model_bytes(model))
-
-
-def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
+def to_arrays(model: Contents) -> dict[str, NDArray[Any]]:
     """The arrays of a model's file, by name."""
     header = _Header.model_validate(
         {
@@ -162,7 +158,7 @@ def to_arrays(model: Model) -> dict[str, NDArray[Any]]:
     }
 
 
-def from_arrays(arrays: dict[str, NDArray[Any]]) -> Model:
+def from_arrays(arrays: dict[str, NDArray[Any]]) -> Contents:
     """The inverse of `to_arrays`."""
     text = arrays["header"].tobytes()
     if len(text) > MAX_HEADER_BYTES:
@@ -172,7 +168,7 @@ def from_arrays(arrays: dict[str, NDArray[Any]]) -> Model:
         raise ValueError(f"it has format {version} and this release reads {FORMAT_VERSION}; upgrade bpr-edge")
     header = _Header.model_validate_json(text)
     weights = {name.removeprefix(_WEIGHTS): a for name, a in arrays.items() if name.startswith(_WEIGHTS)}
-    return Model(
+    return Contents(
         Cover(**_picked("cover.", arrays, _COVER), rule=header.rule),
         Network(
             **_picked("network.", arrays, _NETWORK),

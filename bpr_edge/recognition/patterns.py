@@ -8,6 +8,7 @@ REJECTED = 0
 STEPS = range(1, 9)
 FLAT = 9
 
+_SIDES = ("right", "lower right", "bottom", "lower left", "left", "upper left", "top", "upper right")
 _UPRIGHT = np.array([[-1, 0, 1], [-1, 0, 1], [-1, 0, 1]])
 _DIAGONAL = np.array([[-1, -1, 0], [-1, 0, 1], [0, 1, 1]])
 # Contrast below this share of a window's level is rounding error.
@@ -50,3 +51,15 @@ def symmetries(window: NDArray[np.float64]) -> NDArray[np.float64]:
             for turns in range(4)
         ]
     )
+
+
+def busiest_shape(windows: NDArray[np.floating]) -> NDArray[np.float64] | None:
+    """The shape of the one of (N, 3, 3) windows with most contrast. None if they are flat or incomplete."""
+    shapes, contrasts = shape_and_contrast(np.nan_to_num(windows))
+    return shapes[contrasts.argmax()] if contrasts.any() and np.isfinite(windows).all() else None
+
+
+def step_name(label: int) -> str:
+    if label in STEPS:
+        return f"step, brighter to the {_SIDES[label - STEPS.start]}"
+    return "flat" if label == FLAT else f"pattern {label}"

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
+from bpr_edge.kernels.compiling import kernel
 
 Rule = Literal["cosine", "hausdorff"]
 

@@ -13,19 +13,19 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
 from bpr_edge.options import OptionError, ServiceOptions
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import built_in_names
+from bpr_edge.web.serving.admission import Admission
+from bpr_edge.web.serving.monitoring import monitor
+from bpr_edge.web.serving.server import Capacity
 
-from .admission import Admission
 from .call import Call
 from .costs import memory_needed
 from .endpoints import ENDPOINTS, Endpoint
 from .models import Models
-from .monitoring import monitor
 from .openapi import describe
 from .pages import pages
 from .parsing import read_fields
 from .refusals import EARLY_REFUSAL, as_json
-from .server import Capacity
 from .settings import MEGA, from_environment, listed
 from .warming import warm
 

@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 from werkzeug.exceptions import UnsupportedMediaType
 
-from bpr_edge.detection.detector import Detector
+from bpr_edge.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
 from bpr_edge.files.kinds import kind_of
 from bpr_edge.files.page import ImageError, Page, Size, TooLargeError
 from bpr_edge.files.reading import ImageFile, open_image
 from bpr_edge.options import DetectOptions, OptionError, Options, PageOptions, ServiceOptions
-from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import read_model
+from bpr_edge.recognition.model import Model, read_model
 
 from .parsing import IMAGE_FIELD, Fields, Upload
 from .settings import MEGA

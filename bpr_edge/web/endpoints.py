@@ -8,8 +8,7 @@ from io import BytesIO
 from types import MappingProxyType
 from typing import NamedTuple
 
-from bpr_edge.detection.teaching.teacher import give_lesson
-from bpr_edge.evaluation.comparison import compare as compare_methods
+from bpr_edge.evaluation.reports.comparison import compare as compare_methods
 from bpr_edge.files.drawing import for_display
 from bpr_edge.files.encoders import Sheet, png
 from bpr_edge.files.formats import FILE_TYPES
@@ -27,6 +26,7 @@ from bpr_edge.options import (
     ReportOptions,
 )
 from bpr_edge.recognition.model_file import model_bytes
+from bpr_edge.teaching.teacher import give_lesson
 
 from .call import MODEL_FIELD, TRUTH_FIELD, Call
 from .masks import read_mask
@@ -115,7 +115,7 @@ def preview(call: Call, threads: int) -> Reply:
     return Reply(stream.getvalue(), PNG, "png", {"X-Pages": str(len(call.image))})
 
 
-_MASK = "A picture of the image's size, white over some {} edges and black elsewhere."
+_MASK = "An image of the image's size, white over some {} edges and black elsewhere."
 _IMAGE = {IMAGE_FIELD: "The image."}
 _IMAGE_AND_MODEL = _IMAGE | {MODEL_FIELD: "A model file, in place of a model's name."}
 

@@ -1,4 +1,4 @@
-"""Brush marks from an uploaded picture."""
+"""Brush marks from an uploaded image."""
 
 import numpy as np
 from numpy.typing import NDArray

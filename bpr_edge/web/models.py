@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from bpr_edge.detection.detector import Detector
+from bpr_edge.detector import Detector
 from bpr_edge.options import OptionError
-from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import Model, built_in_names
 
 from .settings import listed
 

@@ -5,23 +5,23 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from bpr_edge.detection.detector import Detector
-from bpr_edge.detection.teaching.teacher import give_lesson
-from bpr_edge.evaluation.comparison import compare
+from bpr_edge.detector import Detector
+from bpr_edge.evaluation.reports.comparison import compare
 from bpr_edge.files.formats import FORMATS
 from bpr_edge.files.page import Pixels
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import OutputOptions
+from bpr_edge.teaching.teacher import give_lesson
+from bpr_edge.web.serving.heap import release_free_memory
 
-from .heap import release_free_memory
 from .models import Models
 
 SIDE = 160
 
 
 def warm(models: Models) -> None:
-    """Run each model on each kind of picture, and each format, a lesson and a comparison."""
+    """Run each model on each kind of image, and each format, a lesson and a comparison."""
     grey = _scene()
     colour = np.dstack([grey, grey // 2, 255 - grey])
     with_holes = np.where(np.eye(SIDE), np.nan, grey).astype(np.float32)

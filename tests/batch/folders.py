@@ -6,11 +6,11 @@ import numpy as np
 
 from bpr_edge import detect, read_image
 from bpr_edge.batch.manifest import MANIFEST_NAME
-from tests.files.pictures import save, shapes
+from tests.files.images import save, shapes
 
 
 def fill(folder, *names):
-    """A different picture under each name."""
+    """A different image under each name."""
     for seed, name in enumerate(names):
         save(folder / name, shapes(seed))
     return folder

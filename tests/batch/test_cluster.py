@@ -9,7 +9,7 @@ import pytest
 from bpr_edge import Detector, Progress, detect_files
 from bpr_edge.options import OptionError
 from tests.batch.folders import entries, fill, listing, snapshot
-from tests.files.pictures import save, shapes
+from tests.files.images import save, shapes
 
 distributed = pytest.importorskip("distributed")
 
@@ -70,7 +70,7 @@ def test_file_that_kills_its_workers_fails_alone(tmp_path, cluster):
 
 
 def test_absent_scheduler_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("bpr_edge.batch.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("bpr_edge.batch.workers.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:  # Ours, and not listening.
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

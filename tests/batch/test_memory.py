@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bpr_edge import detect_files
-from bpr_edge.batch.budget import MemoryBudget
+from bpr_edge.batch.workers.budget import MemoryBudget
 from bpr_edge.files.writing import Result
-from tests.files.pictures import save, shapes
+from tests.files.images import save, shapes
 
 MEGA = 10**6
 
@@ -18,9 +18,9 @@ def memory(monkeypatch):
     """Sets the machine's memory in megabytes."""
 
     def pretend(megabytes):
-        for module in "files.limits", "batch.budget":
+        for module in "files.limits", "batch.workers.budget":
             monkeypatch.setattr(f"bpr_edge.{module}.memory_bytes", lambda: megabytes * MEGA)
-        monkeypatch.setattr("bpr_edge.batch.work.MEMORY_BUDGET", MemoryBudget())
+        monkeypatch.setattr("bpr_edge.batch.workers.work.MEMORY_BUDGET", MemoryBudget())
 
     return pretend
 
@@ -74,7 +74,7 @@ def test_pages_run_together_only_if_their_work_fits(tmp_path, monkeypatch, memor
 
 def test_huge_page_runs_alone_however_much_memory_there_is(monkeypatch, memory):
     memory(10**6)
-    monkeypatch.setattr("bpr_edge.batch.budget.available_cores", lambda: 2)
+    monkeypatch.setattr("bpr_edge.batch.workers.budget.available_cores", lambda: 2)
     budget, entered = MemoryBudget(), threading.Event()
 
     def second():

@@ -13,7 +13,7 @@ from bpr_edge.batch.catalogue import Catalogue
 from bpr_edge.batch.inputs import Input
 from bpr_edge.options import OptionError
 from tests.batch.folders import assert_is_result, entries, fill, listing, snapshot
-from tests.files.pictures import UTM_TAGS, pillow_bytes, save, shapes, tiff_bytes
+from tests.files.images import UTM_TAGS, pillow_bytes, save, shapes, tiff_bytes
 
 
 @pytest.mark.parametrize(

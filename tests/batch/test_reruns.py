@@ -17,7 +17,7 @@ from bpr_edge.files.writing import Result
 from bpr_edge.options import OptionError
 from bpr_edge.recognition.patterns import basic_patterns
 from tests.batch.folders import assert_is_result, entries, fill, listing, snapshot
-from tests.files.pictures import save, shapes, tiff_bytes
+from tests.files.images import save, shapes, tiff_bytes
 
 
 @pytest.fixture
@@ -192,16 +192,16 @@ def test_bad_option_is_refused_before_anything_is_written(tmp_path, source, opti
 
 
 def test_large_tiff_is_never_held_whole(tmp_path):
-    picture = np.tile(shapes(0, 500, 500), (16, 16))
-    tifffile.imwrite(tmp_path / "map.tif", picture, tile=(256, 256))
-    expected = Detector().detect(picture)
+    image = np.tile(shapes(0, 500, 500), (16, 16))
+    tifffile.imwrite(tmp_path / "map.tif", image, tile=(256, 256))
+    expected = Detector().detect(image)
     tracemalloc.start()
     try:
         detect_files(tmp_path / "map.tif", tmp_path / "edges.tif", threads=2)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < picture.nbytes
+    assert peak < image.nbytes
     assert np.array_equal(tifffile.imread(tmp_path / "edges.tif"), expected)
 
 

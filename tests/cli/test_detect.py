@@ -17,7 +17,7 @@ from bpr_edge import detect, read_image
 from bpr_edge.batch.manifest import MANIFEST_NAME
 from bpr_edge.cli import main
 from tests.batch.folders import assert_is_result, entries, fill, listing, snapshot
-from tests.files.pictures import pillow_bytes, save, shapes, tiff_bytes
+from tests.files.images import pillow_bytes, save, shapes, tiff_bytes
 
 COMMAND = [sys.executable, "-m", "bpr_edge", "detect"]
 

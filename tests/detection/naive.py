@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from bpr_edge.detection.grid import CELL, axis
-from bpr_edge.detection.linking import THRESHOLD
-from bpr_edge.detection.scan import TIE_BREAK
-from bpr_edge.detection.spheres import direction
+from bpr_edge.detection.basic.grid import CELL, axis
+from bpr_edge.detection.basic.window_cover import direction
+from bpr_edge.detection.basic.window_scan import TIE_BREAK
+from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.recognition.patterns import FLAT, REJECTED
 
 AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
@@ -20,7 +20,7 @@ def planes_of(image):
 
 
 def denoised(plane, denoising):
-    if rank := denoising.speck_rank:
+    if rank := denoising.impulse_rank:
         plane = np.clip(plane, *(ndimage.rank_filter(plane, r, footprint=AROUND) for r in (rank - 1, -rank)))
     return ndimage.gaussian_filter(plane, denoising.sigma, radius=denoising.radius)
 
@@ -73,13 +73,15 @@ def scan(image, cover, levels):
     ), patterns
 
 
-def link(ridges, tier):
-    chains, _ = ndimage.label(ridges >= tier.lowest, np.ones((3, 3)))
-    votes = np.clip(ridges.astype(int), tier.floor, tier.ceiling) - tier.cost
-    return (np.bincount(chains.ravel(), votes.ravel()) >= tier.quorum)[chains] & (chains > 0)
+def link(ridges, hysteresis):
+    components, _ = ndimage.label(ridges >= hysteresis.lowest, np.ones((3, 3)))
+    votes = np.clip(ridges.astype(int), hysteresis.floor, hysteresis.ceiling) - hysteresis.cost
+    return (np.bincount(components.ravel(), votes.ravel()) >= hysteresis.quorum)[components] & (
+        components > 0
+    )
 
 
-def sweep(edges):
+def remove_small_components(edges):
     frame = np.pad(np.zeros((5, 5), bool), 5, constant_values=True)
     padded = np.pad(edges, 8)
     alone = ~ndimage.binary_dilation(padded, frame)

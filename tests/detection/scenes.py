@@ -1,4 +1,4 @@
-"""Drawn pictures whose edges are known, and ways to judge a map of them."""
+"""Drawn images whose edges are known, and ways to judge a map of them."""
 
 import io
 
@@ -40,7 +40,7 @@ def as_jpeg(image, quality):
 
 
 def regions(edges):
-    """How many areas the edges part the picture into."""
+    """How many areas the edges part the image into."""
     return ndimage.label(~edges)[1]
 
 

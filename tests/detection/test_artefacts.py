@@ -22,7 +22,7 @@ def assert_only_the_disc(image, distance=2):
 
 @pytest.mark.parametrize("value", [0, 1, 255, 0.1, -3e38, 1e300, 1e-320, True, np.nan])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 2), (50, 70), (20, 20, 3)])
-def test_flat_picture_gives_nothing(value, shape):
+def test_flat_image_gives_nothing(value, shape):
     detector, image = bpr_edge.Detector(sensitivity=1), np.full(shape, value)
     assert detector.detect(image).shape == detector.patterns(image).shape == shape[:2]
     assert not detector.strength(image).any()

@@ -220,7 +220,7 @@ def test_detector_can_be_pickled():
 def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
     page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
     page[20:50, 300:360] += (40, -20, 0)
-    levels, inverted = (bpr_edge.Detector().scanner(image).levels for image in (page, -page))
+    levels, inverted = (bpr_edge.Detector().response(image).calibration for image in (page, -page))
     assert levels.page > 0.5 and levels.gains == pytest.approx(inverted.gains, rel=0.01)
 
 

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import bpr_edge
-from bpr_edge.detection import bitmap as bits
-from bpr_edge.detection import survey
-from bpr_edge.detection.bands import cut, share
-from bpr_edge.detection.dust import sweep
-from bpr_edge.detection.grid import CELL, axis
-from bpr_edge.detection.linking import Tier, link_band, link_seams
-from bpr_edge.detection.mending import mend
-from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.powers import exp2, log2
-from bpr_edge.detection.smoothing import Denoising
-from bpr_edge.detection.window import RuleScanner
-from bpr_edge.recognition.model_file import load_model
+from bpr_edge.detection.basic import cell_statistics
+from bpr_edge.detection.basic.front_end import HausdorffResponse
+from bpr_edge.detection.basic.grid import CELL, axis
+from bpr_edge.detection.image import SourceImage
+from bpr_edge.detection.stages.gap_closing import close_gaps
+from bpr_edge.detection.stages.hysteresis import Hysteresis, link_band, link_seams
+from bpr_edge.detection.stages.small_components import remove_small_components
+from bpr_edge.detection.stages.smoothing import Denoising
+from bpr_edge.kernels import bitmap as bits
+from bpr_edge.kernels.bands import cut, share
+from bpr_edge.kernels.powers import exp2, log2
+from bpr_edge.recognition.model import load_model
 from bpr_edge.recognition.patterns import basic_patterns
 from tests.detection import naive, scenes
 from training.basic import train_basic
@@ -32,7 +32,7 @@ seeds = st.integers(0, 2**32)
 
 def as_bitmap(edges):
     bitmap = bits.empty_bitmap(*edges.shape)
-    link_band(padded(edges.astype(np.uint8)), 0, Tier(1, 1, 0, 0), bitmap)
+    link_band(padded(edges.astype(np.uint8)), 0, Hysteresis(1, 1, 0, 0), bitmap)
     return bitmap
 
 
@@ -40,12 +40,12 @@ def padded(ridges):
     return np.pad(ridges, ((0, 0), (0, -ridges.shape[1] % 64)))
 
 
-def assert_scan_agrees(scanner, image, cover):
-    ridges, patterns = naive.scan(image, cover, scanner.levels)
+def assert_scan_agrees(response, image, cover):
+    ridges, patterns = naive.scan(image, cover, response.calibration)
     assert (ridges > 0).sum() > 100
     # float32 and float64 may round a value, or a near tie, differently.
-    assert (np.abs(scanner.ridges().astype(int) - ridges) > 1).sum() <= 0.003 * (ridges > 0).sum()
-    assert (scanner.patterns() != patterns).mean() < 0.0005
+    assert (np.abs(response.ridges().astype(int) - ridges) > 1).sum() <= 0.003 * (ridges > 0).sum()
+    assert (response.patterns() != patterns).mean() < 0.0005
 
 
 @pytest.mark.parametrize("name", ["camera", "astronaut"])
@@ -54,23 +54,23 @@ def test_scan_agrees_with_the_naive_one(name, scale, specks):
     image = scenes.photograph(name)[50:251, 100:333].copy()
     image[np.random.default_rng(0).random(image.shape[:2]) < specks] = 255
     detector = bpr_edge.Detector(scale=scale)
-    scanner = detector.scanner(image)
-    assert bool(scanner.levels.denoising.speck_rank) == bool(specks)
-    assert_scan_agrees(scanner, image, detector.model.cover)
+    response = detector.response(image)
+    assert bool(response.calibration.denoising.impulse_rank) == bool(specks)
+    assert_scan_agrees(response, image, detector.model.cover)
 
 
 def test_scan_agrees_for_a_cover_with_no_symmetry():
     random, image = np.random.default_rng(1), scenes.photograph()[50:200, 100:300]
     windows = basic_patterns()[0][:7] + random.normal(0, 0.15, (7, 3, 3))
     model = bpr_edge.train_patterns(windows, np.arange(11, 18))
-    assert_scan_agrees(bpr_edge.Detector(model).scanner(image), image, model.cover)
+    assert_scan_agrees(bpr_edge.Detector(model).response(image), image, model.cover)
 
 
 def test_hausdorff_model_is_scanned_by_its_own_rule():
     model, image = train_basic("hausdorff"), scenes.photograph("astronaut")[50:200, 100:300]
-    scanner = bpr_edge.Detector(model).scanner(image)
-    assert isinstance(scanner, RuleScanner)
-    assert_scan_agrees(scanner, image, model.cover)
+    response = bpr_edge.Detector(model).response(image)
+    assert isinstance(response, HausdorffResponse)
+    assert_scan_agrees(response, image, model.cover)
     found, stray = scenes.found_and_stray(bpr_edge.detect(scenes.disc(), model=model), scenes.disc() > 30)
     assert found > 0.95 and stray == 0
 
@@ -105,26 +105,31 @@ def test_scan_reads_the_radii():
     st.integers(0, 400),
     st.integers(30, 255),
 )
-def test_linking_in_any_bands_agrees_with_the_naive_one(shape, seed, density, rows, cost, quorum, ceiling):
-    random, tier = np.random.default_rng(seed), Tier(24, ceiling, cost, quorum, floor=28)
+def test_hysteresis_in_any_bands_agrees_with_the_naive_one(shape, seed, density, rows, cost, quorum, ceiling):
+    random, hysteresis = np.random.default_rng(seed), Hysteresis(24, ceiling, cost, quorum, floor=28)
     ridges = (random.integers(1, 100, shape) * (random.random(shape) < density)).astype(np.uint8)
     bitmap = bits.empty_bitmap(*shape)
     link_seams(
-        [link_band(padded(ridges[a:b]), a, tier, bitmap) for a, b in cut(shape[0], rows)], tier, bitmap
+        [link_band(padded(ridges[a:b]), a, hysteresis, bitmap) for a, b in cut(shape[0], rows)],
+        hysteresis,
+        bitmap,
     )
-    assert np.array_equal(bits.to_array(bitmap, shape[1]), naive.link(ridges, tier))
+    assert np.array_equal(bits.to_array(bitmap, shape[1]), naive.link(ridges, hysteresis))
 
 
 @given(shapes, seeds, st.floats(0, 0.05))
 def test_sweeping_agrees_with_the_naive_one(shape, seed, density):
     edges = np.random.default_rng(seed).random((shape[0] * 20, shape[1])) < density
-    assert np.array_equal(bits.to_array(sweep(as_bitmap(edges)), shape[1]), naive.sweep(edges))
+    assert np.array_equal(
+        bits.to_array(remove_small_components(as_bitmap(edges)), shape[1]),
+        naive.remove_small_components(edges),
+    )
 
 
 @given(shapes, seeds, st.floats(0, 0.6))
-def test_mending_never_breaks_a_chain_or_opens_a_region(shape, seed, density):
+def test_gap_closing_never_breaks_a_chain_or_opens_a_region(shape, seed, density):
     edges = np.random.default_rng(seed).random(shape) < density
-    mended = bits.to_array(mend(as_bitmap(edges), shape[1]), shape[1])
+    mended = bits.to_array(close_gaps(as_bitmap(edges), shape[1]), shape[1])
     before, after = (ndimage.label(found, np.ones((3, 3)))[0] for found in (edges, mended))
     both = edges & mended
     assert len(set(zip(before[both], after[both], strict=True))) == len(set(before[both]))
@@ -142,7 +147,10 @@ def test_grid_is_centred_and_covers_its_side(length):
 
 def test_survey_agrees_with_numpy():
     image = scenes.photograph()[100:170, 200:290]
-    cells, values = survey.survey(Picture(image), Denoising(), 2).cells, image.astype(float)
+    cells, values = (
+        cell_statistics.measure_cells(SourceImage(image), Denoising(), 2).cells,
+        image.astype(float),
+    )
     slope = sum(
         np.abs(naive.shifted(values, *way) - naive.shifted(values, *-way)) for way in np.eye(2, dtype=int)
     )
@@ -150,7 +158,16 @@ def test_survey_agrees_with_numpy():
         for column, left in enumerate(axis(90).starts):
             cell = np.s_[top : top + CELL, left : left + CELL]
             expected = slope[cell].mean(), (slope[cell] ** 2).mean(), values[cell].var(), values[cell].max()
-            found = cells[[survey.ACTIVITY, survey.ENERGY, survey.VARIANCE, survey.HIGHEST], row, column]
+            found = cells[
+                [
+                    cell_statistics.ACTIVITY,
+                    cell_statistics.ENERGY,
+                    cell_statistics.VARIANCE,
+                    cell_statistics.HIGHEST,
+                ],
+                row,
+                column,
+            ]
             assert found == pytest.approx(expected, rel=1e-4)
 
 

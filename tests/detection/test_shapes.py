@@ -32,7 +32,7 @@ def test_disc_has_a_closed_thin_outline_within_a_pixel(radius, row, column, soft
 
 
 @given(st.floats(0, np.pi), st.floats(-5, 5))
-def test_straight_step_at_any_angle_parts_the_picture_in_two(angle, offset):
+def test_straight_step_at_any_angle_parts_the_image_in_two(angle, offset):
     rows, columns = np.indices((64, 64)) - 31.5
     across = columns * np.cos(angle) + rows * np.sin(angle) - offset
     edges = bpr_edge.detect(across > 0)
@@ -73,7 +73,7 @@ def test_chessboard_keeps_all_its_sides(square):
 
 @pytest.mark.parametrize("width", [2, 3, 5, 10])
 @pytest.mark.parametrize("slope", [0, 1])
-def test_stripes_that_fill_the_picture_are_not_taken_for_grain(width, slope):
+def test_stripes_that_fill_the_image_are_not_taken_for_grain(width, slope):
     rows, columns = np.indices((120, 120))
     stripes = (columns + slope * rows) // (width * (1 + slope)) % 2 == 0
     assert scenes.found_and_stray(bpr_edge.detect(stripes), stripes)[0] > 0.97

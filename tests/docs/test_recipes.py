@@ -76,5 +76,5 @@ def test_controlnet_inputs_are_the_maps_in_rgb(program):
     for name, model in ("control.png", "basic"), ("objects.png", "photo"):
         edges = bpr_edge.detect(photograph, model=model)
         assert edges.any()
-        with Image.open(name) as picture:
-            assert np.array_equal(picture, np.dstack([255 * edges] * 3))
+        with Image.open(name) as image:
+            assert np.array_equal(image, np.dstack([255 * edges] * 3))

@@ -11,13 +11,13 @@ from skimage.draw import disk
 
 from bpr_edge import Detector, compare, evaluate
 from bpr_edge.cli import main
-from bpr_edge.evaluation.baselines import as_bytes
-from bpr_edge.evaluation.panels import edge_panel
+from bpr_edge.evaluation.reports.baselines import as_bytes
+from bpr_edge.evaluation.reports.panels import edge_panel
 from bpr_edge.options import OptionError
 from tests.evaluation.drawings import ring, save
 
 
-def picture(contrast=120):
+def scene(contrast=120):
     pixels = np.random.default_rng(0).normal(60, 1, (64, 80))
     pixels[disk((32, 40), 20.5)] += contrast
     return pixels.astype(np.uint8)
@@ -28,7 +28,7 @@ def opened(content):
 
 
 @pytest.mark.parametrize(
-    "image", [picture(), picture(30), picture() / 1e6, picture() * np.uint16(16), np.dstack([picture()] * 3)]
+    "image", [scene(), scene(30), scene() / 1e6, scene() * np.uint16(16), np.dstack([scene()] * 3)]
 )
 def test_every_method_finds_a_disc_at_any_contrast_and_depth(image):
     found = compare(image, ring(), radius=2)
@@ -37,23 +37,23 @@ def test_every_method_finds_a_disc_at_any_contrast_and_depth(image):
 
 def test_panels_and_scores_are_the_detectors_own():
     detector = Detector(sensitivity=0.9)
-    ours = compare(picture(), ring(), detector=detector).rows[0].results[0]
-    assert np.array_equal(opened(ours.panel), detector.detect(picture()))
-    assert ours.f == pytest.approx(evaluate(detector.detect(picture()), ring()).ods)
+    ours = compare(scene(), ring(), detector=detector).rows[0].results[0]
+    assert np.array_equal(opened(ours.panel), detector.detect(scene()))
+    assert ours.f == pytest.approx(evaluate(detector.detect(scene()), ring()).ods)
 
 
 def test_given_thresholds_are_opencvs():
     _, sobel, canny = (
-        compare(picture(), blur=0, canny_low=3, canny_high=9, sobel_threshold=1400).rows[0].results
+        compare(scene(), blur=0, canny_low=3, canny_high=9, sobel_threshold=1400).rows[0].results
     )
-    assert np.array_equal(opened(canny.panel), cv2.Canny(picture(), 3, 9, L2gradient=True) > 0)
+    assert np.array_equal(opened(canny.panel), cv2.Canny(scene(), 3, 9, L2gradient=True) > 0)
     assert not opened(sobel.panel).any()
     with pytest.raises(OptionError, match="canny_high"):
-        compare(picture(), canny_low=9, canny_high=3)
+        compare(scene(), canny_low=9, canny_high=3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (30, 30), (2, 5000)])
-def test_a_blank_picture_has_no_edges(shape):
+def test_a_blank_image_has_no_edges(shape):
     found = compare(np.full(shape, 7, np.uint8))
     assert not any(opened(result.panel).any() for result in found.rows[0].results)
     assert opened(found.png()).ndim == 3
@@ -67,7 +67,7 @@ def test_a_shrunk_panel_keeps_thin_lines_visible():
 
 def test_the_page_stands_alone_and_keeps_names_as_text():
     name = '<script>alert("\udcff")</script>.png'
-    found = compare({name: picture()}, {name: ring()})
+    found = compare({name: scene()}, {name: ring()})
     page = found.html()
     assert "<script" not in page
     assert b"&lt;script&gt;" in page.encode()
@@ -82,7 +82,7 @@ def run(*arguments):
 
 def test_the_command_reports_what_it_can_of_a_folder(tmp_path):
     for name in "abc":
-        save(tmp_path / "in" / f"{name}.png", picture())
+        save(tmp_path / "in" / f"{name}.png", scene())
         save(tmp_path / "truth" / f"{name}.png", ring())
     (tmp_path / "in" / "b.png").write_bytes(b"broken")
     done = run(
@@ -97,9 +97,9 @@ def test_the_command_reports_what_it_can_of_a_folder(tmp_path):
 
 
 def test_the_command_never_replaces_an_input(tmp_path):
-    image = save(tmp_path / "a.png", picture())
+    image = save(tmp_path / "a.png", scene())
     assert run(image, "-o", image).exit_code == run(tmp_path, "-o", image).exit_code == 2
-    assert np.array_equal(opened(image.read_bytes()), picture())
+    assert np.array_equal(opened(image.read_bytes()), scene())
     assert run(image, "-o", tmp_path / "r.pdf").exit_code == 2
     assert run(image, "-o", tmp_path / "new" / "r.png").exit_code == 0
 

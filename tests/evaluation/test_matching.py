@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 from skimage import morphology
 
-from bpr_edge.detection.skeleton import thin
-from bpr_edge.evaluation.berkeley import count, count_soft
-from bpr_edge.evaluation.matching import match
+from bpr_edge.detection.stages.thinning import thin
+from bpr_edge.evaluation.measures.berkeley import count, count_soft
+from bpr_edge.evaluation.measures.matching import match
 from bpr_edge.evaluation.truth import Truth
 
 seeds, sides, shares = st.integers(0, 2**32 - 1), st.integers(1, 40), st.floats(0, 1)

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.io import loadmat
 
 from bpr_edge import evaluate
-from bpr_edge.detection.skeleton import thin
+from bpr_edge.detection.stages.thinning import thin
 from bpr_edge.evaluation import matlab
 from bpr_edge.evaluation.bsds import read_mat
 from tests.evaluation.drawings import mat_bytes, ring

@@ -8,7 +8,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from tests.files.pictures import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
+from tests.files.images import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
 
 
 def survive(paths, seeds):

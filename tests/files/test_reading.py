@@ -22,7 +22,7 @@ from bpr_edge import read_image
 from bpr_edge.files.page import CutOffError, ImageError, TooLargeError
 from bpr_edge.files.png_chunks import SIGNATURE, png_chunk
 from bpr_edge.files.reading import open_image, read_only_page
-from tests.files.pictures import UTM_TAGS, coloured, pillow_bytes, save, shapes, tiff_bytes
+from tests.files.images import UTM_TAGS, coloured, pillow_bytes, save, shapes, tiff_bytes
 
 DEEP = np.random.default_rng(0).integers(0, 1 << 16, (20, 30, 3), dtype=np.uint16)
 
@@ -91,7 +91,7 @@ def test_no_resolution_is_invented(kind):
     assert read_only_page(pillow_bytes(shapes(), kind, exif=exif(orientation=1))).dpi is None
 
 
-def test_resolution_turns_with_the_picture():
+def test_resolution_turns_with_the_image():
     content = pillow_bytes(shapes(), "JPEG", exif=exif(orientation=6, across=100, down=50, unit=3))
     assert read_only_page(content).dpi == (127, 254)
 
@@ -150,7 +150,7 @@ def test_stack_behind_one_directory_has_all_its_slices(imagej):
         all_pages(stream.getvalue()[:-100])
 
 
-def test_joined_pnm_pictures_are_pages():
+def test_joined_pnm_images_are_pages():
     assert [page.tolist() for page in all_pages(b"P5 1 1 255\n\x07P5 2 1 255\n\n ")] == [[[7]], [[10, 32]]]
 
 
@@ -167,7 +167,7 @@ def test_no_page_is_dropped_without_a_word():
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF", "TIFF", "WEBP", "BMP", "PPM", "JPEG2000", "AVIF"])
 @given(share=st.floats(0, 1, exclude_max=True))
-def test_no_cut_gives_another_picture(kind, share):
+def test_no_cut_gives_another_image(kind, share):
     whole = whole_file(kind)
     try:
         pages = all_pages(whole[: int(share * len(whole))])
@@ -274,7 +274,7 @@ def test_png_whose_pixels_stop_short_is_refused_and_leaves_no_harm():
     assert counts[1] > counts[0] - 100
 
 
-def test_tiles_may_be_absent_from_a_map_but_not_from_a_picture():
+def test_tiles_may_be_absent_from_a_map_but_not_from_an_image():
     def with_a_gap(**settings):
         tiles = iter([np.ones((16, 16), np.uint8), None])
         return tiff_bytes(tiles, shape=(16, 32), dtype=np.uint8, tile=(16, 16), **settings)
@@ -298,10 +298,10 @@ def test_endless_pages_are_refused():
 
 
 @pytest.mark.parametrize("level", [0, 1, 9])
-@pytest.mark.parametrize("picture", [coloured(0, 700, 900), np.tile(DEEP, (9, 9, 1))], ids=["plain", "noisy"])
-def test_png_of_many_chunks(picture, level):
-    content = cv2.imencode(".png", picture[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, level])[1]
-    np.testing.assert_array_equal(read_image(bytes(content)), picture, strict=True)
+@pytest.mark.parametrize("image", [coloured(0, 700, 900), np.tile(DEEP, (9, 9, 1))], ids=["plain", "noisy"])
+def test_png_of_many_chunks(image, level):
+    content = cv2.imencode(".png", image[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, level])[1]
+    np.testing.assert_array_equal(read_image(bytes(content)), image, strict=True)
 
 
 def palette_bmp(indices, bits, levels):
@@ -325,11 +325,11 @@ def test_bmp_with_a_short_palette_of_greys(bits, levels):
     np.testing.assert_array_equal(read_image(palette_bmp(indices, bits, levels)), np.array(levels)[indices])
 
 
-@pytest.mark.parametrize("picture", [shapes() > 100, shapes(), coloured(), np.dstack([shapes()] * 4)])
-def test_half_a_bmp_is_never_half_black(picture, monkeypatch):
+@pytest.mark.parametrize("image", [shapes() > 100, shapes(), coloured(), np.dstack([shapes()] * 4)])
+def test_half_a_bmp_is_never_half_black(image, monkeypatch):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     with pytest.raises(CutOffError):
-        read_image(pillow_bytes(picture, "BMP")[:-100])
+        read_image(pillow_bytes(image, "BMP")[:-100])
 
 
 @pytest.mark.parametrize("suffix", [".bmp", ".tif"])
@@ -350,8 +350,8 @@ def test_alpha_of_a_deep_map_marks_missing_data(dtype, opaque):
 
 @pytest.mark.parametrize("kind", ["bitmap", "grey", "colour"])
 def test_pnm_header_may_have_windows_line_ends(kind):
-    picture = {"bitmap": shapes() > 100, "grey": shapes(), "colour": coloured()}[kind]
-    content = pillow_bytes(picture, "PPM")
+    image = {"bitmap": shapes() > 100, "grey": shapes(), "colour": coloured()}[kind]
+    content = pillow_bytes(image, "PPM")
     windows = content.replace(b"\n", b"\r\n", 2 if kind == "bitmap" else 3)
     np.testing.assert_array_equal(read_image(windows), read_image(content))
 
@@ -372,7 +372,7 @@ def test_jpeg_that_lacks_only_its_end_marker_is_whole():
     np.testing.assert_array_equal(read_image(content[:-2]), read_image(content))
 
 
-def test_progressive_jpeg_cut_between_its_scans_is_not_a_blurred_picture():
+def test_progressive_jpeg_cut_between_its_scans_is_not_a_blurred_image():
     content = pillow_bytes(coloured(), "JPEG", progressive=True)
     with pytest.raises(CutOffError):
         read_image(content[: content.rindex(b"\xff\xc4")])

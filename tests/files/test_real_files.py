@@ -16,7 +16,7 @@ REFUSED = {"generated/grey_12bit.jpg": "12-bit JPEG", "bmp/rgb32bf.bmp": "bitfie
 
 
 def thumbnail(pixels):
-    """The 8 x 8 area means of the grey picture, from 0 to 255."""
+    """The 8 x 8 area means of the grey image, from 0 to 255."""
     levels = pixels.astype(np.float32)
     if pixels.dtype.kind == "u":
         levels *= 255 / np.iinfo(pixels.dtype).max

@@ -1,4 +1,4 @@
-"""Large TIFF pages, read in bands. The thresholds are lowered so that small pictures take those paths."""
+"""Large TIFF pages, read in bands. The thresholds are lowered so that small images take those paths."""
 
 from io import BytesIO
 
@@ -11,11 +11,12 @@ from PIL import Image, ImageOps
 
 from bpr_edge import Detector, read_image
 from bpr_edge.files import reading
-from bpr_edge.files.decoders import inflater, tiff_samples, turned_rows
+from bpr_edge.files.decoders import inflater
+from bpr_edge.files.decoders.tiff import samples, turned_rows
 from bpr_edge.files.page import ImageError
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
-from tests.files.pictures import coloured, shapes, tiff_bytes
+from tests.files.images import coloured, shapes, tiff_bytes
 
 LAYOUTS = [{}, {"rowsperstrip": 1}, {"rowsperstrip": 7}, {"tile": (16, 32)}]
 CODINGS = [{}, {"compression": "zlib"}, {"compression": "zlib", "predictor": True}, {"compression": "lzw"}]
@@ -25,7 +26,7 @@ CODINGS = [{}, {"compression": "zlib"}, {"compression": "zlib", "predictor": Tru
 def _everything_is_large():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "SMALL_PAGE_PIXELS", 0)
-        patch.setattr(tiff_samples, "LARGE_STRIP_BYTES", 200)
+        patch.setattr(samples, "LARGE_STRIP_BYTES", 200)
         patch.setattr(inflater, "_BLOCK_BYTES", 150)
         patch.setattr(inflater, "_READ_BYTES", 20)
         patch.setattr(turned_rows, "_BLOCK_BYTES", 700)
@@ -52,23 +53,23 @@ def assert_bands_match(content, expected, bands):
 def test_any_band_of_any_layout(layout, coding, dtype, byteorder, planar, bands):
     if dtype == "?":
         planar, coding = None, {**coding, "predictor": False}
-    picture = (np.random.default_rng(0).integers(0, 200, (41, 53, 3)[: 3 if planar else 2]) // 50).astype(
+    pixels = (np.random.default_rng(0).integers(0, 200, (41, 53, 3)[: 3 if planar else 2]) // 50).astype(
         dtype
     )
-    stored = np.moveaxis(picture, 2, 0) if planar == "separate" else picture
+    stored = np.moveaxis(pixels, 2, 0) if planar == "separate" else pixels
     photometric = "rgb" if planar else "minisblack"
     content = tiff_bytes(
         stored, byteorder=byteorder, planarconfig=planar, photometric=photometric, **layout, **coding
     )
-    assert_bands_match(content, picture * np.uint8(255) if dtype == "?" else picture, bands)
+    assert_bands_match(content, pixels * np.uint8(255) if dtype == "?" else pixels, bands)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("picture", [shapes(), coloured()], ids=["grey", "colour"])
-def test_turned_pages_are_streamed_upright(picture, orientation):
-    image = Image.fromarray(picture)
+@pytest.mark.parametrize("pixels", [shapes(), coloured()], ids=["grey", "colour"])
+def test_turned_pages_are_streamed_upright(pixels, orientation):
+    image = Image.fromarray(pixels)
     image.getexif()[274] = orientation
-    content = tiff_bytes(picture, rowsperstrip=5, extratags=[(274, "H", 1, orientation, False)])
+    content = tiff_bytes(pixels, rowsperstrip=5, extratags=[(274, "H", 1, orientation, False)])
     assert_bands_match(content, np.asarray(ImageOps.exif_transpose(image)), [(0, 9), (7, 20), (25, 100)])
 
 
@@ -93,8 +94,8 @@ def test_damage_met_while_streaming_names_the_file():
 def test_streamed_result_equals_the_one_in_memory(layout):
     """The edge is strong at the top and fades over thousands of rows, so it lives by its links."""
     contrast = np.geomspace(120, 3, 5000)[:, None] * (np.arange(200) >= 100)
-    picture = (60 + contrast + np.random.default_rng(0).normal(0, 2, contrast.shape)).astype(np.uint8)
-    content = tiff_bytes(picture, compression="zlib", **layout)
+    pixels = (60 + contrast + np.random.default_rng(0).normal(0, 2, contrast.shape)).astype(np.uint8)
+    content = tiff_bytes(pixels, compression="zlib", **layout)
     with open_image(content) as file:
         streamed = read_image(render(file, Detector()).data) > 0
     np.testing.assert_array_equal(streamed, Detector().detect(tifffile.imread(BytesIO(content))))

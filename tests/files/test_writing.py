@@ -19,10 +19,10 @@ from bpr_edge.files.reading import open_image, read_only_page
 from bpr_edge.files.stamp import is_stamped
 from bpr_edge.files.writing import render
 from bpr_edge.options import OptionError, OutputOptions
-from tests.files.pictures import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
+from tests.files.images import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
 
-PICTURE = coloured()
-PNG = pillow_bytes(PICTURE, "PNG", dpi=(300, 200))
+IMAGE = coloured()
+PNG = pillow_bytes(IMAGE, "PNG", dpi=(300, 200))
 
 
 def rendered(content=PNG, **asked):
@@ -45,22 +45,22 @@ def test_each_format_shows_what_the_detector_found(extension):
     def drawn(name):
         return np.atleast_3d(opened(rendered(format=name, extension=extension).data))
 
-    edges = Detector().detect(PICTURE)[..., None]
+    edges = Detector().detect(IMAGE)[..., None]
     assert 50 < edges.sum() < 400
     assert (drawn("binary") == 255 * edges).all()
     assert (drawn("inverted") == 255 * ~edges).all()
-    assert np.abs(drawn("soft") / 255 - Detector().strength(PICTURE)[..., None]).max() <= 0.501 / 255
+    assert np.abs(drawn("soft") / 255 - Detector().strength(IMAGE)[..., None]).max() <= 0.501 / 255
     assert ((drawn("soft") >= 128) == edges).all()
     np.testing.assert_array_equal(drawn("controlnet"), np.dstack([255 * edges] * 3))
-    np.testing.assert_array_equal(drawn("overlay"), np.where(edges, OVERLAY_COLOUR, PICTURE))
-    np.testing.assert_array_equal(drawn("patterns"), np.array(PATTERN_COLOURS)[Detector().patterns(PICTURE)])
+    np.testing.assert_array_equal(drawn("overlay"), np.where(edges, OVERLAY_COLOUR, IMAGE))
+    np.testing.assert_array_equal(drawn("patterns"), np.array(PATTERN_COLOURS)[Detector().patterns(IMAGE)])
 
 
 @pytest.mark.parametrize("extension", ["png", "tif"])
 def test_sixteen_bit_soft_map(extension):
     soft = opened(rendered(format="soft16", extension=extension).data)
     assert soft.dtype == np.uint16
-    np.testing.assert_allclose(soft / 65535, Detector().strength(PICTURE), atol=1e-5)
+    np.testing.assert_allclose(soft / 65535, Detector().strength(IMAGE), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -68,34 +68,34 @@ def test_sixteen_bit_soft_map(extension):
 )
 def test_npy_holds_the_detectors_own_array(name, method):
     array = np.load(BytesIO(rendered(format=name, extension="npy").data))
-    np.testing.assert_array_equal(array, getattr(Detector(), method)(PICTURE), strict=True)
+    np.testing.assert_array_equal(array, getattr(Detector(), method)(IMAGE), strict=True)
 
 
 def test_jpeg_is_close_and_properly_ended():
     data = rendered(format="jpg").data
-    np.testing.assert_array_equal(opened(data) > 127, Detector().detect(PICTURE))
+    np.testing.assert_array_equal(opened(data) > 127, Detector().detect(IMAGE))
     assert data.endswith(b"\xff\xd9")
 
 
 @given(height=st.integers(1, 20), width=st.integers(1, 20), extension=st.sampled_from(["png", "tif"]))
 def test_any_small_size_survives(height, width, extension):
-    picture = shapes()[:height, :width]
-    result = Image.open(BytesIO(rendered(pillow_bytes(picture, "PNG"), extension=extension).data))
-    np.testing.assert_array_equal(result, Detector().detect(picture))
+    image = shapes()[:height, :width]
+    result = Image.open(BytesIO(rendered(pillow_bytes(image, "PNG"), extension=extension).data))
+    np.testing.assert_array_equal(result, Detector().detect(image))
 
 
 @pytest.mark.parametrize("extension", ["png", "tif"])
-def test_picture_of_many_bands(extension):
-    picture = coloured(0, 900, 700)
-    result = rendered(tiff_bytes(picture), format="overlay", extension=extension).data
-    expected = np.where(Detector().detect(picture)[..., None], OVERLAY_COLOUR, picture)
+def test_image_of_many_bands(extension):
+    image = coloured(0, 900, 700)
+    result = rendered(tiff_bytes(image), format="overlay", extension=extension).data
+    expected = np.where(Detector().detect(image)[..., None], OVERLAY_COLOUR, image)
     np.testing.assert_array_equal(opened(result), expected)
 
 
 def test_overlay_stretches_deep_data_and_blacks_out_gaps():
-    picture = 1000 + shapes().astype(np.float32) / 10
-    picture[-3:] = np.nan
-    result = opened(rendered(tiff_bytes(picture), format="overlay").data)
+    image = 1000 + shapes().astype(np.float32) / 10
+    image[-3:] = np.nan
+    result = opened(rendered(tiff_bytes(image), format="overlay").data)
     assert result[[0, 18, -1], [0, 17, 0]].tolist() == [[0] * 3, [255] * 3, [0] * 3]
 
 
@@ -104,12 +104,12 @@ def test_resolution_carries_over_and_the_camera_does_not(extension):
     exif = Image.Exif()
     exif[271] = "SecretCam"
     exif.get_ifd(0x8825)[18] = "SecretPlace"
-    photo = pillow_bytes(PICTURE, "JPEG", dpi=(300, 200), exif=exif, xmp=b"SecretXmp", comment=b"Secret")
+    photo = pillow_bytes(IMAGE, "JPEG", dpi=(300, 200), exif=exif, xmp=b"SecretXmp", comment=b"Secret")
     result = rendered(photo, format="overlay", extension=extension)
     assert read_only_page(result.data).dpi == pytest.approx((300, 200), abs=0.02)
     assert Image.open(BytesIO(result.data)).get_format_mimetype() == result.media_type
     assert b"Secret" not in result.data
-    assert read_only_page(rendered(tiff_bytes(PICTURE), extension=extension).data).dpi is None
+    assert read_only_page(rendered(tiff_bytes(IMAGE), extension=extension).data).dpi is None
 
 
 @pytest.mark.parametrize("byteorder", "<>")

@@ -1,4 +1,4 @@
-"""Antialiased test pictures, and measures of paths."""
+"""Antialiased test images, and measures of paths."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -45,7 +45,7 @@ def ends(paths):
 
 
 def serpentine(size, pitch=8):
-    """One stripe that fills the picture."""
+    """One stripe that fills the image."""
     stripe = np.zeros((size, size), bool)
     tops = range(pitch, size - pitch, 2 * pitch)
     for number, top in enumerate(tops):

@@ -6,17 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import label
 
-from bpr_edge.detection.paths.mending import mend
-from bpr_edge.detection.paths.ordering import for_plotting
-from bpr_edge.detection.paths.path import Curves
-from bpr_edge.detection.paths.simplifying import simplify
-from bpr_edge.detection.paths.walking import walk
+from bpr_edge.geometry.contours.cleaning import clean
+from bpr_edge.geometry.contours.ordering import for_plotting
+from bpr_edge.geometry.contours.path import Curves
+from bpr_edge.geometry.contours.simplifying import simplify
+from bpr_edge.geometry.contours.walking import walk
 
 seeds = st.integers(0, 2**32 - 1)
 
 
 def chains(edges, gap=0, min_length=0):
-    found = walk(*mend(edges, gap, min_length), min_length)
+    found = walk(*clean(edges, gap, min_length), min_length)
     return np.split(found.pixels, found.starts[1:])[:-1], found.closed
 
 
@@ -29,7 +29,7 @@ def curves_of(lines, closed):
 @given(seeds, st.floats(0.05, 0.9), st.integers(1, 40), st.integers(0, 8))
 def test_every_link_is_walked_at_most_once_and_no_line_is_lost(seed, share, width, gap):
     edges = np.random.default_rng(seed).random((30, width)) < share
-    grid, _ = mend(edges, gap, 0)
+    grid, _ = clean(edges, gap, 0)
     assert grid.sum() == grid[1:-1, 1:-1].sum()
     links, walked = [], np.zeros(edges.shape, bool)
     for pixels, closed in zip(*chains(edges, gap), strict=True):

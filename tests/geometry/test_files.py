@@ -121,7 +121,7 @@ def test_tracing_options_reach_the_file(convert):
     assert "pixel_size" in convert("out.svg", "--pixel-size", "0", status=2)
 
 
-def test_a_blank_picture_gives_empty_files(convert):
+def test_a_blank_image_gives_empty_files(convert):
     blank = np.zeros((9, 9), np.uint8)
     assert (
         json.loads(convert("out.json", image=blank).read_text())["paths"]

@@ -4,7 +4,7 @@ from skimage.measure import label, regionprops_table
 
 from benchmarks.datasets import load
 from bpr_edge import Detector, evaluate_regions, region_table
-from bpr_edge.detection.regions.looks import standardise
+from bpr_edge.geometry.regions.looks import standardise
 from tests.geometry.shapes import box, disc, painted
 
 segment = Detector().segment
@@ -74,7 +74,7 @@ def test_narrow_stripes_stay_apart(slope):
     assert evaluate_regions(segment(stripes % 2), stripes).covering > 0.97
 
 
-def test_a_small_shape_survives_in_a_large_picture():
+def test_a_small_shape_survives_in_a_large_image():
     image = np.full((1200, 1500), 200, np.uint8)
     image[300:310, 400:410] = 150
     assert sorted(np.bincount(segment(image).ravel())[1:]) == [100, image.size - 100]

@@ -8,7 +8,7 @@ from scipy.ndimage import binary_erosion
 
 from bpr_edge import Detector
 from bpr_edge.options import OptionError
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import built_in_names
 from tests.geometry.shapes import box, disc, ends, nearest, painted, places, serpentine
 
 CENTRE = 47.3 + 48.6j
@@ -113,7 +113,7 @@ def test_missing_data_leaves_finite_points():
 
 @pytest.mark.parametrize("model", built_in_names())
 @given(st.integers(1, 50), st.integers(1, 50), st.integers(0, 99), st.booleans())
-def test_any_picture_gives_sound_paths_and_regions(model, height, width, seed, colour):
+def test_any_image_gives_sound_paths_and_regions(model, height, width, seed, colour):
     blocks = np.random.default_rng(seed).integers(0, 2, (17, 17, 3)) * 255
     image = blocks.repeat(3 + seed % 5, axis=0).repeat(3, axis=1)[:height, :width].astype(np.uint8)
     image, detector = image if colour else image[..., 0], Detector(model)
@@ -133,7 +133,7 @@ def test_threads_change_nothing():
     assert np.array_equal(places(*one), places(*pickle.loads(pickle.dumps(two))))
 
 
-def test_a_blank_picture_has_no_paths():
+def test_a_blank_image_has_no_paths():
     assert trace(np.zeros((20, 20)), simplify=1) == []
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bpr_edge import train_patterns
 from bpr_edge.recognition.art2 import Art2
-from bpr_edge.recognition.model_file import load_model
+from bpr_edge.recognition.model import load_model
 from bpr_edge.recognition.patterns import FLAT, REJECTED, basic_patterns, shape_and_contrast, symmetries
 from bpr_edge.recognition.rules import distances
 from bpr_edge.recognition.supervision import ContradictionWarning, Network, supervise

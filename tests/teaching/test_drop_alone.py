@@ -1,4 +1,4 @@
-"""A drop stroke with no keep marks, on real pictures."""
+"""A drop stroke with no keep marks, on real images."""
 
 from pathlib import Path
 

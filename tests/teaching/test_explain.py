@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bpr_edge
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import built_in_names
 from bpr_edge.recognition.patterns import FLAT, REJECTED
 from tests.teaching.scenes import BARS, DARK_DISCS, around, page, taught_on_page, three_kinds
 
@@ -69,6 +69,6 @@ def test_an_edge_outside_every_lesson_is_left_to_the_model():
 
 
 @pytest.mark.parametrize(("row", "column"), [(-1, 0), (0, 256), (1.5, 3), ("2", 3), (None, 0)])
-def test_a_place_outside_the_picture_is_refused(row, column):
+def test_a_place_outside_the_image_is_refused(row, column):
     with pytest.raises(ValueError, match="must be a whole number from 0 to"):
         bpr_edge.Detector().explain(IMAGE, row, column)

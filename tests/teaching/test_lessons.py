@@ -9,7 +9,7 @@ import bpr_edge
 from benchmarks.drawings import ruled_page, scratched_cells, varied_cells, varied_page
 from benchmarks.drawn_lessons import KINDS, lesson_shares, shares
 from bpr_edge.recognition.lesson import MAX_LESSON_SPHERES, MAX_LESSONS
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import built_in_names
 from tests.teaching.scenes import (
     BARS,
     BRIGHT_DISCS,
@@ -27,7 +27,7 @@ from tests.teaching.scenes import (
 )
 
 BASIC = bpr_edge.Detector()
-rough = pytest.mark.filterwarnings("ignore::bpr_edge.detection.teaching.marks.MarkWarning")
+rough = pytest.mark.filterwarnings("ignore::bpr_edge.teaching.marks.MarkWarning")
 
 
 def found(detector, image, *things):
@@ -43,7 +43,7 @@ def kinds_found(detector):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_three_strokes_carry_over_to_other_pictures(kind):
+def test_three_strokes_carry_over_to_other_images(kind):
     kept, gone = np.mean([lesson_shares(BASIC, KINDS[kind], seed) for seed in (20, 21)], axis=0)
     assert kept >= 0.95
     assert gone >= 0.9
@@ -71,7 +71,7 @@ def test_a_broad_drop_stroke_alone_spares_the_writing_that_it_crosses():
     assert gone >= 0.9
 
 
-def test_a_drop_stroke_alone_carries_over_from_a_picture_with_no_other_edges():
+def test_a_drop_stroke_alone_carries_over_from_an_image_with_no_other_edges():
     assert (
         min(lesson_shares(BASIC, KINDS["very faint handwriting"], seed, "drop")[1] for seed in range(3))
         > 0.95
@@ -170,7 +170,7 @@ def test_a_lesson_on_other_material_changes_no_pixel_of_an_earlier_one():
     assert min(shares(both.detect(cells(1).image), cells(1))) > 0.95
 
 
-def test_lessons_on_one_picture_add_up_and_the_latest_wins():
+def test_lessons_on_one_image_add_up_and_the_latest_wins():
     image = three_kinds()
     one = BASIC.teach(image, drop=around(BARS[0]))
     two = one.teach(image, drop=around(DARK_DISCS[0]))

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpr_edge
-from bpr_edge.detection.teaching.marks import MarkWarning
-from bpr_edge.detection.teaching.teacher import give_lesson
+from bpr_edge.teaching.marks import MarkWarning
+from bpr_edge.teaching.teacher import give_lesson
 from tests.teaching.scenes import BARS, DARK_DISCS, SHAPE, around, box, found_share, three_kinds
 
 BASIC = bpr_edge.Detector()
@@ -58,7 +58,7 @@ def test_marks_of_which_none_is_usable_are_an_error(keep, drop, cause):
 
 
 @pytest.mark.parametrize("value", [7, np.nan])
-def test_a_picture_without_edges_cannot_be_marked(value):
+def test_an_image_without_edges_cannot_be_marked(value):
     with pytest.raises(ValueError, match="touch no edge"):
         BASIC.teach(np.full(SHAPE, value), drop=DROP)
 
@@ -77,7 +77,7 @@ def test_a_mask_may_come_in_any_form(form):
     assert BASIC.teach(IMAGE, drop=form(DROP)).model.digest == BASIC.teach(IMAGE, drop=DROP).model.digest
 
 
-def test_flooding_half_a_picture_marks_its_edges():
+def test_flooding_half_an_image_marks_its_edges():
     drawn = [three_kinds(seed) for seed in range(2)]
     upper, lower = np.tile(drawn[0][:40], (5, 3)), np.tile(drawn[0][40:160], (2, 3))
     image = np.vstack([upper, lower])
@@ -94,7 +94,7 @@ def test_threads_get_the_warnings_as_text():
 
 
 @given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([0.003, 0.05, 0.6]), st.integers(0, 999))
-def test_any_marks_on_any_picture_teach_or_are_refused_by_name(height, width, density, seed):
+def test_any_marks_on_any_image_teach_or_are_refused_by_name(height, width, density, seed):
     random = np.random.default_rng(seed)
     image = random.integers(0, 256, (height // 8 + 1, width // 8 + 1), np.uint8).repeat(8, 0).repeat(8, 1)
     image, (keep, drop) = image[:height, :width], random.random((2, height, width)) < density

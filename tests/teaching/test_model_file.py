@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpr_edge
+from bpr_edge.folder_training.portrait import describe, draw
 from bpr_edge.recognition.lesson import MAX_CACHE, MAX_LESSON_SPHERES, MAX_LESSONS
-from bpr_edge.recognition.model import MAX_MODEL_SPHERES
-from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, ModelError, load_model, read_model, to_arrays
-from bpr_edge.training.portrait import describe, draw
+from bpr_edge.recognition.model import load_model, read_model
+from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, MAX_MODEL_SPHERES, ModelError, to_arrays
 from tests.teaching.scenes import BARS, BRIGHT_DISCS, DARK_DISCS, around, found_share, three_kinds
 
 # Never write this file again. It was taught to keep the dark discs of `three_kinds` and to drop its bars.
@@ -101,8 +101,8 @@ def test_a_file_that_asks_too_much_is_refused_by_name(arrays, cause):
         opened(packed(arrays))
 
 
-def test_only_a_few_lessons_are_asked_about_a_picture():
-    assert len(opened(packed(many_lessons(MAX_LESSONS))).scanner(IMAGE).order) == 3
+def test_only_a_few_lessons_are_asked_about_an_image():
+    assert len(opened(packed(many_lessons(MAX_LESSONS))).response(IMAGE).order) == 3
 
 
 def test_an_array_that_claims_more_than_it_holds_is_refused():

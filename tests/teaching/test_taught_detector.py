@@ -11,11 +11,11 @@ from PIL import Image
 
 import bpr_edge
 from benchmarks.drawn_lessons import shares
-from bpr_edge.detection.teaching import candidates, view
-from bpr_edge.detection.teaching.verdict import Judge
-from bpr_edge.recognition.learning import Learned
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.recognition.model import built_in_names
 from bpr_edge.recognition.patterns import FLAT, REJECTED, STEPS
+from bpr_edge.teaching import candidates, view
+from bpr_edge.teaching.learning.fitting import Learned
+from bpr_edge.teaching.verdict import Judge
 from tests.teaching.scenes import BARS, around, page, taught_on_page, three_kinds
 
 IMAGE = page(1).image
@@ -60,9 +60,9 @@ def test_the_cover_makes_the_decision():
 
 @every_model
 def test_a_few_pixels_are_measured_as_they_are_among_all(model):
-    scanner = taught_on_page(model).scanner(IMAGE)
-    found, top, bottom = scanner.around(0, len(IMAGE))
-    band, few = scanner.views[0].band(top, bottom), np.arange(0, len(found.rows), 97)
+    response = taught_on_page(model).response(IMAGE)
+    found, top, bottom = response.around(0, len(IMAGE))
+    band, few = response.views[0].band(top, bottom), np.arange(0, len(found.rows), 97)
     assert np.array_equal(band.contexts(*found[:2], few), band.contexts(*found[:2])[few])
 
 
@@ -115,7 +115,7 @@ def test_a_batch_takes_a_taught_model(tmp_path):
         lambda grey: np.dstack([grey] * 3),
     ],
 )
-def test_a_lesson_carries_over_to_the_same_picture_in_another_type(form):
+def test_a_lesson_carries_over_to_the_same_image_in_another_type(form):
     edges = taught_on_page().detect(IMAGE)
     taught_there = bpr_edge.Detector().teach(form(page(0).image), page(0).keep, page(0).drop)
     for other in taught_on_page().detect(form(IMAGE)), taught_there.detect(IMAGE):
@@ -142,7 +142,7 @@ def test_missing_data_changes_only_its_surroundings():
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 90), (90, 1), (3, 3, 3), (60, 60)])
 @pytest.mark.parametrize("value", [0, 9, np.nan])
-def test_an_empty_picture_has_no_edges(shape, value):
+def test_an_empty_image_has_no_edges(shape, value):
     assert not taught_on_page().detect(np.full(shape, value)).any()
 
 

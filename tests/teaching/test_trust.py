@@ -11,11 +11,11 @@ from benchmarks.datasets import load
 from benchmarks.drawings import ruled_page
 from benchmarks.drawn_lessons import shares
 from benchmarks.teaching import marked_page, shown_through
-from bpr_edge.evaluation.berkeley import f_measure
-from bpr_edge.recognition.model_file import built_in_names
+from bpr_edge.evaluation.measures.berkeley import f_measure
+from bpr_edge.recognition.model import built_in_names
 from tests.teaching.scenes import around, cells, page, taught_on_page
 
-pytestmark = pytest.mark.filterwarnings("ignore::bpr_edge.detection.teaching.marks.MarkWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::bpr_edge.teaching.marks.MarkWarning")
 BASIC = bpr_edge.Detector()
 SCAN = bpr_edge.read_image(Path(__file__).parents[2] / "samples" / "stained-scan.jpg")
 

@@ -8,7 +8,7 @@ import pytest
 
 import bpr_edge
 from bpr_edge.web.app import create_app
-from tests.files.pictures import pillow_bytes, shapes
+from tests.files.images import pillow_bytes, shapes
 from tests.web.clients import declaring, refusal, wait_until
 
 SMALL, LARGE = (pillow_bytes(shapes(0, side, side), "PNG") for side in (64, 1000))

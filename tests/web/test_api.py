@@ -16,9 +16,10 @@ from bpr_edge.files.formats import FORMATS
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import OutputOptions
-from bpr_edge.recognition.model_file import built_in_names, model_bytes, read_model
+from bpr_edge.recognition.model import built_in_names, read_model
+from bpr_edge.recognition.model_file import model_bytes
 from bpr_edge.web.endpoints import ENDPOINTS
-from tests.files.pictures import pillow_bytes, shapes, tiff_bytes
+from tests.files.images import pillow_bytes, shapes, tiff_bytes
 from tests.web.clients import (
     ON_A_CELL,
     ON_A_SCRATCH,
@@ -33,7 +34,7 @@ from tests.web.clients import (
 PHOTO = (SAMPLES / "coffee.jpg").read_bytes()
 DISC = (SAMPLES / "disc.png").read_bytes()
 CELLS = (SAMPLES / "micrograph.jpg").read_bytes()
-PICTURE = pillow_bytes(shapes(), "PNG")
+IMAGE = pillow_bytes(shapes(), "PNG")
 STACK = tiff_bytes(shapes(1), shapes(2), shapes(3))
 
 
@@ -65,9 +66,9 @@ def test_options_come_from_the_query_and_the_form(client):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_is_served(client, name):
-    with open_image(PICTURE) as file:
+    with open_image(IMAGE) as file:
         expected = render(file, bpr_edge.Detector(), OutputOptions(format=name))
-    reply = post(client, "/detect", file=PICTURE, format=name)
+    reply = post(client, "/detect", file=IMAGE, format=name)
     assert (reply.mimetype, reply.data) == (expected.media_type, expected.data)
 
 
@@ -85,7 +86,7 @@ def test_paths_are_those_of_python(client):
 
 
 def test_regions_are_those_of_python(client):
-    labels = np.load(io.BytesIO(post(client, "/detect", file=PICTURE, format="labels", extension="npy").data))
+    labels = np.load(io.BytesIO(post(client, "/detect", file=IMAGE, format="labels", extension="npy").data))
     assert np.array_equal(labels, bpr_edge.Detector().segment(shapes()))
     assert labels.max() == 3
 
@@ -110,7 +111,7 @@ def test_a_preview_is_upright_and_has_eight_bits(client):
 
 def test_a_comparison_comes_in_three_forms(client):
     assert Image.open(io.BytesIO(post(client, "/compare", file=PHOTO).data)).width > 2 * 600
-    assert "Canny" in post(client, "/compare", file=PICTURE, format="html").text
+    assert "Canny" in post(client, "/compare", file=IMAGE, format="html").text
     (found,) = post(client, "/compare", file=PHOTO, format="json", pictures=True, canny_high=90).json[
         "images"
     ]
@@ -125,7 +126,7 @@ def test_a_comparison_is_scored_against_truth(client):
     methods = post(client, "/compare", file=PHOTO, truth=truth, format="json").json["methods"]
     assert methods["bpr-edge"]["f"] > 0.99 > methods["Canny"]["f"] > 0.3
     assert "radius" in refusal(post(client, "/compare", file=PHOTO, truth=truth, radius=1e6), 400)
-    assert "600" in refusal(post(client, "/compare", file=PICTURE, truth=truth), 422)
+    assert "600" in refusal(post(client, "/compare", file=IMAGE, truth=truth), 422)
 
 
 def test_truth_may_be_a_mat_file(client, data):
@@ -138,7 +139,7 @@ def test_truth_may_be_a_mat_file(client, data):
 
 def test_a_name_stays_text_in_a_report(client):
     name = "<script>alert(1)</script>.png"
-    reply = client.post("/compare?format=html", data={"file": (io.BytesIO(PICTURE), name)})
+    reply = client.post("/compare?format=html", data={"file": (io.BytesIO(IMAGE), name)})
     assert "&lt;script&gt;" in reply.text
     assert "<script>" not in reply.text
     assert "script" not in reply.headers["Content-Disposition"]
@@ -176,21 +177,21 @@ def test_useless_marks_are_reported(client):
     assert "no edge" in warning
     assert "no edge" in refusal(post(client, "/teach", file=image, drop=idle), 422)
     assert "keep" in refusal(post(client, "/teach", file=image), 422)
-    assert "keep" in refusal(post(client, "/teach", file=image, keep=PICTURE), 422)
+    assert "keep" in refusal(post(client, "/teach", file=image, keep=IMAGE), 422)
 
 
 def test_a_pixel_is_explained_as_in_python(client):
-    row, column = np.argwhere(edges_of(PICTURE))[5]
-    found = post(client, "/explain", file=PICTURE, row=row, column=column).json
+    row, column = np.argwhere(edges_of(IMAGE))[5]
+    found = post(client, "/explain", file=IMAGE, row=row, column=column).json
     assert found == bpr_edge.Detector().explain(shapes(), row, column).as_dict()
     assert found["is_edge"]
-    assert "column" in refusal(post(client, "/explain", file=PICTURE, row=1), 400)
-    assert "row" in refusal(post(client, "/explain", file=PICTURE, row=999, column=1), 422)
+    assert "column" in refusal(post(client, "/explain", file=IMAGE, row=1), 400)
+    assert "row" in refusal(post(client, "/explain", file=IMAGE, row=999, column=1), 422)
 
 
 def test_a_file_box_left_empty_counts_as_not_sent(client):
     reply = client.post(
-        "/compare", data={"file": (io.BytesIO(PICTURE), "a"), "truth": (io.BytesIO(), ""), "model": ""}
+        "/compare", data={"file": (io.BytesIO(IMAGE), "a"), "truth": (io.BytesIO(), ""), "model": ""}
     )
     assert reply.status_code == 200
 

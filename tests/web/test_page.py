@@ -10,14 +10,14 @@ import pytest
 from playwright.sync_api import expect
 
 import bpr_edge
-from bpr_edge.recognition.model_file import built_in_names
-from tests.files.pictures import pillow_bytes, shapes, tiff_bytes
+from bpr_edge.recognition.model import built_in_names
+from tests.files.images import pillow_bytes, shapes, tiff_bytes
 from tests.web.clients import ON_ANOTHER_SCRATCH, SAMPLES, pixels_of, serving
 
 SCAN, CELLS = (bpr_edge.read_image(SAMPLES / name) for name in ("stained-scan.jpg", "micrograph.jpg"))
-PICTURE = pillow_bytes(shapes(), "PNG")
+IMAGE = pillow_bytes(shapes(), "PNG")
 ALONG_A_SCRATCH, ALONG_A_CELL = [(360, 184), (420, 190)], [(170, 250), (205, 232), (245, 245)]
-READ_PICTURE = """async (img) => {
+READ_IMAGE = """async (img) => {
     await img.decode();
     const size = {width: img.naturalWidth, height: img.naturalHeight};
     const canvas = Object.assign(document.createElement("canvas"), size);
@@ -66,7 +66,7 @@ def settled(page):
 
 
 def shown(page, selector="#after"):
-    return pixels_of(bytes(settled(page).locator(selector).evaluate(READ_PICTURE)))[..., 0] > 0
+    return pixels_of(bytes(settled(page).locator(selector).evaluate(READ_IMAGE)))[..., 0] > 0
 
 
 def pick(page, name, data):
@@ -114,7 +114,7 @@ def test_the_result_follows_the_controls(page):
 
 @pytest.mark.parametrize("way", ["pick", "drop", "paste"])
 def test_ways_to_bring_an_image(page, way):
-    pick(page, "pick.png", PICTURE) if way == "pick" else page.evaluate(HAND_OVER, [way, list(PICTURE)])
+    pick(page, "pick.png", IMAGE) if way == "pick" else page.evaluate(HAND_OVER, [way, list(IMAGE)])
     expect(page.locator("#facts")).to_contain_text(f"{way}.png · 70 × 48")
     assert np.array_equal(shown(page), bpr_edge.detect(shapes()))
 
@@ -293,7 +293,7 @@ def test_it_works_by_keyboard_alone(page):
 
 def test_it_fits_a_phone(visit):
     page = settled(visit(viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True))
-    pick(page, "a-very-long-name" * 8 + ".png", PICTURE)
+    pick(page, "a-very-long-name" * 8 + ".png", IMAGE)
     for view in "Sobel & Canny", "Overlay", "Before / after":
         page.get_by_text(view).tap()
         assert settled(page).evaluate("document.documentElement.scrollWidth") == 320

@@ -13,12 +13,12 @@ from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, model_bytes, to_arrays
 from bpr_edge.web.app import create_app
 from bpr_edge.web.endpoints import ENDPOINTS
-from tests.files.pictures import coloured, pillow_bytes, shapes, tiff_bytes
+from tests.files.images import coloured, pillow_bytes, shapes, tiff_bytes
 from tests.web.clients import declaring, post, refusal
 
-PICTURE = pillow_bytes(shapes(), "PNG")
+IMAGE = pillow_bytes(shapes(), "PNG")
 FILES = [
-    PICTURE,
+    IMAGE,
     pillow_bytes(coloured(), "JPEG"),
     tiff_bytes(shapes(), shapes(1)),
     pillow_bytes(shapes(), "GIF"),
@@ -42,7 +42,7 @@ def npz(**arrays):
         (b"", 400, "empty"),
         (b"just some words", 415, "not an image"),
         (b"url=http://example.invalid/a.png", 415, "not an image"),
-        (PICTURE[:-40], 422, "ends early"),
+        (IMAGE[:-40], 422, "ends early"),
         (FILES[1][:-200], 422, "ends early"),
     ],
     ids=["empty", "text", "address", "cut PNG", "cut JPEG"],
@@ -74,18 +74,18 @@ def test_bad_files(client, path, data, status, cause):
     ],
 )
 def test_bad_options(client, query, cause):
-    assert cause in refusal(client.post(f"/detect?{query}", data=PICTURE), 400)
+    assert cause in refusal(client.post(f"/detect?{query}", data=IMAGE), 400)
 
 
 def test_bad_forms(client):
-    assert "did you mean 'file'" in refusal(post(client, "/detect", files=PICTURE), 400)
+    assert "did you mean 'file'" in refusal(post(client, "/detect", files=IMAGE), 400)
     assert "no image" in refusal(post(client, "/detect", scale=2), 400)
     assert "file=@" in refusal(post(client, "/detect", file="scan.png"), 400)
     assert "file=@" in refusal(post(client, "/detect", file="x" * 600_000), 400)
-    assert "given twice" in refusal(post(client, "/detect?scale=1", file=PICTURE, scale=2), 400)
-    two = {"file": [(io.BytesIO(PICTURE), "a.png"), (io.BytesIO(PICTURE), "b.png")]}
+    assert "given twice" in refusal(post(client, "/detect?scale=1", file=IMAGE, scale=2), 400)
+    two = {"file": [(io.BytesIO(IMAGE), "a.png"), (io.BytesIO(IMAGE), "b.png")]}
     assert "given twice" in refusal(client.post("/detect", data=two), 400)
-    cut = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n' + PICTURE
+    cut = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n' + IMAGE
     for content_type in "multipart/form-data; boundary=b", "multipart/form-data":
         assert "cut off" in refusal(client.post("/detect", data=cut, content_type=content_type), 400)
 
@@ -101,7 +101,7 @@ def test_wrong_addresses(client):
 @pytest.mark.parametrize("field", ["file", "keep"])
 def test_pixels_are_counted_from_the_header(client, field):
     huge = declaring(20_000)
-    assert "400 megapixels" in refusal(post(client, "/teach", **{"file": PICTURE, field: huge}), 413)
+    assert "400 megapixels" in refusal(post(client, "/teach", **{"file": IMAGE, field: huge}), 413)
 
 
 def test_a_thin_image_counts_for_the_work_that_it_makes(client):
@@ -114,8 +114,8 @@ def test_a_thin_image_counts_for_the_work_that_it_makes(client):
 
 def test_limits_can_be_set():
     client = create_app(max_megapixels=0.005, max_megabytes=0.01).test_client()
-    assert client.post("/detect", data=PICTURE.ljust(10_000, b"\0")).status_code == 200
-    assert "0.01 MB" in refusal(client.post("/detect", data=PICTURE.ljust(10_001, b"\0")), 413)
+    assert client.post("/detect", data=IMAGE.ljust(10_000, b"\0")).status_code == 200
+    assert "0.01 MB" in refusal(client.post("/detect", data=IMAGE.ljust(10_001, b"\0")), 413)
     assert "2 pages" in refusal(client.post("/detect", data=FILES[2]), 413)
 
 
@@ -125,7 +125,7 @@ def test_a_body_of_unknown_length_is_never_cut_short(content_type):
     client = create_app(max_megabytes=0.01).test_client()
 
     def send(size):
-        body = PICTURE.ljust(size, b"\0")
+        body = IMAGE.ljust(size, b"\0")
         if "multipart" in content_type:
             body = (
                 b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n%b\r\n--b--' % body
@@ -140,7 +140,7 @@ def test_a_body_of_unknown_length_is_never_cut_short(content_type):
 def test_a_model_is_never_a_path(client, tmp_path):
     BASIC.save(path := tmp_path / "mine.npz")
     real, missing = (
-        refusal(post(client, "/detect", file=PICTURE, model=name), 400)
+        refusal(post(client, "/detect", file=IMAGE, model=name), 400)
         for name in (path, tmp_path / "none.npz")
     )
     assert real.replace("mine", "none") == missing
@@ -150,7 +150,7 @@ def test_a_model_is_never_a_path(client, tmp_path):
     "model",
     [
         lambda: b"",
-        lambda: PICTURE,
+        lambda: IMAGE,
         lambda: model_bytes(BASIC)[:-30],
         lambda: npz(**to_arrays(BASIC) | {"cover.radii": np.array([{}], object)}),
         lambda: npz(**to_arrays(BASIC) | {"cover.radii": BASIC.cover.radii * np.nan}),
@@ -160,14 +160,14 @@ def test_a_model_is_never_a_path(client, tmp_path):
     ids=["empty", "image", "cut", "pickle", "NaN", "short", "huge"],
 )
 def test_bad_models(client, model):
-    assert "model.bin: not a usable" in refusal(post(client, "/detect", file=PICTURE, model=model()), 422)
+    assert "model.bin: not a usable" in refusal(post(client, "/detect", file=IMAGE, model=model()), 422)
 
 
 def test_an_uploaded_model_is_not_kept(client):
     marked = Model(BASIC.cover, BASIC.network, BASIC.front_end, "only for this request")
     data, description = model_bytes(marked), marked.description
     del marked
-    assert post(client, "/detect", file=PICTURE, model=data).status_code == 200
+    assert post(client, "/detect", file=IMAGE, model=data).status_code == 200
     gc.collect()
     assert not [each for each in gc.get_objects() if type(each) is Model and each.description == description]
 
@@ -177,7 +177,7 @@ def test_a_fault_of_ours_tells_the_client_nothing(client, monkeypatch, caplog):
         raise RuntimeError("a private detail")
 
     monkeypatch.setattr(bpr_edge.Detector, "detect_rows", fail)
-    assert "private" not in refusal(client.post("/detect", data=PICTURE), 500)
+    assert "private" not in refusal(client.post("/detect", data=IMAGE), 500)
     assert "a private detail" in caplog.text
 
 
@@ -191,7 +191,7 @@ def test_no_damage_is_a_server_error(client, path, data, at, damage):
 def test_no_value_is_a_server_error(client, value):
     for path, more in ("/detect", {"extension": "svg"}), ("/compare", {"format": "json"}):
         for name in OPTIONS:
-            assert post(client, path, file=PICTURE, **more | {name: value}).status_code < 500, (path, name)
+            assert post(client, path, file=IMAGE, **more | {name: value}).status_code < 500, (path, name)
 
 
 def test_one_page_of_a_long_tiff_counts_alone():

@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 import bpr_edge
-from bpr_edge.web.server import MOST_CONNECTIONS, SPARE_CONNECTIONS
-from tests.files.pictures import pillow_bytes, shapes
+from bpr_edge.web.serving.server import MOST_CONNECTIONS, SPARE_CONNECTIONS
+from tests.files.images import pillow_bytes, shapes
 from tests.web.clients import (
     ON_A_CELL,
     ON_A_SCRATCH,
@@ -30,7 +30,7 @@ from tests.web.clients import (
     wait_until,
 )
 
-PICTURE = pillow_bytes(shapes(), "PNG")
+IMAGE = pillow_bytes(shapes(), "PNG")
 LARGE = pillow_bytes(shapes(0, 3000, 4000), "PNG", compress_level=1)
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and a shell")
 
@@ -58,7 +58,7 @@ def test_it_listens_on_loopback_alone(server):
 
 
 def test_a_chunked_body_is_read_whole(small_server):
-    assert is_right(small_server.call("/detect", iter([PICTURE[:100], PICTURE[100:]])))
+    assert is_right(small_server.call("/detect", iter([IMAGE[:100], IMAGE[100:]])))
 
 
 @pytest.mark.parametrize("chunked", [False, True])
@@ -72,7 +72,7 @@ def test_a_client_that_is_still_sending_hears_the_refusal(small_server, chunked)
 
 
 def test_an_upload_of_exactly_the_limit_is_taken(small_server):
-    assert is_right(small_server.call("/detect", PICTURE.ljust(1_000_000, b"\0")))
+    assert is_right(small_server.call("/detect", IMAGE.ljust(1_000_000, b"\0")))
 
 
 @pytest.mark.parametrize("headers", ["", "Expect: 100-continue\r\n"])
@@ -95,15 +95,17 @@ def test_broken_http_gets_json_too(server, length, headers, status):
 def test_stalled_uploads_block_nobody(server):
     with ExitStack() as stack:
         for _ in range(MOST_CONNECTIONS + SPARE_CONNECTIONS + 20):
-            newest = stack.enter_context(server.begin(len(PICTURE), PICTURE[:50]))
+            newest = stack.enter_context(server.begin(len(IMAGE), IMAGE[:50]))
         assert server.call("/health")[0].status == 200
-        assert is_right(server.call("/detect", PICTURE))
-        newest.sendall(PICTURE[50:])
+        assert is_right(server.call("/detect", IMAGE))
+        newest.sendall(IMAGE[50:])
         assert is_right(reply_on(newest))
 
 
 def test_a_stalled_upload_times_out(tmp_path):
-    impatient = "from bpr_edge import cli; import bpr_edge.web.connections as c; c.STALLED_SECONDS = 0.2"
+    impatient = (
+        "from bpr_edge import cli; import bpr_edge.web.serving.connections as c; c.STALLED_SECONDS = 0.2"
+    )
     with serving(tmp_path, start=("-c", f"{impatient}; cli.main()")) as server:
         with server.begin(1000, b"P5") as connection:
             assert "stalled" in cause(reply_on(connection), 408)
@@ -115,7 +117,7 @@ def test_unfinished_uploads_cannot_pile_up(small_server):
     with ExitStack() as stack:
         oldest, *_ = [stack.enter_context(small_server.begin(10**6, bytes(900_000))) for _ in range(8)]
         assert "too many uploads" in cause(reply_on(oldest), 503)
-        assert is_right(small_server.call("/detect", PICTURE))
+        assert is_right(small_server.call("/detect", IMAGE))
 
 
 def test_48_mixed_clients_get_the_right_answer_or_503(server):
@@ -144,7 +146,7 @@ def test_each_request_has_one_log_line_and_is_counted(small_server):
 
     before, start = count(), len(small_server.log.read_text())
     small_server.call("/no%0Asuch%1B[2J?secret=1")
-    small_server.call("/detect", PICTURE)
+    small_server.call("/detect", IMAGE)
     missing, detected = small_server.log.read_text()[start:].splitlines()
     assert r'127.0.0.1 "GET /no\nsuch\u001b[2J" 404' in missing
     assert re.search(r'"POST /detect" 200 \d+B [\d.]+ms$', detected)
@@ -154,7 +156,7 @@ def test_each_request_has_one_log_line_and_is_counted(small_server):
 @posix
 def test_sigterm_lets_running_and_arriving_requests_finish(tmp_path):
     with serving(tmp_path, "--workers", 1) as server, ExitStack() as stack:
-        arriving = stack.enter_context(server.begin(len(PICTURE), PICTURE[:50]))
+        arriving = stack.enter_context(server.begin(len(IMAGE), IMAGE[:50]))
         stack.enter_context(
             socket.create_connection(("127.0.0.1", server.port))
         )  # Idle, and no reason to wait.
@@ -164,7 +166,7 @@ def test_sigterm_lets_running_and_arriving_requests_finish(tmp_path):
         wait_until(lambda: "stopping" in server.log.read_text())
         with pytest.raises(ConnectionRefusedError):
             server.call("/health")
-        arriving.sendall(PICTURE[50:])
+        arriving.sendall(IMAGE[50:])
         assert is_right(answer := reply_on(arriving))
         assert answer[0].getheader("Connection") == "close"
         assert all(pixels_of(reply_on(each)[1]).shape == (3000, 4000) for each in running)

@@ -12,10 +12,10 @@ from bpr_edge.options import OptionError, ServerOptions, ServiceOptions
 from bpr_edge.web.app import create_app
 from bpr_edge.web.endpoints import ENDPOINTS
 from bpr_edge.web.settings import from_environment
-from tests.files.pictures import pillow_bytes, shapes
+from tests.files.images import pillow_bytes, shapes
 from tests.web.clients import ROOT, pixels_of, post, refusal
 
-PICTURE = pillow_bytes(shapes(), "PNG")
+IMAGE = pillow_bytes(shapes(), "PNG")
 ORIGIN = {"Origin": "https://app.example.org"}
 
 
@@ -32,11 +32,11 @@ def upright(tmp_path_factory):
 )
 def test_configured_models_are_used_by_name(upright, setting, name):
     client = create_app(models=setting.format(upright)).test_client()
-    found = pixels_of(post(client, "/detect", file=PICTURE, model=name).data)
+    found = pixels_of(post(client, "/detect", file=IMAGE, model=name).data)
     assert np.array_equal(found, bpr_edge.detect(shapes(), model=upright))
     assert not np.array_equal(found, bpr_edge.detect(shapes()))
     assert name in [model["name"] for model in client.get("/models").json["models"]]
-    report = post(client, "/compare", file=PICTURE, model=name, format="json")
+    report = post(client, "/compare", file=IMAGE, model=name, format="json")
     assert upright.parent.name not in client.get("/models").text + report.text
 
 
@@ -50,9 +50,9 @@ def test_a_token_guards_the_work_but_not_health_or_the_page():
     client = create_app(token="s3cret\n").test_client()
     for header in "", "Bearer wrong", "Bearer ", "Basic s3cret", "s3cret", "Bearer é":
         for path in ENDPOINTS:
-            refusal(reply := client.post(path, data=PICTURE, headers={"Authorization": header}), 401)
+            refusal(reply := client.post(path, data=IMAGE, headers={"Authorization": header}), 401)
             assert reply.headers["WWW-Authenticate"].startswith("Bearer")
-    assert client.post("/detect", data=PICTURE, headers={"Authorization": "bearer s3cret"}).status_code == 200
+    assert client.post("/detect", data=IMAGE, headers={"Authorization": "bearer s3cret"}).status_code == 200
     assert [client.get(path).status_code for path in ("/metrics", "/models")] == [401, 401]
     for path in "/health", "/", "/docs", "/openapi.json":
         assert (reply := client.get(path)).status_code == 200
@@ -60,7 +60,7 @@ def test_a_token_guards_the_work_but_not_health_or_the_page():
 
 
 def test_cors_is_off_by_default(client):
-    assert "Access-Control-Allow-Origin" not in client.post("/detect", data=PICTURE, headers=ORIGIN).headers
+    assert "Access-Control-Allow-Origin" not in client.post("/detect", data=IMAGE, headers=ORIGIN).headers
 
 
 def test_cors_admits_just_the_origins_listed():

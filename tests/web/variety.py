@@ -4,8 +4,8 @@ import numpy as np
 
 import bpr_edge
 from bpr_edge.files.formats import FORMATS
-from bpr_edge.recognition.model_file import built_in_names
-from tests.files.pictures import pillow_bytes, tiff_bytes
+from bpr_edge.recognition.model import built_in_names
+from tests.files.images import pillow_bytes, tiff_bytes
 from tests.web.clients import SAMPLES, post
 
 

@@ -1,4 +1,4 @@
-"""Which pixels are the bodies of strokes, given their depths and the picture's threshold."""
+"""Which pixels are the bodies of strokes, given their depths and the image's threshold."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
-from bpr_edge.detection.lines.depth import GROUND_SQUARE, Depths, Mask, Plane, Relief
-from bpr_edge.detection.lines.levels import LineTuning
+from bpr_edge.kernels.compiling import kernel
+
+from .depth import GROUND_SQUARE, Depths, Mask, Plane, Relief
+from .thresholds import LineTuning
 
 FLANK_SQUARE = np.ones((5, 5), np.uint8)
 
 
-class Cut(NamedTuple):
-    usual: int  # The picture's commoner polarity: 0 for dark strokes and 1 for light ones.
+class DepthCut(NamedTuple):
+    usual: int  # The image's commoner polarity: 0 for dark strokes and 1 for light ones.
     threshold: float
     deviations: float  # Where it is more, the threshold is this many deviations of noise.
 
@@ -27,7 +28,7 @@ class Bodies(NamedTuple):
     depth: Plane  # In thresholds.
 
 
-def find_bodies(depths: Depths, cut: Cut, tuning: LineTuning) -> list[Bodies]:
+def find_bodies(depths: Depths, cut: DepthCut, tuning: LineTuning) -> list[Bodies]:
     """Those of the rarer polarity, if any reaches the threshold, and then the usual ones."""
 
     def bodies(light: int, exempt: Mask) -> Bodies:

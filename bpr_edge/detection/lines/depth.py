@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
-from bpr_edge.detection.picture import Picture
-from bpr_edge.detection.planes import smoothed_planes
-from bpr_edge.detection.smoothing import Denoising
+from bpr_edge.detection.image import SourceImage
+from bpr_edge.detection.stages.planes import smoothed_planes
+from bpr_edge.detection.stages.smoothing import Denoising
+from bpr_edge.kernels.compiling import kernel
 
 Plane = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -28,8 +28,8 @@ LEAST_GROUND = (0.08, 0.5)
 WHITE = 65535  # The ground is found in 16 bits, which OpenCV does twice as fast as floats.
 
 
-class Exposure(NamedTuple):
-    """How a picture is read. Levels are those of `Picture.rows`."""
+class Lighting(NamedTuple):
+    """How an image is read. Calibration are those of `SourceImage.rows`."""
 
     denoising: Denoising
     noise: float  # The deviation left after denoising.
@@ -55,16 +55,16 @@ class Depths(NamedTuple):
     reliefs: list[Relief]  # Dark, then light.
 
 
-def measure_depths(picture: Picture, exposure: Exposure, top: int, bottom: int) -> Depths:
-    first, stop = max(top - MARGIN, 0), min(bottom + MARGIN, picture.height)
-    rows = smoothed_planes(picture, exposure.denoising, first, stop)[0]
-    rows -= np.float32(exposure.black)
-    rows *= np.float32(WHITE / exposure.white)
-    # Repeating the border lets a stroke run out of the picture, and makes a strip along the border ground.
-    # The margin of a very narrow picture is narrow too, or it would be most of the work.
-    down, across = min(MARGIN, picture.height + 1), min(MARGIN, picture.width + 1)
+def measure_depths(image: SourceImage, lighting: Lighting, top: int, bottom: int) -> Depths:
+    first, stop = max(top - MARGIN, 0), min(bottom + MARGIN, image.height)
+    rows = smoothed_planes(image, lighting.denoising, first, stop)[0]
+    rows -= np.float32(lighting.black)
+    rows *= np.float32(WHITE / lighting.white)
+    # Repeating the border lets a stroke run out of the image, and makes a strip along the border ground.
+    # The margin of a very narrow image is narrow too, or it would be most of the work.
+    down, across = min(MARGIN, image.height + 1), min(MARGIN, image.width + 1)
     brightness = np.pad(rows, ((first - top + down, bottom + down - stop), (across, across)), mode="edge")
-    surroundings, noise = _surroundings(brightness), np.float32(exposure.noise * WHITE / exposure.white)
+    surroundings, noise = _surroundings(brightness), np.float32(lighting.noise * WHITE / lighting.white)
 
     def relief(light: bool) -> Relief:
         # Missing data takes the side of the strokes, so that it is never the ground of one.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.compiled import kernel
-from bpr_edge.detection.paths.links import DEGREE, Grid, follow, links
+from bpr_edge.detection.stages.links import DEGREE, Grid, follow, links
+from bpr_edge.kernels.compiling import kernel
 
 # Along a prong the distance to the ground grows by 0.7 a pixel, and along a pen stroke hardly at all.
 PRONG_SLOPE, LEAST_RISE = 0.45, 1.5

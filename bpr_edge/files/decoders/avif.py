@@ -6,10 +6,11 @@ from typing import BinaryIO
 import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
-from bpr_edge.files.decoders.boxes import check_complete
-from bpr_edge.files.decoders.pillow import PillowDecoder
 from bpr_edge.files.page import Pixels
 from bpr_edge.files.tones import flatten, to_full_range
+
+from .boxes import check_complete
+from .pillow import PillowDecoder
 
 _HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20  # Flags in the third byte of the codec's configuration box.
 

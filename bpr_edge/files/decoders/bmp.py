@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from bpr_edge.files.decoders.pillow import PillowDecoder, shown_pixels
 from bpr_edge.files.page import CutOffError, Pixels
+
+from .pillow import PillowDecoder, shown_pixels
 
 _OLDEST_HEADER_BYTES = 12
 _PACKED_INDICES = {1: "P;1", 4: "P;4", 8: "P"}

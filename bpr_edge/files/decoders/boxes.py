@@ -20,6 +20,6 @@ def boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
 
 
 def check_complete(data: bytes) -> None:
-    """Refuse a file that ends inside its headers or picture data. Phones append other things after those."""
+    """Refuse a file that ends inside its headers or image data. Phones append other things after those."""
     if any(end > len(data) and name in _ESSENTIAL for name, _, end in boxes(data)):
         raise CutOffError

@@ -5,9 +5,10 @@ from typing import BinaryIO
 
 from PIL.GifImagePlugin import GifImageFile
 
-from bpr_edge.files.decoders.pillow import PillowDecoder
 from bpr_edge.files.limits import check_count
 from bpr_edge.files.page import CutOffError, Size
+
+from .pillow import PillowDecoder
 
 _FRAME, _EXTENSION, _TRAILER = b",!;"
 

@@ -6,13 +6,14 @@ from typing import BinaryIO
 import numpy as np
 import pi_heif
 
-from bpr_edge.files.decoders.boxes import boxes, check_complete
 from bpr_edge.files.exif import read_exif
 from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import Page
 from bpr_edge.files.tones import flatten
 
-# An item's type with, for "mime", its name and content type; and the type of an auxiliary picture.
+from .boxes import boxes, check_complete
+
+# An item's type with, for "mime", its name and content type; and the type of an auxiliary image.
 _LABEL = re.compile(
     rb"infe(?:[\0-\2].{7}|.{10})(mime[^\0]*\0[^\0]*|....)|auxC....([^\0]*)",
     re.DOTALL,
@@ -25,7 +26,7 @@ class Heic:
         check_complete(self.data)
         _check_labels(self.data)
         images = self._open()
-        # A viewer opens at the primary picture, wherever it is stored.
+        # A viewer opens at the primary image, wherever it is stored.
         self.order = sorted(range(len(images)), key=lambda index: index != images.primary_index)
         self.sizes = [(images[index].size[1], images[index].size[0]) for index in self.order]
 

@@ -19,10 +19,10 @@ _SEQUENTIAL_FRAMES, _ALL_COEFFICIENTS = (0xC0, 0xC1), b"\x00\x3f\x00"
 _METADATA = range(0xE1, 0xEE)  # The segments at either end of this range say how colour is stored.
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _END_OF_IMAGE = b"\xff\xd9"
-# libjpeg's words for picture data that is lost. Its other warnings are about quirks of cameras' headers.
+# libjpeg's words for image data that is lost. Its other warnings are about quirks of cameras' headers.
 _DATA_LOST = re.compile(r"premature end of data|bad \w+ code|instead of RST|Inconsistent progression")
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")
-# Webcams pad their picture data. Much more than this is left over only when decoding lost its way.
+# Webcams pad their image data. Much more than this is left over only when decoding lost its way.
 _MOST_PADDING_BYTES = 64
 _ARITHMETIC_FRAMES = range(0xC9, 0xD0)
 _MOST_PIXELS_PER_BYTE = 8 * 64  # Huffman coding spends at least a bit on each block of 64.
@@ -61,7 +61,7 @@ class Jpeg:
         try:
             return self._decode_strictly(self.data)
         except ValueError:
-            # Only the first warning is reported, and one about the header would hide one about the picture.
+            # Only the first warning is reported, and one about the header would hide one about the image.
             tidied = self._tidied()
         try:
             return self._decode_strictly(tidied)
@@ -70,7 +70,7 @@ class Jpeg:
         # Pillow reads on after a harmless warning, and knows the rarer kinds of chroma subsampling.
         from PIL.JpegImagePlugin import JpegImageFile
 
-        from bpr_edge.files.decoders.pillow import shown_pixels
+        from .pillow import shown_pixels
 
         return shown_pixels(JpegImageFile(BytesIO(tidied)))
 
@@ -88,7 +88,7 @@ class Jpeg:
                 segment[9] = 1
             elif marker == _START_OF_SCAN and self.coding in _SEQUENTIAL_FRAMES:
                 segment[-3:] = _ALL_COEFFICIENTS
-                # Some phones leave out the end marker. If one scan holds the whole picture, libjpeg tells
+                # Some phones leave out the end marker. If one scan holds the whole image, libjpeg tells
                 # whether anything else is missing, unless zeros stand in for it.
                 if self.data[start] == self.channels and not self.data.endswith(b"\0\0"):
                     ending = _END_OF_IMAGE
@@ -108,7 +108,7 @@ class Jpeg:
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
-    """The marker, start and end of each segment up to the picture data."""
+    """The marker, start and end of each segment up to the image data."""
     end, count = 2, 0
     while found := _SEGMENT.search(data, end):
         check_count(count := count + 1, "segments", MAX_PIECES)

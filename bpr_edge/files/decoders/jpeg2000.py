@@ -7,9 +7,10 @@ from typing import BinaryIO
 import imagecodecs
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
-from bpr_edge.files.decoders.pillow import PillowDecoder
 from bpr_edge.files.page import CutOffError, Pixels
 from bpr_edge.files.tones import cmyk_to_rgb, flatten, to_full_range
+
+from .pillow import PillowDecoder
 
 _START_OF_CODESTREAM, _END_OF_CODESTREAM = b"\xff\x4f\xff\x51", b"\xff\xd9"
 _EXTENT_AT, _FIRST_DEPTH_AT = 8, 42

@@ -44,7 +44,7 @@ class Png:
         names = [name for name, _ in self.chunks]
         before_pixels = names[: names.index(b"IDAT")]
         frames = names.count(b"fcTL") if before_pixels.count(b"acTL") == 1 else 0
-        # A still picture that comes before the animation is for viewers that cannot play it.
+        # A still image that comes before the animation is for viewers that cannot play it.
         self.hidden_frames = int(frames > 0 and b"fcTL" not in before_pixels)
         self.animated = frames + self.hidden_frames > 1
         self.sizes = [self.orientation.size(height, width)] * max(frames, 1)
@@ -58,7 +58,7 @@ class Png:
         return self._shown(cv2.imdecode(np.frombuffer(needed, np.uint8), cv2.IMREAD_UNCHANGED))
 
     def _frame(self, index: int) -> Pixels:
-        from bpr_edge.files.decoders.pillow import shown_pixels
+        from .pillow import shown_pixels
 
         if self.bits == 16:
             _, animation = cv2.imdecodeanimation(np.frombuffer(self.data, np.uint8), index, 1)
@@ -83,7 +83,7 @@ class Png:
         return flatten(cv2.cvtColor(decoded, order, dst=decoded))
 
     def _without_key(self, grey: Pixels) -> Pixels:
-        """OpenCV overlooks the one level that a grey picture may declare transparent."""
+        """OpenCV overlooks the one level that a grey image may declare transparent."""
         if b"tRNS" not in self.bodies:
             return grey
         white = np.iinfo(grey.dtype).max

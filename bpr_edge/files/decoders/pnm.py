@@ -1,4 +1,4 @@
-"""PBM, PGM, PPM and PFM. Pillow drops 16-bit colour to 8 bits and reads only a file's first picture."""
+"""PBM, PGM, PPM and PFM. Pillow drops 16-bit colour to 8 bits and reads only a file's first image."""
 
 import math
 import re
@@ -19,7 +19,7 @@ _HEADER = re.compile(
 _COMMENT = re.compile(rb"#[^\r\n]*")
 
 
-class _Picture(NamedTuple):
+class _Image(NamedTuple):
     magic: bytes
     shape: tuple[int, ...]
     largest: float  # In a float map, its sign gives the byte order.
@@ -29,21 +29,21 @@ class _Picture(NamedTuple):
 class Pnm:
     def __init__(self, stream: BinaryIO) -> None:
         data, at = stream.read(), 0
-        self.pictures: list[_Picture] = []
+        self.images: list[_Image] = []
         while header := _HEADER.match(data, at):
-            picture, at = _locate(data, header)
-            self.pictures.append(picture)
-            check_count(len(self.pictures))
-        if not self.pictures or re.match(rb"\s*P[1-6Ff]", data[at : at + 8]):
+            image, at = _locate(data, header)
+            self.images.append(image)
+            check_count(len(self.images))
+        if not self.images or re.match(rb"\s*P[1-6Ff]", data[at : at + 8]):
             raise CutOffError
-        self.sizes = [(picture.shape[0], picture.shape[1]) for picture in self.pictures]
+        self.sizes = [(image.shape[0], image.shape[1]) for image in self.images]
 
     def page(self, index: int) -> Page:
-        return Orientation().page(_decode(self.pictures[index]), None)
+        return Orientation().page(_decode(self.images[index]), None)
 
 
-def _locate(data: bytes, header: re.Match[bytes]) -> tuple[_Picture, int]:
-    """The picture that a header describes, and where it ends."""
+def _locate(data: bytes, header: re.Match[bytes]) -> tuple[_Image, int]:
+    """The image that a header describes, and where it ends."""
     magic, height, width = header["bitmap"] or header["tones"], int(header["height"]), int(header["width"])
     shape = (height, width, 3) if magic in b"36F" else (height, width)
     largest = float(header["largest"] or 1)
@@ -60,7 +60,7 @@ def _locate(data: bytes, header: re.Match[bytes]) -> tuple[_Picture, int]:
             start, end = start + 1, end + 1
     if end > len(data):
         raise CutOffError
-    return _Picture(magic, shape, largest, memoryview(data)[start:end]), end
+    return _Image(magic, shape, largest, memoryview(data)[start:end]), end
 
 
 def _sample_type(magic: bytes, largest: float) -> np.dtype[np.generic]:
@@ -69,10 +69,10 @@ def _sample_type(magic: bytes, largest: float) -> np.dtype[np.generic]:
     return np.dtype(">u2" if largest > 255 else "u1")
 
 
-def _decode(picture: _Picture) -> Pixels:
-    magic, shape, largest, raster = picture
+def _decode(image: _Image) -> Pixels:
+    magic, shape, largest, raster = image
     if magic in b"123":
-        samples = _parse_text(picture)
+        samples = _parse_text(image)
     elif magic == b"4":
         samples = np.unpackbits(np.frombuffer(raster, np.uint8).reshape(shape[0], -1), axis=1, count=shape[1])
     else:
@@ -84,14 +84,14 @@ def _decode(picture: _Picture) -> Pixels:
     return to_full_range(1 - samples if magic in b"14" else samples, int(largest))
 
 
-def _parse_text(picture: _Picture) -> Pixels:
-    text = _COMMENT.sub(b"", picture.raster).strip()
+def _parse_text(image: _Image) -> Pixels:
+    text = _COMMENT.sub(b"", image.raster).strip()
     if b"P" in text:
-        raise ValueError("text follows its picture")
-    if picture.magic == b"1":  # Bits need no spaces between them.
+        raise ValueError("text follows its image")
+    if image.magic == b"1":  # Bits need no spaces between them.
         samples = np.frombuffer(text.translate(None, b" \t\r\n\v\f"), np.uint8) - np.uint8(ord("0"))
     else:
         samples = np.fromstring(text, np.int32, sep=" ")
-    if len(samples) < math.prod(picture.shape):
+    if len(samples) < math.prod(image.shape):
         raise CutOffError
-    return samples[: math.prod(picture.shape)].reshape(picture.shape)
+    return samples[: math.prod(image.shape)].reshape(image.shape)

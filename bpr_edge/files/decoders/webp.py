@@ -6,9 +6,10 @@ from typing import BinaryIO
 import imagecodecs
 from PIL.WebPImagePlugin import WebPImageFile
 
-from bpr_edge.files.decoders.pillow import PillowDecoder
 from bpr_edge.files.page import CutOffError, Pixels
 from bpr_edge.files.tones import flatten
+
+from .pillow import PillowDecoder
 
 _ANIMATION = 2
 
@@ -21,6 +22,6 @@ class WebP(PillowDecoder):
         super().__init__(WebPImageFile(BytesIO(self.data)))
 
     def frame(self, index: int) -> Pixels:
-        # Pillow sends even a still picture through libwebp's slower decoder of animations.
+        # Pillow sends even a still image through libwebp's slower decoder of animations.
         animated = self.data[12:16] == b"VP8X" and self.data[20] & _ANIMATION
         return super().frame(index) if animated else flatten(imagecodecs.webp_decode(self.data))

@@ -31,7 +31,7 @@ def write(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
     if dpi:
         per_metre = (max(1, round(value / METRES_PER_INCH)) for value in dpi)
         stream.write(png_chunk(b"pHYs", struct.pack(">II?", *per_metre, True)))
-    # Differences from the row above shrink a picture, but double the marks in a sparse map.
+    # Differences from the row above shrink an image, but double the marks in a sparse map.
     dense = bits > 1 and int(np.count_nonzero(samples[::16])) > samples[::16].size / 2
     compressor = isal_zlib.compressobj(DEFLATE_LEVEL)
     rows = max(1, _BAND_BYTES // samples[0].nbytes)

@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from bpr_edge.atomic import replacing
-from bpr_edge.detection.paths.ordering import for_plotting
-from bpr_edge.detection.paths.path import Curves, Path
-from bpr_edge.detection.paths.simplifying import simplify
 from bpr_edge.files.formats import FILE_TYPES
-from bpr_edge.files.geometry.canvas import Canvas
-from bpr_edge.files.geometry.tables import csv_bytes, open_json, rounded
 from bpr_edge.files.page import Page
 from bpr_edge.files.stamp import add_stamp
+from bpr_edge.geometry.contours.ordering import for_plotting
+from bpr_edge.geometry.contours.path import Curves, Path
+from bpr_edge.geometry.contours.simplifying import simplify
 from bpr_edge.options import DRAWING_TOLERANCE, GeometryOptions, OptionError, OutputOptions, TraceOptions
 
+from .canvas import Canvas
+from .tables import csv_bytes, open_json, rounded
+
 if TYPE_CHECKING:
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
 SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 DRAWINGS = ("svg", "dxf")

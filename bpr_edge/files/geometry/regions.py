@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic_core import to_json
 
-from bpr_edge.detection.regions.table import region_table
-from bpr_edge.files.geometry.canvas import Canvas
-from bpr_edge.files.geometry.tables import csv_bytes, open_json, rounded
 from bpr_edge.files.page import Page, Pixels
+from bpr_edge.geometry.regions.table import region_table
 from bpr_edge.options import OutputOptions
 
+from .canvas import Canvas
+from .tables import csv_bytes, open_json, rounded
+
 if TYPE_CHECKING:
-    from bpr_edge.detection.detector import Detector
+    from bpr_edge.detector import Detector
 
 # Multiples of these, modulo 1, spread evenly through the colour cube, so near numbers get far colours.
 COLOUR_STEPS = (0.8191725, 0.6710436, 0.5497005)
@@ -33,7 +34,7 @@ def labels(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
 
 
 def draw(detector: "Detector", page: Page, options: OutputOptions) -> Pixels | bytes:
-    """The format ``regions``: a picture with a colour for each, or a table with a row for each."""
+    """The format ``regions``: an image with a colour for each, or a table with a row for each."""
     numbers = detector.segment(page.pixels)
     if options.extension not in ("csv", "json"):
         shares = np.outer(np.arange(numbers.max() + 1), COLOUR_STEPS) % 1

@@ -60,18 +60,18 @@ async function ask(path, wished, more) {
   return post(path, { ...wished.options, ...more, file, page, model: taught?.file ?? wished.model.field });
 }
 
-/** A picture that is decoded already, so that showing it cannot flicker or come late. */
+/** An image that is decoded already, so that showing it cannot flicker or come late. */
 async function decoded(blob) {
-  const picture = Object.assign(new Image(), { src: URL.createObjectURL(blob) });
-  await picture.decode().catch(() => {
+  const shown = Object.assign(new Image(), { src: URL.createObjectURL(blob) });
+  await shown.decode().catch(() => {
     throw new Error("This browser cannot show so large an image. The command line can work on it.");
   });
-  return picture;
+  return shown;
 }
 
-function put(element, picture) {
+function put(element, shown) {
   URL.revokeObjectURL(element.src);
-  if (picture) element.src = picture.src;
+  if (shown) element.src = shown.src;
   else element.removeAttribute("src");
 }
 
@@ -85,14 +85,14 @@ function openImage(fetchFile, path, page = 0) {
   showImage(async () => {
     const [file] = await Promise.all([fetchFile(), models.load()]);
     const reply = await post("preview", { file, page });
-    const picture = await decoded(await reply.blob());
+    const shown = await decoded(await reply.blob());
     const taught = brush.strokes.length ? await lesson(wish()).catch(() => null) : null;
     return () => {
       if (taught) models.addFile(taught.file, `Taught on ${image.file.name}. More strokes add to it.`);
-      const { naturalWidth: width, naturalHeight: height } = picture;
+      const { naturalWidth: width, naturalHeight: height } = shown;
       image = { file, path, page, pages: Number(reply.headers.get("X-Pages")), width, height };
       afterSignIn = refresh;
-      put($("before"), picture);
+      put($("before"), shown);
       clearResults();
       delete stage.dataset.empty;
       viewer.show(width, height);
@@ -127,10 +127,10 @@ function refresh() {
 
 async function fetchEdges(wished) {
   const reply = await ask("detect", wished, { format: "png" });
-  const picture = await decoded(await reply.blob());
+  const shown = await decoded(await reply.blob());
   const milliseconds = Number(reply.headers.get("Server-Timing")?.match(/total;dur=([\d.]+)/)?.[1]);
   return () => {
-    put($("after"), picture);
+    put($("after"), shown);
     showFacts(milliseconds ? `${milliseconds.toFixed(0)} ms on the server` : null);
   };
 }
@@ -235,7 +235,7 @@ function select(name, value) {
 function choose(name, value) {
   const wasComparing = stage.dataset.view === "compare";
   select(name, value);
-  // Brushing needs the picture and its edges in one place.
+  // Brushing needs the image and its edges in one place.
   if (name === "tool" && value !== "move") select("view", "overlay");
   if (name === "view" && value !== "overlay") select("tool", "move");
   // The other views and the tools all show the same edges.

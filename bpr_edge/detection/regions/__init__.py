@@ -1,1 +1,0 @@
-"""From edges to regions: cut the picture into cells along its edges, then merge across weak borders."""

@@ -1,0 +1,1 @@
+"""The stages that all models share, from smoothing to gap closing."""

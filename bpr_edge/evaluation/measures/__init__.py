@@ -1,0 +1,1 @@
+"""How well one map agrees with its truth."""

@@ -1,0 +1,1 @@
+"""Comparing a detector with Sobel and Canny."""

@@ -1,0 +1,154 @@
+"""Bands of raw samples from a TIFF page, decoding no more than the strips or tiles that they cross."""
+
+import itertools
+import math
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION
+
+from bpr_edge.files.decoders.inflater import Inflater
+from bpr_edge.files.page import CutOffError, ImageError, Pixels
+
+from .chain import GDAL_NODATA
+
+_DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
+# Not all that tifffile knows: its PNG codec, for one, corrupts the interpreter on a damaged strip.
+_COMPRESSION_NAMES = """
+    NONE CCITTRLE CCITTFAX3 CCITTFAX4 LZW PACKBITS ADOBE_DEFLATE DEFLATE ZSTD LZMA LERC WEBP
+    OJPEG JPEG ALT_JPEG JPEG2000 APERIO_JP2000_YCBC APERIO_JP2000_RGB JPEG_2000_LOSSY JPEGXL JPEGXL_DNG
+"""
+_COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
+# Many programs store a whole image as one strip. Above this size a strip is read by rows where it can be.
+LARGE_STRIP_BYTES = 16 << 20
+_OVERLAP_ROWS = 64  # The next band usually begins within this many rows of the last one's foot.
+_LARGEST_TILE_OVERHANG = 1 << 26  # Pixels. Tiles may be larger than a small image, but not without end.
+
+
+class StoredSamples:
+    """`read(top, bottom)` gives (rows, width, samples), whatever the layout on disk."""
+
+    def __init__(self, directory: tifffile.TiffPage, stream: BinaryIO, shift: int = 0) -> None:
+        if directory.dtype is None or directory.dtype.kind not in "buif" or directory.imagedepth != 1:
+            raise ImageError("its kind of samples is not supported; save it as a grey or RGB image")
+        if directory.compression not in _COMPRESSIONS:
+            name = getattr(directory.compression, "name", directory.compression)
+            raise ImageError(f"TIFF compression {name} is not supported; save it with LZW or Deflate")
+        self.directory, self.stream, self.shift = directory, stream, shift
+        self.planes, _, self.height, self.width, self.interleaved = directory.shaped
+        self.dtype = directory.dtype
+        self.segment_rows = directory.tilelength if directory.is_tiled else directory.rowsperstrip
+        self.segment_columns = directory.tilewidth if directory.is_tiled else self.width
+        self.down = math.ceil(self.height / self.segment_rows)
+        self.across = math.ceil(self.width / self.segment_columns)
+        if (
+            min(len(directory.dataoffsets), len(directory.databytecounts))
+            < self.planes * self.down * self.across
+        ):
+            raise ValueError("some of its strips or tiles are not listed")
+        if self.segment_rows * self.segment_columns > self.height * self.width + _LARGEST_TILE_OVERHANG:
+            raise ValueError("its tiles are far larger than its image")
+        self.row_bytes = math.ceil(self.width * self.interleaved * np.max(directory.bitspersample) / 8)
+        self.by_rows = self._can_read_by_rows()
+        self.kept: dict[int, Pixels] = {}
+        self.inflaters: dict[int, Inflater] = {}
+
+    def read(self, top: int, bottom: int) -> Pixels:
+        band = self._empty(bottom - top)
+        for level in range(top // self.segment_rows, math.ceil(bottom / self.segment_rows)):
+            start = level * self.segment_rows
+            first, last = max(top - start, 0), min(bottom - start, self.segment_rows)
+            target = band[start + first - top : start + last - top]
+            if self.by_rows or bottom - top == self.height:
+                self._fill(target, level, first)
+            else:
+                target[...] = self._level(level)[first:last]
+        return band
+
+    def _empty(self, rows: int) -> Pixels:
+        return np.empty((rows, self.width, self.planes * self.interleaved), self.dtype)
+
+    def _level(self, level: int) -> Pixels:
+        """A strip or a row of tiles. The latest are kept: bands overlap, and come a little out of order."""
+        if level not in self.kept:
+            if self.planes == self.across == self.down == 1:
+                self.kept[level] = self._decode(0)[:, : self.width]
+            else:
+                # Using the oldest array again keeps each thread's allocator from hoarding one of its own.
+                full = len(self.kept) >= 2 + _OVERLAP_ROWS // self.segment_rows
+                rows = self.kept.pop(next(iter(self.kept))) if full else self._empty(self.segment_rows)
+                self._fill(rows[: self.height - level * self.segment_rows], level, 0)
+                self.kept[level] = rows
+        return self.kept[level]
+
+    def _fill(self, target: Pixels, level: int, first: int) -> None:
+        """Decode the rows of one level, from its row `first` on."""
+        last = first + len(target)
+        for plane, column in itertools.product(range(self.planes), range(self.across)):
+            index = (plane * self.down + level) * self.across + column
+            left, sample = column * self.segment_columns, plane * self.interleaved
+            part = target[:, left : left + self.segment_columns, sample : sample + self.interleaved]
+            if not self.directory.databytecounts[index]:
+                part[...] = self._absent()
+            elif self.by_rows:
+                part[...] = self._rows_of_strip(index, plane, first, last)
+            else:
+                part[...] = self._decode(index)[first:last, : part.shape[1]]
+
+    def _absent(self) -> float:
+        """Maps and slides may leave out empty blocks. Any other such file was never finished."""
+        directory = self.directory
+        if not (
+            directory.is_geotiff or directory.is_philips or directory.is_svs or GDAL_NODATA in directory.tags
+        ):
+            raise ValueError("some of its strips or tiles were never written")
+        return self.directory.nodata
+
+    def _decode(self, index: int) -> Pixels:
+        directory = self.directory
+        self.stream.seek(directory.dataoffsets[index] + self.shift)
+        data = self.stream.read(min(directory.databytecounts[index], directory.parent.filehandle.size))
+        segment = directory.decode(
+            data, index, jpegtables=directory.jpegtables, jpegheader=directory.jpegheader
+        )
+        return np.asarray(segment[0])[0]
+
+    def _can_read_by_rows(self) -> bool:
+        directory = self.directory
+        plain = directory.bitspersample in (1, 8 * self.dtype.itemsize) and directory.fillorder == 1
+        return (
+            plain
+            and not (directory.is_tiled or directory.is_subsampled)
+            and (directory.compression == COMPRESSION.NONE or directory.compression in _DEFLATE)
+            and self.segment_rows * self.row_bytes > LARGE_STRIP_BYTES
+        )
+
+    def _rows_of_strip(self, index: int, plane: int, first: int, last: int) -> Pixels:
+        directory = self.directory
+        offset, length = directory.dataoffsets[index] + self.shift, directory.databytecounts[index]
+        start, end = first * self.row_bytes, last * self.row_bytes
+        if directory.compression == COMPRESSION.NONE:
+            self.stream.seek(offset + start)
+            data = self.stream.read(max(0, min(end, length) - start))
+        else:
+            if plane not in self.inflaters or self.inflaters[plane].offset != offset:
+                self.inflaters[plane] = Inflater(self.stream, offset, length)
+            data = self.inflaters[plane].read(start, end)
+        if len(data) < end - start:
+            raise CutOffError
+        return self._unpack(data, last - first)
+
+    def _unpack(self, data: bytes, rows: int) -> Pixels:
+        directory, shape = self.directory, (rows, self.width, self.interleaved)
+        if directory.bitspersample == 1:
+            return imagecodecs.packints_decode(data, self.dtype, 1, runlen=math.prod(shape[1:])).reshape(
+                shape
+            )
+        # The floating-point predictor has a byte order of its own.
+        order = directory.parent.byteorder if directory.predictor < 3 else "="
+        samples = np.frombuffer(data, self.dtype.newbyteorder(order)).reshape(shape)
+        if directory.predictor == 1:
+            return samples
+        return tifffile.TIFF.UNPREDICTORS[directory.predictor](samples.astype(self.dtype), axis=-2)

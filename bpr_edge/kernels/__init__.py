@@ -1,0 +1,1 @@
+"""What compiled loops are built from. Knows nothing of edges."""

@@ -1,0 +1,1 @@
+"""From marked examples to a lesson. Knows vectors, not images."""

@@ -1,0 +1,1 @@
+"""Running the app: connections, the queue, memory and metrics."""

@@ -1,0 +1,99 @@
+"""Where `photo` and `scan` put their edges."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from benchmarks.datasets import load, score, score_soft
+from bpr_edge import Detector
+from bpr_edge.recognition.patterns import FLAT
+from tests.detection.unet.scenes import SCENES, agreement, ball, page
+
+
+@pytest.mark.parametrize("name", ["photo", "scan"])
+def test_edges_follow_the_border_one_pixel_wide(name):
+    image, outside = SCENES[name]()
+    edges = Detector(name).detect(image)
+    assert min(agreement(edges, outside, 2)) > 0.97
+    assert (edges[1:, 1:] & edges[:-1, 1:] & edges[1:, :-1] & edges[:-1, :-1]).sum() <= edges.sum() // 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "negative"), [("photo", False), ("photo", True), ("scan", False), ("scan", True)]
+)
+def test_patterns_point_to_the_brighter_side(name, negative):
+    image, outside = SCENES[name]()
+    image = 255 - image if negative else image
+    patterns, edges = Detector(name).patterns(image), Detector(name).detect(image)
+    down, across = np.gradient(ndimage.gaussian_filter(np.atleast_3d(image).mean(axis=2), 1))
+    error = np.angle(np.exp(1j * (np.arctan2(down, across) - (patterns - 1.0) * np.pi / 4)))
+    assert ((np.abs(error) < np.pi / 4) & (patterns > 0) & (patterns < FLAT))[edges].mean() > 0.9
+    assert (patterns[np.abs(outside) > 8] == FLAT).mean() > 0.97
+
+
+def test_a_large_photograph_has_a_whole_outline_in_the_right_place():
+    image, outside = ball(3000, 4000, 900)
+    edges = Detector("photo").detect(image)
+    assert ndimage.label(edges, np.ones((3, 3)))[1] == 1
+    assert ndimage.binary_fill_holes(edges)[outside < -10].all()
+    assert np.abs(outside[edges]).mean() < 2
+    assert (
+        np.abs(np.argwhere(edges).mean(axis=0) - np.argwhere(np.abs(outside) < 0.5).mean(axis=0)).max() < 40
+    )
+
+
+def test_photo_outlines_a_textured_object_and_not_its_texture():
+    image, outside = ball()
+    fur = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 90, outside.shape), 1)
+    furry = np.clip(image + fur[..., None], 0, 255).astype(np.uint8)
+    assert min(agreement(Detector("photo").detect(furry), outside, 3)) > 0.9
+
+
+@pytest.mark.parametrize("zoom", [0.5, 2])
+def test_scan_holds_at_other_resolutions(zoom):
+    image, outside = (
+        cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for part in page()
+    )
+    outside = outside * min(zoom, 1)
+    assert min(agreement(Detector("scan").detect(image), outside, 2.5)) > 0.93
+
+
+def test_scan_reads_a_negative_and_coloured_ink():
+    image, outside = page()
+    tinted = np.dstack([image, image * 0.9, 90 + image * 0.4]).astype(np.uint8)
+    for version in (255 - image, tinted):
+        assert min(agreement(Detector("scan").detect(version), outside, 2)) > 0.95
+
+
+@pytest.mark.parametrize("bed", [20, 90, 300])
+def test_scan_ignores_the_responses_bed(bed):
+    image, outside = page()
+    on_bed, outside = np.pad(image, bed, constant_values=12), np.pad(outside, bed, constant_values=99)
+    assert min(agreement(Detector("scan").detect(on_bed), outside, 2)) > 0.95
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_descriptors_tell_an_outline_from_its_ground(scale):
+    image, outside = ball()
+    response = Detector("photo", scale=scale).response(image)
+    on, off = (response.descriptors_at(*np.nonzero(where)) for where in (np.abs(outside) < 0.5, outside > 20))
+    assert on.shape[1] == 4
+    assert on[:, 0].min() > off[:, 0].max()
+
+
+def test_photo_keeps_its_score_on_unseen_photographs(data):
+    samples, detector = load("bsds", colour=True, every=4), Detector("photo")
+    best = score_soft(detector.strength, samples, steps=15)
+    assert best > 0.755
+    assert score(detector.detect, samples) > best - 0.01
+
+
+def test_photo_drops_a_thin_frame_and_keeps_what_runs_into_it():
+    image = np.full((200, 300), 90, np.uint8)
+    image[:, 150:] = 220
+    image[:3] = image[:, -3:] = 0
+    edges = Detector("photo").detect(image)
+    assert edges[10:, 147:153].any(axis=1).all()
+    assert not edges[:, :140].any()
+    assert not edges[:, 160:].any()
