@@ -20,7 +20,7 @@ from .lesson import MAX_LESSONS, Examples, Lesson
 from .rules import Rule
 from .supervision import Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 32 * 2**20
 LARGEST_NUMBER = 1e6  # Far above any that training gives, and no sum of their products overflows.
 MAX_ARRAYS = 1024
@@ -164,8 +164,8 @@ def from_arrays(arrays: dict[str, NDArray[Any]]) -> Contents:
     if len(text) > MAX_HEADER_BYTES:
         raise ValueError(f"its header is over {MAX_HEADER_BYTES // 2**10} kB")
     version = _Stamp.model_validate_json(text).version
-    if version != FORMAT_VERSION:
-        raise ValueError(f"it has format {version} and this release reads {FORMAT_VERSION}; upgrade bpr-edge")
+    if not 1 <= version <= FORMAT_VERSION:
+        raise ValueError(f"it has format {version}, not 1 to {FORMAT_VERSION}; upgrade bpr-edge")
     header = _Header.model_validate_json(text)
     weights = {name.removeprefix(_WEIGHTS): a for name, a in arrays.items() if name.startswith(_WEIGHTS)}
     return Contents(

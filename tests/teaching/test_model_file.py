@@ -81,7 +81,7 @@ def many_lessons(count):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        (with_header(version=2), "upgrade bpr-edge"),
+        (with_header(version=3), "upgrade bpr-edge"),
         (with_header(description="x" * 5000), "description"),
         (with_header(front_end_settings={str(key): 1 for key in range(20_000)}), "header is over"),
         (with_header(lessons=[{"scale": 64, "white": 1, "floor": 0}]), "out of range"),
