@@ -137,6 +137,11 @@ def absolute(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
+def root(typing: Any, values: Any) -> Any:
+    return _lanes(values), _lowered(_llvm("sqrt"))
+
+
+@intrinsic
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     return _lanes(left, right, addend), _lowered(_llvm("fmuladd"))
 

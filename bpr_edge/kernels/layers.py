@@ -1,0 +1,63 @@
+"""Dense layers, run on a batch of points at once. A point's result does not depend on the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiling import step
+from .simd import SIMD_WIDTH, larger, load, multiply_add, spread, store
+
+Floats = NDArray[np.float32]
+
+# A batch lies in memory as (inputs, BATCH).
+BATCH = 2 * SIMD_WIDTH
+_TOGETHER = 4  # Outputs that share each load.
+_HEADER = 3
+
+
+def pack_layers(layers: Sequence[NDArray[np.floating]], *, rectify_last: bool = False) -> Floats:
+    """Layers of shape (inputs + 1, outputs), the bias last, with a rectifier after all but the last."""
+    parts = []
+    for index, layer in enumerate(layers):
+        floor = 0 if rectify_last or index < len(layers) - 1 else -np.inf
+        padded = np.pad(np.roll(layer, 1, axis=0), ((0, 0), (0, -layer.shape[1] % _TOGETHER)))
+        blocks = padded.reshape(len(layer), -1, _TOGETHER).transpose(1, 0, 2)
+        parts += [[len(layer) - 1, padded.shape[1], floor], blocks.ravel()]
+    return np.concatenate(parts, dtype=np.float32)
+
+
+@step
+def batch_memory(widest: int) -> Floats:
+    """Room for `run_layers`, given the most inputs or outputs of any layer."""
+    return np.empty(2 * (widest + _TOGETHER) * BATCH, np.float32)
+
+
+@step
+def run_layers(memory: Floats, packed: Floats, source: int) -> int:
+    """Run on the batch at `source`, which is 0 or an earlier result. Returns where the outputs lie."""
+    at = 0
+    while at < len(packed):
+        inputs, outputs, floor = int(packed[at]), int(packed[at + 1]), packed[at + 2]
+        at, target = at + _HEADER, len(memory) // 2 - source
+        for first in range(0, outputs, _TOGETHER):
+            w0, w1, w2, w3 = _four(packed, at)
+            a0, a1, a2, a3 = b0, b1, b2, b3 = spread(w0), spread(w1), spread(w2), spread(w3)
+            for row in range(inputs):
+                a, b = load(memory, source + row * BATCH), load(memory, source + row * BATCH + SIMD_WIDTH)
+                w0, w1, w2, w3 = _four(packed, at + (row + 1) * _TOGETHER)
+                a0, b0 = multiply_add(a, w0, a0), multiply_add(b, w0, b0)
+                a1, b1 = multiply_add(a, w1, a1), multiply_add(b, w1, b1)
+                a2, b2 = multiply_add(a, w2, a2), multiply_add(b, w2, b2)
+                a3, b3 = multiply_add(a, w3, a3), multiply_add(b, w3, b3)
+            at, out = at + (inputs + 1) * _TOGETHER, target + first * BATCH
+            for sums in (a0, b0, a1, b1, a2, b2, a3, b3):
+                store(memory, out, larger(sums, floor))
+                out += SIMD_WIDTH
+        source = target
+    return source
+
+
+@step
+def _four(packed: Floats, at: int) -> tuple:
+    return packed[np.uintp(at)], packed[np.uintp(at + 1)], packed[np.uintp(at + 2)], packed[np.uintp(at + 3)]
