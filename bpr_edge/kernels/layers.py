@@ -18,12 +18,12 @@ _HEADER = 3
 
 def pack_layers(layers: Sequence[NDArray[np.floating]], *, rectify_last: bool = False) -> Floats:
     """Layers of shape (inputs + 1, outputs), the bias last, with a rectifier after all but the last."""
-    parts = []
+    parts: list[NDArray[np.floating]] = []
     for index, layer in enumerate(layers):
         floor = 0 if rectify_last or index < len(layers) - 1 else -np.inf
         padded = np.pad(np.roll(layer, 1, axis=0), ((0, 0), (0, -layer.shape[1] % _TOGETHER)))
         blocks = padded.reshape(len(layer), -1, _TOGETHER).transpose(1, 0, 2)
-        parts += [[len(layer) - 1, padded.shape[1], floor], blocks.ravel()]
+        parts += [np.array([len(layer) - 1, padded.shape[1], floor]), blocks.ravel()]
     return np.concatenate(parts, dtype=np.float32)
 
 

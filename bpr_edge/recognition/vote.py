@@ -51,7 +51,7 @@ def _vote(points: Floats, spheres: Floats, votes: Floats) -> Floats:
         for lane in range(BATCH):
             for axis in range(points.shape[1]):
                 memory[axis * BATCH + lane] = points[min(first + lane, len(points) - 1), axis]
-        vote_batch(memory, spheres, votes, np.intp(0))
+        vote_batch(memory, spheres, votes, int(np.intp(0)))
         for lane in range(min(BATCH, len(points) - first)):
             found[first + lane] = memory[lane]
     return found
