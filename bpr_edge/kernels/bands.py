@@ -1,5 +1,6 @@
 """Cutting an image into bands of rows and sharing them between threads."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,8 @@ from itertools import pairwise
 from typing import TypeVar
 
 from bpr_edge.options import MAX_THREADS
+
+from .cgroups import cpu_quota
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,8 +22,9 @@ PIXELS_PER_THREAD = 100_000
 
 
 def available_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use. Threads beyond a container's quota would only be throttled."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, cpu_quota()))
 
 
 def cut(length: int, longest: int, threads: int = 1) -> list[tuple[int, int]]:
