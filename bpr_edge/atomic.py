@@ -1,5 +1,6 @@
 """Writing a file so that a reader, or a crash, sees all of it or none of it."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         with partial.open("xb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())  # Or a power cut could leave an empty file in place of the old one.
+            _sync(file)  # Or a power cut could leave an empty file in place of the old one.
         partial.replace(path)
     except OSError as error:
         if error.filename == str(partial):
@@ -26,3 +27,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _sync(file: BinaryIO) -> None:
+    try:
+        os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # As in some network folders.
+            raise

@@ -1,7 +1,8 @@
 """Options, declared once for Python, the command line and HTTP."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import Any, Literal, ParamSpec, Self, TypeVar, get_args
 
@@ -13,6 +14,7 @@ Returned = TypeVar("Returned")
 MAX_SCALE = 64.0
 MAX_THREADS = 1024
 MAX_DESCRIPTION = 4000
+MAX_CHANNELS = 65535  # As many as a TIFF can have.
 
 
 class OptionError(ValueError):
@@ -80,6 +82,44 @@ class ThreadOptions(Options):
     )
 
 
+Channels = int | str | Sequence[int]
+
+
+class ChannelOptions(Options):
+    """Which bands of a file to use."""
+
+    channel: str | None = Field(
+        None,
+        description="Bands to use, counted from 1, as 4 or 1,3 or 2-5. Left out, an edge in any band counts.",
+    )
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        listed = isinstance(given, Iterable) and not isinstance(given, str)
+        text = (",".join(map(str, given)) if listed else str(given)).replace(" ", "")
+        if text != "all":
+            _channel_numbers(text)
+        return text
+
+    @property
+    def channels(self) -> list[int] | None:
+        """The bands that were chosen, counted from 1, or None for all."""
+        return None if self.channel is None or self.channel == "all" else _channel_numbers(self.channel)
+
+
+def _channel_numbers(text: str) -> list[int]:
+    numbers: list[int] = []
+    for item in text.split(","):
+        span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", item)
+        if not span or not 1 <= int(span[1]) <= int(span[2] or span[1]) or len(numbers) > MAX_CHANNELS:
+            raise ValueError("give bands counted from 1, such as 4, or 1,3, or 2-5, or all")
+        numbers += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return list(dict.fromkeys(numbers))
+
+
 Polarity = Literal["auto", "light", "dark"]
 TruthKind = Literal["auto", "edges", "marks"]
 
@@ -102,10 +142,12 @@ class EvaluateOptions(TruthOptions):
     map_polarity: Polarity = Field("auto", description="Whether the edges in the maps are light or dark.")
 
 
-class CompareOptions(TruthOptions):
+class CompareOptions(ChannelOptions, TruthOptions):
     """The baselines of a comparison. Thresholds are Sobel gradient lengths on 8-bit grey, as in OpenCV."""
 
-    blur: float = Field(1.0, ge=0, le=MAX_SCALE, description="Gaussian σ before Sobel and Canny, in pixels.")
+    blur: float = Field(
+        1.0, ge=0, le=MAX_SCALE, description="Gaussian sigma before Sobel and Canny, in pixels."
+    )
     sobel_threshold: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the image.")
     canny_low: float | None = Field(None, gt=0, le=1500, description="Left out, half of the high threshold.")
     canny_high: float | None = Field(None, gt=0, le=1500, description="Left out, it follows the image.")
@@ -174,7 +216,9 @@ class GeometryOptions(TraceOptions):
 FormatName = Literal[
     "binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet", "paths", "regions", "labels"
 ]
-Extension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy", "svg", "dxf", "json", "csv"]
+ImageExtension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
+VideoExtension = Literal["mp4", "mov", "avi", "mkv"]
+Extension = Literal[ImageExtension, VideoExtension, "svg", "dxf", "json", "csv", "geojson"]
 
 
 class FormatOptions(Options):
@@ -192,14 +236,19 @@ class FormatOptions(Options):
     )
 
 
-class OutputOptions(GeometryOptions, FormatOptions):
+class OutputOptions(GeometryOptions, ChannelOptions, FormatOptions):
     """What is written for each image."""
 
 
-class BatchOptions(ThreadOptions, ReadOptions):
-    """How files are worked through. None of it changes a result."""
+class OverwriteOptions(Options):
+    """What an output may replace."""
 
     overwrite: bool = Field(False, description="Replace files that bpr-edge did not write. Never an input.")
+
+
+class BatchOptions(OverwriteOptions, ThreadOptions, ReadOptions):
+    """How files are worked through. None of it changes a result."""
+
     scheduler: str | None = Field(
         None, min_length=1, description="A Dask scheduler's address, such as tcp://head:8786, to do the work."
     )

@@ -7,7 +7,9 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from .inputs import Input, identity
+from bpr_edge.files.guard import identity
+
+from .inputs import Input
 from .scratch import key, scratch_database
 
 _SCHEMA = """
@@ -46,7 +48,7 @@ class Catalogue:
         if self._any("taken WHERE name = ?", self._fold(name)):
             return True
         try:
-            there = identity((self.output / name).stat())
+            there = identity(self.output / name)
         except OSError:
             return False
         return self._any("inputs WHERE identity = ?", str(there))

@@ -11,9 +11,11 @@ from bpr_edge.batch.workers.local import run_locally
 from bpr_edge.batch.workers.work import DISK_FAULTS, Recipe
 from bpr_edge.detector import Detector
 from bpr_edge.files.formats import FILE_TYPES, settle
+from bpr_edge.files.guard import input_refusal
 from bpr_edge.kernels.bands import available_cores
 from bpr_edge.options import (
     BatchOptions,
+    Channels,
     DetectOptions,
     Extension,
     FormatName,
@@ -47,6 +49,7 @@ def detect_files(
     scale: float | None = None,
     format: FormatName | Extension | None = _OUTPUT.format,
     extension: Extension | None = _OUTPUT.extension,
+    channel: Channels | None = _OUTPUT.channel,
     min_length: float = _OUTPUT.min_length,
     gap: float = _OUTPUT.gap,
     simplify: float | None = _OUTPUT.simplify,
@@ -67,10 +70,10 @@ def detect_files(
     detector
         Left out, one is built from the options.
     progress
-        Hears of each file as it is finished.
+        Hears of each file as it is finished, and of the pages and frames within one.
     model, sensitivity, scale
         As for `Detector`, if none is given.
-    format, extension, min_length, gap, simplify, pixel_size
+    format, extension, channel, min_length, gap, simplify, pixel_size
         See `OutputOptions`.
     overwrite, threads, max_megapixels, scheduler
         See `BatchOptions`.
@@ -135,7 +138,7 @@ def _fixed_names(target: Path, catalogue: Catalogue) -> Namer:
     def names_for(source: Input, extension: str, count: int) -> list[str]:
         names = [stem + target.suffix for stem in numbered(target.stem, count)]
         if any(map(catalogue.is_spoken_for, names)):
-            raise OptionError(f"{target}: the output would replace the input; give it another name")
+            raise input_refusal(target)
         return names
 
     names_for(Input("", ""), "", 1)  # Refuse now, and not after the work.
@@ -150,7 +153,7 @@ def _carry_out(run: Run, batch: BatchOptions) -> Summary:
         products = run_on_cluster(run.pending(), run.recipe, batch.scheduler, run.progress.waiting)
     else:
         threads = batch.threads or run.recipe.detector.threads or available_cores()
-        products = run_locally(run.pending(), run.recipe, threads)
+        products = run_locally(run.pending(), run.recipe, threads, run.progress.page)
     try:
         with closing(products):
             for product in products:

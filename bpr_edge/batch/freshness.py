@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bpr_edge.files.guard import identity
 from bpr_edge.files.stamp import file_checksum
 
 from .inputs import Input
@@ -23,7 +24,7 @@ def is_unchanged(source: Input, entry: Entry) -> bool:
 def is_another_file(source: Input, entry: Entry) -> bool:
     """Whether the entry's own input still exists somewhere else, and this is no copy of it."""
     try:
-        is_elsewhere = bool(entry.source) and not Path(source.path).samefile(str(entry.source))
+        is_elsewhere = bool(entry.source) and identity(source.path) != identity(str(entry.source))
     except (OSError, ValueError):
         return False
     return is_elsewhere and not is_unchanged(source, entry)

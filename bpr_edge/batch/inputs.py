@@ -1,21 +1,21 @@
 """Finding the files to work on, and where each belongs in the output."""
 
 import os
+import re
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from bpr_edge.atomic import PARTIAL_PREFIX
+from bpr_edge.files.guard import identity
 from bpr_edge.files.kinds import HEAD_BYTES, looks_like_image
 from bpr_edge.files.stamp import is_stamped
 
 from .manifest import is_manifest
 from .outcome import NOT_AN_IMAGE
-
-# A file's device and number. Every name and link of one file gives the same.
-Identity = tuple[int, int]
 
 
 class Input(NamedTuple):
@@ -26,24 +26,20 @@ class Input(NamedTuple):
     size: int = 0
     modified_ns: int = 0
     changed_ns: int = 0
-    identity: Identity = (0, 0)
+    identity: Hashable = None
     skipped: str | None = None
     error: str | None = None
 
 
-def identity(status: os.stat_result) -> Identity:
-    return status.st_dev, status.st_ino
-
-
 def find_inputs(given: Sequence[Path], output: Path) -> Iterator[Input]:
     """Every file in and under the given paths. One folder is mirrored as the output; several, inside it."""
-    output_identity = identity(output.stat())
+    output_identity = identity(output)
     for path, label in _labelled(given):
         if path.is_dir():
             yield from _walk(str(path), f"{label}/" if len(given) > 1 and label else "", output_identity, ())
         else:
             # A shell's "*.png" takes in the results of the last run. Elsewhere, naming a result is asking.
-            beside_results = path.parent.is_dir() and identity(path.parent.stat()) == output_identity
+            beside_results = path.parent.is_dir() and identity(path.parent) == output_identity
             yield examine(str(path), label, skip_results=beside_results, skip_strays=len(given) > 1)
 
 
@@ -54,7 +50,7 @@ def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) 
     try:
         status = os.stat(path)  # noqa: PTH116
         found = Input(
-            path, mirrored, status.st_size, status.st_mtime_ns, status.st_ctime_ns, identity(status)
+            path, mirrored, status.st_size, status.st_mtime_ns, status.st_ctime_ns, identity(path, status)
         )
         if not stat.S_ISREG(status.st_mode):
             return found._replace(skipped="not a regular file")
@@ -71,20 +67,37 @@ def examine(path: str, mirrored: str, *, skip_results: bool, skip_strays: bool) 
 
 
 def _labelled(given: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-    """Each path once, with its name. Paths that share a name keep the folders that tell them apart."""
+    """Each path once, with its label."""
     paths = {PurePath(os.path.abspath(path)): path for path in given}  # noqa: PTH100
     paths = {full: path for full, path in paths.items() if not any(above in paths for above in full.parents)}
-    names = Counter(full.name for full in paths)
-    parents = [full.parent for full in paths if names[full.name] > 1]
-    common = os.path.commonpath(parents) if parents else ""
-    for full, path in paths.items():
-        yield path, full.relative_to(common).as_posix() if names[full.name] > 1 else full.name
+    return zip(paths.values(), labels(list(paths)), strict=True)
 
 
-def _walk(folder: str, prefix: str, output: Identity, above: tuple[Identity, ...]) -> Iterator[Input]:
+def labels(paths: Sequence[PurePath]) -> list[str]:
+    """Each absolute path's name or, where several share one, as much of it as tells them apart.
+
+    Examples
+    --------
+    >>> from pathlib import PureWindowsPath
+    >>> labels([PureWindowsPath(path) for path in ("C:/scans/a.tif", "D:/scans/a.tif", "D:/b.tif")])
+    ['C/scans/a.tif', 'D/scans/a.tif', 'b.tif']
+    """
+    names = Counter(path.name for path in paths)
+    folders = [path.parent.parts for path in paths if names[path.name] > 1]
+    shared = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False)))
+
+    def label(path: PurePath) -> str:
+        drive = re.sub(r"[\\/:?]+", "-", path.drive).strip("-")
+        return "/".join(filter(None, (drive, *path.parts[1:])[shared:]))
+
+    return [label(path) if names[path.name] > 1 else path.name for path in paths]
+
+
+def _walk(folder: str, prefix: str, output: Hashable, above: tuple[Hashable, ...]) -> Iterator[Input]:
     """Links to folders are followed, except back up the way that led to them."""
+    below = []
     try:
-        here = identity(os.stat(folder))  # noqa: PTH116
+        here = identity(folder)
         if here in above or (above and here == output):
             return
         with os.scandir(folder) as entries:
@@ -93,8 +106,10 @@ def _walk(folder: str, prefix: str, output: Identity, above: tuple[Identity, ...
                     continue
                 mirrored = prefix + entry.name
                 if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
-                    yield from _walk(entry.path, f"{mirrored}/", output, (*above, here))
+                    below.append((entry.path, f"{mirrored}/"))
                 else:
                     yield examine(entry.path, mirrored, skip_results=True, skip_strays=True)
     except OSError as error:
         yield Input(folder, prefix or "./", error=f"{folder}: {error.strerror}")
+    for path, mirrored in below:  # Only now, so that a deep tree does not hold a file open for each level.
+        yield from _walk(path, mirrored, output, (*above, here))

@@ -1,8 +1,12 @@
 """Waiting for a share of a fixed amount of memory."""
 
+import math
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+LOOK_UP_SECONDS = 0.05
 
 
 class MemoryGate:
@@ -15,11 +19,19 @@ class MemoryGate:
         self._turn = threading.Lock()
 
     @contextmanager
-    def holding(self, need: int, patience: float | None = None) -> Iterator[bool]:
-        """Yield whether there was room within `patience` seconds. If so, it is held until the block ends."""
+    def holding(
+        self, need: int, patience: float = math.inf, go_on: Callable[[], None] = lambda: None
+    ) -> Iterator[bool]:
+        """Yield whether there was room within `patience` seconds. If so, it is held until the block ends.
+
+        `go_on` is called now and then, and may raise to end the wait.
+        """
         # Taking turns keeps small jobs from overtaking a large one for ever.
         with self._turn, self._released:
-            has_room = self._released.wait_for(lambda: self.held + need <= self.total, patience)
+            deadline = time.monotonic() + patience
+            while not (has_room := self.held + need <= self.total) and time.monotonic() < deadline:
+                go_on()
+                self._released.wait(LOOK_UP_SECONDS)
             self.held, self.holders = self.held + need * has_room, self.holders + has_room
         try:
             yield has_room

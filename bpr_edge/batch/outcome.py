@@ -38,6 +38,9 @@ class Progress:
     def started(self, summary: Summary) -> None:
         """The files are listed: `summary.total` is set, and its other counts will grow."""
 
+    def page(self, source: str, number: int, count: int) -> None:
+        """Work begins on one of a file's several pages or frames, counted from 1. A cluster tells of none."""
+
     def finished(self, outcome: Outcome) -> None:
         """One file is dealt with."""
 

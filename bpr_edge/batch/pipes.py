@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from bpr_edge.detector import Detector
 from bpr_edge.files.formats import FILE_TYPES, settle
+from bpr_edge.files.guard import input_refusal
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import BatchOptions, OptionError, OutputOptions
@@ -36,10 +37,18 @@ def from_pipe(
             raise OptionError(
                 f"{name} has no name to give a result in a folder; name a file, such as edges.png"
             )
-        if Path(output).exists() and os.path.samestat(os.fstat(stream.fileno()), Path(output).stat()):
-            raise OptionError(f"{output}: the output would replace the input; give it another name")
+        if Path(output).exists() and _is_same_file(os.fstat(stream.fileno()), Path(output).stat()):
+            raise input_refusal(output)
         with copy.open("wb") as sink:
             shutil.copyfileobj(stream, sink)
         summary = detect_files(copy, output, detector, **dict(written), **dict(batch))
     for failure in summary.failures:
         raise ValueError(str(failure.reason).replace(str(copy), name))
+
+
+def _is_same_file(one: os.stat_result, other: os.stat_result) -> bool:
+    """Where all files are numbered 0, their size and time must tell them apart."""
+    return os.path.samestat(one, other) and (one.st_size, one.st_mtime_ns) == (
+        other.st_size,
+        other.st_mtime_ns,
+    )

@@ -67,8 +67,12 @@ class Run:
             outputs = self.destination.put(product, names)
             self.catalogue.take(names)
             for output in earlier.outputs if earlier else ():
-                if not self.catalogue.is_spoken_for(output.path) and not self._is_reserved(output.path):
+                if self._is_spare(output.path):
                     self.destination.remove_superseded(output)
+            # The manifest may be gone, and a single output has none.
+            for name in self.destination.outgrown(names, is_named=not self.is_mirroring):
+                if self._is_spare(name):
+                    (self.destination.folder / name).unlink()
         except OSError as error:
             if error.errno in DISK_FAULTS:
                 raise
@@ -101,6 +105,9 @@ class Run:
 
     def _mirrored_names(self, source: Input, extension: str, count: int) -> list[str]:
         return self.catalogue.names_for(source, extension, count, self._is_reserved)
+
+    def _is_spare(self, name: str) -> bool:
+        return not self.catalogue.is_spoken_for(name) and not (self.is_mirroring and self._is_reserved(name))
 
     def _is_reserved(self, name: str) -> bool:
         """Whether a place holds the result of a file that still exists but is not part of this run."""

@@ -35,15 +35,23 @@ def staging_folder(output: Path, label: str, tell: Callable[[str], None] | None 
 @contextmanager
 def _turn(output: Path, tell: Callable[[str], None]) -> Iterator[None]:
     """Hold the folder's lock. The system lets go of it when a run is killed."""
-    from filelock import FileLock, Timeout
+    from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+
+    def acquire(lock: BaseFileLock, advice: str = "") -> BaseFileLock:
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            tell(f"waiting for another run that is writing to {output}{advice}")
+            lock.acquire()
+        return lock
 
     path = output / f"{PARTIAL_PREFIX}lock"
-    lock = FileLock(path)
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        tell(f"waiting for another run that is writing to {output}")
-        lock.acquire()
+        lock = acquire(FileLock(path, fallback_to_soft=False))
+    except OSError:
+        # Network folders may refuse locks. A file that names its process stands in for one.
+        marker = output / f"{PARTIAL_PREFIX}run"
+        lock = acquire(SoftFileLock(marker), f"; if there is none, delete {marker}")
     try:
         yield
     finally:

@@ -2,15 +2,17 @@
 
 import errno
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from bpr_edge.files.formats import FILE_TYPES
+from bpr_edge.files.kinds import SUFFIXES
 from bpr_edge.options import OptionError
 
-# "out.gif" is a file that cannot be written, but "run-0.5" and "scans.edges" are folders.
-_LIKE_AN_EXTENSION = re.compile(r"[a-z][a-z0-9]{1,3}")
+# Those of maps, drawings and data that `mimetypes` does not know.
+_OTHER_FILE_TYPES = (
+    ".gpkg .shp .kml .kmz .fgb .topojson .geotiff .parquet .dwg .gcode .hpgl .npz .mat .nii .xlsx .jsonl"
+)
 
 
 def file_extension(output: str | os.PathLike[str], inputs: Sequence[Path]) -> str | None:
@@ -23,7 +25,8 @@ def file_extension(output: str | os.PathLike[str], inputs: Sequence[Path]) -> st
         return None
     one_file = len(inputs) == 1 and not inputs[0].is_dir()
     if extension not in FILE_TYPES:
-        if one_file and _LIKE_AN_EXTENSION.fullmatch(extension):
+        # "run-0.5" is a folder. So is "scans.edges", if there are several images to put in it.
+        if extension.isalnum() and not extension.isdigit() and (one_file or _is_a_file_type(extension)):
             known = ", .".join(FILE_TYPES)
             raise OptionError(
                 f"{name}: cannot write .{extension}; use .{known}, or end a folder's name with /"
@@ -32,6 +35,12 @@ def file_extension(output: str | os.PathLike[str], inputs: Sequence[Path]) -> st
     if not one_file:
         raise OptionError(f"{name}: several images cannot go to one file; name a folder as the output")
     return extension
+
+
+def _is_a_file_type(extension: str) -> bool:
+    from mimetypes import MimeTypes
+
+    return f".{extension}" in {*MimeTypes().types_map[True], *SUFFIXES, *_OTHER_FILE_TYPES.split()}
 
 
 def check_exists(inputs: Sequence[Path]) -> None:

@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
+import warnings
 
 import click
 
@@ -10,6 +13,7 @@ from .compare import compare
 from .compiling import watch_for_compiling
 from .detect import detect
 from .evaluate import evaluate
+from .flags import printable
 from .info import info
 from .serve import serve
 from .train import train
@@ -25,6 +29,11 @@ def main() -> None:
     # Each copy of OpenBLAS otherwise spins on every other core for a tenth of a second once it is loaded.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     watch_for_compiling()
+    # A pipe on Windows has a legacy code page, which lacks most letters.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    click.get_current_context().with_resource(warnings.catch_warnings())
+    warnings.showwarning = lambda message, *_: click.echo(printable(f"Warning: {message}"), err=True)
 
 
 main.add_command(compare)

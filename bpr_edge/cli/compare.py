@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bpr_edge.options import CompareOptions, DetectOptions, OptionError
+from bpr_edge.options import CompareOptions, DetectOptions, OverwriteOptions
 
 from .flags import json_flag, printable, with_options
 from .tables import echo_table
@@ -22,7 +22,7 @@ from .tables import echo_table
     help="A .png or .html file.",
 )
 @json_flag
-@with_options(detection=DetectOptions, baselines=CompareOptions)
+@with_options(detection=DetectOptions, baselines=CompareOptions, replacing=OverwriteOptions)
 def compare(
     images: Path,
     truth: Path | None,
@@ -30,6 +30,7 @@ def compare(
     as_json: bool,
     detection: DetectOptions,
     baselines: CompareOptions,
+    replacing: OverwriteOptions,
 ) -> None:
     """Show bpr-edge beside Sobel and Canny.
 
@@ -37,14 +38,10 @@ def compare(
     """
     from bpr_edge.detector import Detector
     from bpr_edge.evaluation.reports import comparison, report
+    from bpr_edge.files.guard import check_output, write_output
 
-    from .image_output import check_replaceable, save_image
-
-    is_image = report.report_format(output) == "png"
-    if is_image and output.exists():
-        for given in filter(None, (images, truth)):
-            _refuse_to_mix(given, output)
-        check_replaceable(output)
+    form, inputs = report.report_format(output), [images, truth] if truth else [images]
+    check_output(output, inputs, overwrite=replacing.overwrite)
     found = comparison.compare(
         images,
         truth,
@@ -52,20 +49,13 @@ def compare(
         on_error=lambda error: click.echo(f"Error: {printable(str(error))}", err=True),
         **baselines.model_dump(),
     )
-    if is_image:
-        save_image(output, found.png())
-    else:
-        found.save(output)
+    write_output(output, found.file(form), inputs, overwrite=replacing.overwrite)
     if as_json:
         click.echo(json.dumps(found.as_dict(), indent=2))
     else:
         echo_table(found.table())
+        if scores := found.methods[0].scores:
+            click.echo(scores.radius_text)
         click.echo(printable(f"Wrote {output}"), err=True)
     if found.failures:
         raise SystemExit(1)
-
-
-def _refuse_to_mix(given: Path, output: Path) -> None:
-    """An image written among the input could replace one of them."""
-    if output.samefile(given) or output.resolve().is_relative_to(given.resolve()):
-        raise OptionError(f"{output}: the report would replace one of its inputs; give it another name")

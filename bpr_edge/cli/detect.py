@@ -36,7 +36,7 @@ def detect(
     written: OutputOptions,
     batch: BatchOptions,
 ) -> None:
-    """Find the edges in images and folders of images.
+    """Find the edges in images, videos and folders of them.
 
     Folders are mirrored in the output. Run the same command again to do only what is missing or stale.
     An INPUT of - is standard input.
@@ -44,6 +44,7 @@ def detect(
     \b
       bpr-edge detect scan.tif -o edges.png
       bpr-edge detect archive/ -o edges/ --format overlay
+      bpr-edge detect scene.tif -o shore.geojson --channel 4
     """
     from bpr_edge.detector import Detector
 

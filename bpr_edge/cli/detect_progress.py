@@ -13,6 +13,7 @@ from bpr_edge.batch.outcome import NOT_AN_IMAGE, Outcome, Progress, Summary
 from .flags import printable
 
 _SORTS_SHOWN = 5
+_QUIET_SECONDS = 5  # Between the lines that a log gets about a long file.
 
 
 class TerminalProgress(Progress):
@@ -24,16 +25,36 @@ class TerminalProgress(Progress):
         self.last: Outcome | None = None
         self.skipped: Counter[str] = Counter()
         self.bar: Any = None
-        self.start = time.monotonic()
+        self.page_bar: Any = None
+        self.start = self.spoke = time.monotonic()
 
     def started(self, summary: Summary) -> None:
         self.summary = summary
         if summary.total > 1 and sys.stderr.isatty() and not self.quiet:
             from tqdm import tqdm
 
-            self.bar = tqdm(total=summary.total, unit="file", leave=False, dynamic_ncols=True)
+            self.bar = tqdm(total=summary.total, unit="file", leave=False, miniters=0, dynamic_ncols=True)
+
+    def page(self, source: str, number: int, count: int) -> None:
+        if self.quiet:
+            return
+        if self.bar is not None:
+            self.bar.set_postfix_str(
+                printable(f"{PurePath(source).name}: {number:,}/{count:,}"), refresh=False
+            )
+            self.bar.update(0)
+        elif sys.stderr.isatty():
+            from tqdm import tqdm
+
+            if self.page_bar is None:
+                self.page_bar = tqdm(total=count, unit="page", leave=False, dynamic_ncols=True)
+            self.page_bar.update()
+        elif time.monotonic() >= self.spoke + _QUIET_SECONDS:
+            self.spoke = time.monotonic()
+            self._say(f"{source}: page {number:,} of {count:,}")
 
     def finished(self, outcome: Outcome) -> None:
+        self._close_page_bar()
         self.last = outcome
         if outcome.status == "failed":
             self._say(f"Error: {outcome.reason}")
@@ -46,6 +67,7 @@ class TerminalProgress(Progress):
         self._say(message)
 
     def close(self) -> None:
+        self._close_page_bar()
         if self.bar is not None:
             self.bar.close()
             self.bar = None
@@ -63,6 +85,11 @@ class TerminalProgress(Progress):
         """The commonest sorts, so that a folder of PDFs or PSDs is not passed over unnoticed."""
         sorts = [sort for sort, _ in self.skipped.most_common(_SORTS_SHOWN)]
         return ", ".join(sorts + ["..."] * (len(self.skipped) > _SORTS_SHOWN))
+
+    def _close_page_bar(self) -> None:
+        if self.page_bar is not None:
+            self.page_bar.close()
+            self.page_bar = None
 
     def _say(self, line: str) -> None:
         if self.bar is None:

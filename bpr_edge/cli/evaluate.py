@@ -43,7 +43,7 @@ def evaluate(
     elif isinstance(scores, evaluator.RegionEvaluation):
         _echo_regions(scores)
     else:
-        _echo_edges(scores)
+        _echo_edges(scores, is_default=scoring.radius is None)
 
 
 def _echo_regions(scores: "RegionEvaluation") -> None:
@@ -51,7 +51,7 @@ def _echo_regions(scores: "RegionEvaluation") -> None:
     click.echo(f"\nCovering {scores.covering:.3f}")
 
 
-def _echo_edges(scores: "Evaluation") -> None:
+def _echo_edges(scores: "Evaluation", *, is_default: bool) -> None:
     point = ["Threshold", "Precision", "Recall", "F"]
     rows = [
         [row.name]
@@ -66,5 +66,6 @@ def _echo_edges(scores: "Evaluation") -> None:
     click.echo(
         f"Pratt {scores.pratt:.3f}, Hausdorff {scores.hausdorff:.1f} px (95%: {scores.hausdorff95:.1f} px)"
     )
+    click.echo(scores.radius_text + (" (0.75% of the diagonal; set it with --radius)" if is_default else ""))
     for note in scores.notes:
         click.echo(printable(note))

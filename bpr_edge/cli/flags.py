@@ -93,4 +93,8 @@ def _flag(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     choices = [str(choice) for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     plain = next((metavar for kind, metavar in _METAVARS.items() if kind in kinds), "TEXT")
     metavar = f"[{'|'.join(choices)}]" if 0 < len(choices) <= 4 else "NAME" if choices else plain
+    if name == "channel":  # Given twice, an option's last value would count alone.
+        return click.option(
+            f"--{flag}", metavar="LIST", multiple=True, callback=lambda _, __, given: given or None, help=text
+        )
     return click.option(f"--{flag}", name, metavar=metavar, required=field.is_required(), help=text)

@@ -92,7 +92,9 @@ def evaluate(
         lambda one: distances(read_map(one.item).strength >= cuts[best], one.truth), matched, threads
     )
     names = [one.item.name for one in matched]
-    return Evaluation.of(names, counts, cuts, apart, list(_notes(matched, best)))
+    return Evaluation.of(
+        names, counts, cuts, apart, [one.truth.radius for one in matched], list(_notes(matched, best))
+    )
 
 
 def evaluate_regions(labels: Sources, truth: Sources, *, threads: int | None = None) -> RegionEvaluation:

@@ -2,13 +2,16 @@
 
 import io
 import tokenize
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.files.reading import open_image, read_only_page
+from bpr_edge.files.page import Page
+from bpr_edge.files.reading import bands_left_out, open_image, read_only_page
 from bpr_edge.options import TruthOptions
 
 from .bsds import MAT_SIGNATURE, read_mat
@@ -25,28 +28,42 @@ MAX_STROKE_WIDTH = 16
 
 def read_pixels(item: Item) -> NDArray:
     """The pixels of an image file, a ``.npy`` file or an array."""
+    page = read_page(item)
+    if left_out := bands_left_out(page, item.origin):
+        warnings.warn(f"{left_out}; save the wanted band as a file of its own", stacklevel=2)
+    return page.pixels
+
+
+def read_page(item: Item, channels: Sequence[int] | None = None) -> Page:
+    """The same with any further bands, or with only the `channels`."""
     source = item.source
     with item.blamed():
-        if isinstance(source, np.ndarray):
-            return source
-        if isinstance(source, Truth) or _begins(source, MAT_SIGNATURE):
+        if isinstance(source, Truth) or (isinstance(source, Path | bytes) and _begins(source, MAT_SIGNATURE)):
             raise ValueError("this is truth, where an image was expected; give the truth second")
-        if _begins(source, NPY_SIGNATURE):
-            return _read_npy(source)
-        return read_only_page(source, name=item.origin).pixels
+        if isinstance(source, Path | bytes):
+            if not _begins(source, NPY_SIGNATURE):
+                return read_only_page(source, name=item.origin, channels=channels)
+            source = _read_npy(source)
+        page = source if isinstance(source, Page) else Page(source)
+        page = page.only(channels) if channels else page
+        return replace(page, rows=page.pixels)
 
 
-def file_size(item: Item) -> tuple[int, int]:
-    """The height and width in a file's header. Zeros for arrays, and for ``.mat`` with its own limit."""
+def file_size(item: Item) -> tuple[int, int, int]:
+    """The height and width in a file's header, and the memory that decoding adds for any further bands.
+
+    Zeros for arrays, and for ``.mat`` with its own limit.
+    """
     source = item.source
     if not isinstance(source, Path | bytes) or not is_drawing(item):
-        return 0, 0
+        return 0, 0, 0
     with item.blamed():
         if _begins(source, NPY_SIGNATURE):
             height, width, *_ = *_read_npy(source).shape, 1, 1
-            return height, width
+            return height, width, 0
         with open_image(source, name=item.origin) as file:
-            return file.sizes[0]
+            height, width = file.sizes[0]
+            return height, width, file.memory_needed(0, 0)
 
 
 def read_truth(item: Item, options: TruthOptions) -> Truth:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bpr_edge.files.kinds import is_image, looks_like_image
+from bpr_edge.files.page import Page
 
 from .truth import Truth
 
-Source = str | os.PathLike[str] | bytes | np.ndarray | Truth
+Source = str | os.PathLike[str] | bytes | np.ndarray | Page | Truth
 Sources = Source | Sequence[Source] | Mapping[str, Source]
 """A file, a folder, a file's content or an array; a list of these, paired in order; a dict, by name."""
 
@@ -27,7 +28,7 @@ class Item(NamedTuple):
 
     name: str
     origin: str
-    source: Path | bytes | np.ndarray | Truth
+    source: Path | bytes | np.ndarray | Page | Truth
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -99,7 +100,9 @@ def _item(source: object, fallback: str) -> Item:
         path = Path(source)
         path.stat()  # A missing file is better reported as missing than as unpaired.
         return Item(path.name, str(path), path)
-    return Item(fallback, fallback, source if isinstance(source, bytes | Truth) else np.asarray(source))
+    return Item(
+        fallback, fallback, source if isinstance(source, bytes | Page | Truth) else np.asarray(source)
+    )
 
 
 def _folder_items(folder: Path) -> list[Item]:

@@ -22,8 +22,8 @@ def check_room(items: Iterable[Item], pixel_bytes: int, model: str | None = None
     """Raise `TooLargeError` for a file that does not fit. Returns how many may be worked on at once."""
     at_once = math.inf
     for item in items:
-        height, width = file_size(item)
-        need = height * width * pixel_bytes + (model_bytes(model, height * width) if model else 0)
+        height, width, decoded = file_size(item)
+        need = height * width * pixel_bytes + decoded + (model_bytes(model, height * width) if model else 0)
         if need <= ALWAYS_FREE_BYTES:
             continue
         if need > memory_bytes():

@@ -25,6 +25,7 @@ class ImageScores:
     pratt: float
     hausdorff: float
     hausdorff95: float
+    radius: float
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Evaluation:
         The point of the curve at which ``ods`` is reached.
     pratt, hausdorff, hausdorff95
         Means over the images, at the best of the thresholds that were tried. Distances are in pixels.
+    radius
+        The matching radius in pixels, or None if it differs between the images. Each row has its own.
     curve
         Precision, recall and F at each threshold.
     images
@@ -56,6 +59,7 @@ class Evaluation:
     pratt: float
     hausdorff: float
     hausdorff95: float
+    radius: float | None
     curve: tuple[Point, ...]
     images: tuple[ImageScores, ...]
     notes: tuple[str, ...] = ()
@@ -67,6 +71,7 @@ class Evaluation:
         counts: Counts,
         thresholds: NDArray[np.float64],
         distances: Sequence[Distances],
+        radii: Sequence[float],
         notes: Sequence[str] = (),
     ) -> Self:
         """Sum up the counts of a set, (images, thresholds, 4)."""
@@ -81,13 +86,20 @@ class Evaluation:
             best.precision,
             best.recall,
             *Distances(*np.mean(distances, axis=0).tolist()),
+            radius=radii[0] if len(set(radii)) == 1 else None,
             curve=tuple(Point(*row) for row in curve.tolist()),
             images=tuple(
-                ImageScores(name, *berkeley.best_point(own, thresholds), *apart)
-                for name, own, apart in zip(names, counts, distances, strict=True)
+                ImageScores(name, *berkeley.best_point(own, thresholds), *apart, radius)
+                for name, own, apart, radius in zip(names, counts, distances, radii, strict=True)
             ),
             notes=tuple(notes),
         )
+
+    @property
+    def radius_text(self) -> str:
+        """Scores mean little without it."""
+        least, most = (f"{extreme(row.radius for row in self.images):.3g}" for extreme in (min, max))
+        return f"Matching radius {least if least == most else f'{least} to {most}'} px"
 
     def as_dict(self) -> dict[str, Any]:
         """The same as plain values, ready for JSON."""

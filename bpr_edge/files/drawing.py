@@ -6,8 +6,9 @@ import numpy as np
 
 from bpr_edge.options import OutputOptions
 
+from .display import for_display
 from .page import Page, Pixels
-from .tones import bands, look_up
+from .tones import look_up
 
 if TYPE_CHECKING:
     from bpr_edge.detector import Detector
@@ -74,22 +75,6 @@ def overlay(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
 def patterns(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
     labels = detector.patterns(page.pixels)
     return labels if options.extension == "npy" else look_up(labels, np.array(PATTERN_COLOURS, np.uint8))
-
-
-def for_display(pixels: Pixels) -> Pixels:
-    """Eight bits a sample. Deeper data is stretched over its own range, and missing data is black."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    known = np.isfinite(pixels) if pixels.dtype.kind == "f" else np.True_
-    if not known.any():
-        return np.zeros(pixels.shape, np.uint8)
-    values = pixels if known.all() else pixels[known]
-    low, high = float(values.min()), float(values.max())
-    shown = np.empty(pixels.shape, np.uint8)
-    for band in bands(pixels):
-        share = (pixels[band].astype(np.float64) / 2 - low / 2) / (high / 2 - low / 2 or 1)
-        shown[band] = np.nan_to_num(share, posinf=1, neginf=0) * 255 + 0.5
-    return shown
 
 
 def as_rgb(pixels: Pixels) -> Pixels:

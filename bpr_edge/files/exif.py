@@ -1,4 +1,4 @@
-"""The two facts that are taken from EXIF data: which way is up, and the resolution."""
+"""What is taken from EXIF data: which way is up, the resolution, and whether that means anything."""
 
 import struct
 
@@ -6,6 +6,7 @@ from .orientation import Orientation
 from .page import Dpi, tagged_dpi
 
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 274, 282, 283, 296
+_CAMERA_DIRECTORY, _EXPOSURE_TIME, _FOCAL_LENGTH = 34665, 33434, 37386
 _SHORT, _LONG, _RATIONAL = 3, 4, 5
 _ENTRY_BYTES = 12
 
@@ -17,12 +18,19 @@ def read_exif(block: bytes | None) -> tuple[Orientation, Dpi | None]:
     return Orientation.from_tag(tags.get(_ORIENTATION)), dpi
 
 
-def _numbers(block: bytes) -> dict[int, float]:
-    """The single numbers in the first directory. Pillow's parser warns, and is ten times slower."""
+def is_from_camera(block: bytes | None) -> bool:
+    """Whether the image was taken through a lens, so that its resolution says nothing of the subject."""
+    block = (block or b"").removeprefix(b"Exif\0\0")
+    start = int(_numbers(block).get(_CAMERA_DIRECTORY, 0))
+    return bool(start and _numbers(block, start).keys() & {_EXPOSURE_TIME, _FOCAL_LENGTH})
+
+
+def _numbers(block: bytes, start: int = 0) -> dict[int, float]:
+    """The single numbers in a directory, or in the first. Pillow's parser warns, and is ten times slower."""
     order = "<" if block.startswith(b"II") else ">"
     tags: dict[int, float] = {}
     try:
-        (start,) = struct.unpack_from(order + "I", block, 4)
+        start = start or struct.unpack_from(order + "I", block, 4)[0]
         (count,) = struct.unpack_from(order + "H", block, start)
         for entry in range(start + 2, start + 2 + count * _ENTRY_BYTES, _ENTRY_BYTES):
             code, kind, _, value = struct.unpack_from(order + "HHII", block, entry)

@@ -7,12 +7,12 @@ Files, folders, standard output and HTTP all go through these tables.
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from bpr_edge.options import GeometryOptions, OptionError, OutputOptions
+from bpr_edge.options import GeometryOptions, OptionError, OutputOptions, VideoExtension
 
-from . import stamp
 from .limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
+from .stamp import FOOTERS, Footer
 
 
 class Format(NamedTuple):
@@ -24,6 +24,7 @@ class Format(NamedTuple):
     peak_bytes: int = WHOLE_IMAGE_BYTES
     peak_bytes_by_type: Mapping[str, int] = {}  # For the file types that differ from it.
     options: Collection[str] = ()  # Those of `GeometryOptions` that it obeys.
+    draw_by_type: Mapping[str, str] = {}  # For the file types that have a drawing function of their own.
 
     def pixel_bytes(self, extension: str | None) -> int:
         return self.peak_bytes_by_type.get(extension or self.extensions[0], self.peak_bytes)
@@ -33,11 +34,12 @@ class FileType(NamedTuple):
     write: str  # "module:function" in this package; (stream, sheets, pixel_count) -> None.
     media_type: str
     # Ends a file around its stamp. None if there is no place for one.
-    footer: Callable[[bytes], bytes] | None
+    footer: Footer | None
     many_pages: bool = False
+    measures: bool = False  # Its numbers are taken for measurements, so it is told no nominal resolution.
 
 
-_IMAGES = ("png", "tif", "jpg", "webp", "bmp", "npy")
+_IMAGES = ("png", "tif", "jpg", "webp", "bmp", "npy", *get_args(VideoExtension))
 _DOCUMENT = "encoders.plain:write_document"
 _SEGMENTING_BYTES = 112
 
@@ -51,10 +53,11 @@ FORMATS = {
     "controlnet": Format("drawing:controlnet", _IMAGES),
     "paths": Format(
         "geometry.paths:draw",
-        ("svg", "dxf", "json", "csv"),
+        ("svg", "dxf", "json", "csv", "geojson"),
         peak_bytes=176,
         peak_bytes_by_type={"svg": 112},
         options=tuple(GeometryOptions.model_fields),
+        draw_by_type={"geojson": "geometry.geojson:draw_paths"},
     ),
     "regions": Format(
         "geometry.regions:draw",
@@ -66,16 +69,21 @@ FORMATS = {
 }
 
 FILE_TYPES = {
-    "png": FileType("encoders.png:write", "image/png", stamp.png_footer),
-    "tif": FileType("encoders.tiff:write", "image/tiff", stamp.bare_footer, many_pages=True),
-    "jpg": FileType("encoders.pillow:write_jpeg", "image/jpeg", stamp.jpeg_footer),
-    "webp": FileType("encoders.pillow:write_webp", "image/webp", stamp.bare_footer),
-    "bmp": FileType("encoders.pillow:write_bmp", "image/bmp", stamp.bare_footer),
+    "png": FileType("encoders.png:write", "image/png", FOOTERS["png"]),
+    "tif": FileType("encoders.tiff:write", "image/tiff", FOOTERS["bare"], many_pages=True),
+    "jpg": FileType("encoders.pillow:write_jpeg", "image/jpeg", FOOTERS["jpeg"]),
+    "webp": FileType("encoders.pillow:write_webp", "image/webp", FOOTERS["bare"]),
+    "bmp": FileType("encoders.pillow:write_bmp", "image/bmp", FOOTERS["bare"]),
     "npy": FileType("encoders.plain:write_array", "application/octet-stream", None),
-    "svg": FileType(_DOCUMENT, "image/svg+xml", lambda mark: b"<!-- " + mark + b" -->\n</svg>\n"),
-    "dxf": FileType(_DOCUMENT, "image/vnd.dxf", lambda mark: b"999\n" + mark + b"\n  0\nEOF\n"),
-    "json": FileType(_DOCUMENT, "application/json", lambda mark: b',"stamp":"' + mark + b'"}\n'),
-    "csv": FileType(_DOCUMENT, "text/csv", None),
+    "mp4": FileType("encoders.video:write_mp4", "video/mp4", FOOTERS["mp4"], many_pages=True),
+    "mov": FileType("encoders.video:write_mov", "video/quicktime", FOOTERS["mp4"], many_pages=True),
+    "avi": FileType("encoders.video:write_avi", "video/x-msvideo", FOOTERS["avi"], many_pages=True),
+    "mkv": FileType("encoders.video:write_mkv", "video/matroska", FOOTERS["mkv"], many_pages=True),
+    "svg": FileType(_DOCUMENT, "image/svg+xml", FOOTERS["svg"]),
+    "dxf": FileType(_DOCUMENT, "image/vnd.dxf", FOOTERS["dxf"]),
+    "json": FileType(_DOCUMENT, "application/json", FOOTERS["json"], measures=True),
+    "csv": FileType(_DOCUMENT, "text/csv", None, measures=True),
+    "geojson": FileType(_DOCUMENT, "application/geo+json", FOOTERS["json"]),
 }
 FILE_TYPES |= {"tiff": FILE_TYPES["tif"], "jpeg": FILE_TYPES["jpg"]}
 
@@ -112,6 +120,8 @@ def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
             raise OptionError(
                 f"{option}: format {name} does not use it; leave it out, or write paths, as .svg"
             )
+    if extension == "geojson" and options.pixel_size:
+        raise OptionError("pixel_size: GeoJSON is in the map's own units; leave it out")
     return options.model_copy(update={"format": name, "extension": extension})
 
 

@@ -1,8 +1,8 @@
 """How much memory there is, what takes it, and how many pieces a file may have."""
 
 from functools import cache
-from pathlib import Path
 
+from bpr_edge.kernels.cgroups import memory_limit
 from bpr_edge.options import DetectOptions
 
 from .page import TooLargeError
@@ -12,11 +12,12 @@ MAX_PIECES = 1_000_000  # Chunks or segments. A PNG of 8 GB has about this many.
 # Bytes a pixel, with room for 16-bit colour. Each row of `formats.FORMATS` says what its own work takes.
 PAGE_BYTES = 16  # A page, the decoder's copy of it, and its edges.
 WHOLE_IMAGE_BYTES = 40  # Also maps or images of the page's size.
+MERGING_BYTES = 24  # A page with further bands also has one of those at work, and what the others gave.
+DECODER_BYTES = 12  # The part of these that is for stored samples. A page that has more is charged the rest.
 STREAMED_BYTES = 0.5  # A streamed page holds only a few bits for each pixel.
 # Models other than the default take more for each pixel, up to the size of their bands.
 _MODEL_BYTES, _MOST_MODEL_BYTES = 32, 512_000_000
 ALWAYS_FREE_BYTES = 64_000_000  # Every core has room for this much, so smaller work is not counted.
-_CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @cache
@@ -24,13 +25,13 @@ def memory_bytes() -> int:
     """The machine's memory, or the container's share of it."""
     import psutil
 
-    shares = (path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists())
-    return min([int(psutil.virtual_memory().total), *(int(share) for share in shares if share.isdigit())])
+    return int(min(psutil.virtual_memory().total, memory_limit()))
 
 
 def default_megapixels(pixel_bytes: float) -> float:
     """The largest page that fits in memory, for work that takes so many bytes a pixel."""
-    return memory_bytes() / pixel_bytes // 1e6
+    megapixels = memory_bytes() / pixel_bytes / 1e6
+    return megapixels // 1 or round(megapixels, 6)
 
 
 def model_bytes(name: str, pixels: int) -> int:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .alpha import flatten
 from .page import Dpi, Page, Pixels, Size
 
 
@@ -40,6 +41,8 @@ class Orientation(NamedTuple):
             pixels = cv2.flip(pixels, axis, pixels if self.transposed else None)
         return pixels.view(stored.dtype).reshape(*self.size(*stored.shape[:2]), *stored.shape[2:])
 
-    def page(self, stored: Pixels, dpi: Dpi | None) -> Page:
-        """The upright page of a stored image."""
-        return Page(self.upright(stored), self.dpi(dpi))
+    def page(self, stored: Pixels, dpi: Dpi | None, *, premultiplied: bool = False) -> Page:
+        """The upright page of a stored image: grey or RGB, which may end in alpha."""
+        flat = flatten(stored, premultiplied=premultiplied)
+        opacity = None if flat.opacity is None else self.upright(flat.opacity[:])
+        return Page(self.upright(flat.pixels), self.dpi(dpi), opacity=opacity)

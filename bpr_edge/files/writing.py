@@ -1,24 +1,21 @@
 """From the pages of an open image file to a result, in any format."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from io import BytesIO
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
-import numpy as np
-
+from bpr_edge.detector import Detector
 from bpr_edge.files.encoders import Sheet
 from bpr_edge.kernels.bands import available_cores
 from bpr_edge.options import OutputOptions
 
 from .formats import FILE_TYPES, FORMATS, function, settle
-from .limits import STREAMED_BYTES
-from .page import ImageError
+from .page import ImageError, stated_dpi
+from .page_detector import for_page
 from .reading import ImageFile
-from .stamp import add_stamp
-
-if TYPE_CHECKING:
-    from bpr_edge.detector import Detector
+from .stamp import PAGE, RESULT, add_stamp
 
 # A file is decoded by one thread at a time, so more than these would only hold more bands in memory.
 _STREAMING_THREADS = 4
@@ -39,57 +36,72 @@ class Result:
     ----------
     extension
         The file type. Unless asked for another, a file with many pages or a place on a map gets TIFF.
-    pixel_bytes
-        The memory that each pixel of a page may take, if the page is not streamed.
-    parts
-        The pages that go into each output file.
+    pages
+        The pages that are drawn, as far as the headers tell.
+    memory_needed
+        For the costliest of them, without what a model adds.
     """
 
-    def __init__(self, file: ImageFile, settled: OutputOptions) -> None:
-        self.file, self.format = file, FORMATS[str(settled.format)]
-        needs_tiff = "tif" in self.format.extensions and (len(file) > 1 or file.is_placed)
+    def __init__(self, file: ImageFile, settled: OutputOptions, page: int | None = None) -> None:
+        self.file, self.format, self.page = file, FORMATS[str(settled.format)], page
+        self.pages = file.pages_of(settled.channels) if page is None else [page]
+        needs_tiff = "tif" in self.format.extensions and (len(self.pages) > 1 or file.is_placed)
         self.extension: str = settled.extension or ("tif" if needs_tiff else self.format.extensions[0])
         self.options = settled.model_copy(update={"extension": self.extension})
         self.type = FILE_TYPES[self.extension]
-        self.pixel_bytes = self.format.pixel_bytes(self.extension)
-        pages = range(len(file))
-        for index in pages:
+        self.is_numbered = len(self.pages) > 1 and not self.type.many_pages
+        self.pixel_count = file.pixel_count
+        self.memory_needed, pixel_bytes = 0, self.format.pixel_bytes(self.extension)
+        for index in self.pages:
+            file.check_page(index)
             streamed = self.format.streams and file.can_stream(index)
-            file.check_size(index, STREAMED_BYTES if streamed else self.pixel_bytes)
-        self.parts = [pages] if self.type.many_pages else [pages[index : index + 1] for index in pages]
+            file.check_size(index, pixel_bytes, streamed=streamed)
+            need = file.memory_needed(index, pixel_bytes, streamed=streamed)
+            self.memory_needed = max(self.memory_needed, need)
+
+    def parts(self) -> Iterator[Iterable[int]]:
+        """The pages of each output file. Write each before taking the next."""
+        pages = self.file.indices(self.options.channels) if self.page is None else self.pages
+        return iter([pages]) if self.type.many_pages else ([index] for index in pages)
 
     def write(
         self,
         stream: BinaryIO,
-        pages: Sequence[int],
-        detector: "Detector",
+        pages: Iterable[int],
+        detector: Detector,
         before_page: Callable[[], None] = lambda: None,
     ) -> None:
         """Write one of the `parts` to an empty stream that can also be read."""
+        stack = self.file.stack if self.type.many_pages else None
+        stack = stack and stack.for_result(self.pages, self.file.sizes)
 
         def sheets() -> Iterator[Sheet]:
             for index in pages:
                 before_page()
-                yield self._draw(index, detector)
+                yield self._draw(index, detector)._replace(stack=stack)
 
         try:
-            function(self.type.write)(stream, sheets(), self.file.pixel_count)
-        except ImageError:
-            raise
+            function(self.type.write)(stream, sheets(), self.pixel_count)
         except ValueError as error:
-            error.args = (f"{self.file.name}: {error}",)
+            if not str(error).startswith(f"{self.file.name}: "):
+                error.args = (f"{self.file.name}: {error}",)
             raise
         if self.type.footer:
-            add_stamp(stream, self.type.footer)
+            add_stamp(stream, self.type.footer, PAGE if self.is_numbered else RESULT)
 
-    def _draw(self, index: int, detector: "Detector") -> Sheet:
-        page = self.file.page(index, streamed=self.format.streams)
-        if not isinstance(page.rows, np.ndarray):
+    def _draw(self, index: int, detector: Detector) -> Sheet:
+        page = self.file.page(index, streamed=self.format.streams, channels=self.options.channels)
+        if page.is_streamed:
             detector = with_threads(detector, min(detector.threads or available_cores(), _STREAMING_THREADS))
-        return Sheet(function(self.format.draw)(detector, page, self.options), page.dpi, page.placement)
+        if self.type.measures and not page.is_calibrated:
+            page = replace(page, dpi=None)
+        draw = function(self.format.draw_by_type.get(self.extension, self.format.draw))
+        drawing = draw(for_page(detector, page), page, self.options)
+        dpi = page.dpi and stated_dpi(*page.dpi)  # An electron microscope's may be more than a file can hold.
+        return Sheet(drawing, dpi, page.placement, frame_rate=self.file.frame_rate)
 
 
-def with_threads(detector: "Detector", threads: int) -> "Detector":
+def with_threads(detector: Detector, threads: int) -> Detector:
     other = copy.copy(detector)
     other.threads = threads
     return other
@@ -97,7 +109,7 @@ def with_threads(detector: "Detector", threads: int) -> "Detector":
 
 def render(
     file: ImageFile,
-    detector: "Detector",
+    detector: Detector,
     options: OutputOptions | None = None,
     *,
     page: int | None = None,
@@ -113,16 +125,13 @@ def render(
     ...     render(file, Detector(), OutputOptions(format="overlay")).media_type
     'image/png'
     """
-    settled = settle(options or OutputOptions())
-    if page is not None and not (settled.extension or file.is_placed):
-        settled = settle(settled, FORMATS[str(settled.format)].extensions[0])  # One page needs no TIFF.
-    result = Result(file, settled)
-    if page is None and len(result.parts) > 1:
+    result = Result(file, settle(options or OutputOptions()), page)
+    if result.is_numbered:
         as_tiff = "ask for tif, or " if "tif" in result.format.extensions else ""
         raise ImageError(
-            f"{file.name}: it has {len(file)} pages, and a .{result.extension} file holds one; "
+            f"{file.name}: it has {len(result.pages)} pages, and a .{result.extension} file holds one; "
             f"{as_tiff}{way_to_pages}"
         )
     stream = BytesIO()
-    result.write(stream, result.parts[0] if page is None else [page], detector)
+    result.write(stream, next(result.parts()), detector)
     return Rendered(stream.getvalue(), result.type.media_type, result.extension)

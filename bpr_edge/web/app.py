@@ -25,11 +25,11 @@ from .models import Models
 from .openapi import describe
 from .pages import pages
 from .parsing import read_fields
-from .refusals import EARLY_REFUSAL, as_json
+from .refusals import EARLY_REFUSAL, ClientGone, as_json
 from .settings import MEGA, from_environment, listed
 from .warming import warm
 
-EXPOSED_HEADERS = ["Content-Disposition", "Retry-After", "Server-Timing", "X-Pages", "X-Warnings"]
+EXPOSED_HEADERS = ["Content-Disposition", "Retry-After", "Server-Timing", "X-Bands", "X-Pages", "X-Warnings"]
 # Reports and Swagger UI have inline styles. No inline script runs, so an upload's name cannot become one.
 CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; "
@@ -108,10 +108,16 @@ class Service:
         length = request.content_length
         if length and length > self.max_bytes:
             raise RequestEntityTooLarge
+        has_gone = request.environ.get("waitress.client_disconnected", lambda: False)
+
+        def go_on() -> None:
+            if has_gone():
+                raise ClientGone
+
         with self.admission.place(self.max_bytes if length is None else length), ExitStack() as cleanup:
             fields = read_fields(request, endpoint.groups, endpoint.files, cleanup)
-            call = Call(fields, self.models, self.options.max_megapixels, cleanup)
-            reply = self.admission.run(partial(endpoint.answer, call), memory_needed(call))
+            call = Call(fields, self.models, self.options.max_megapixels, cleanup, go_on)
+            reply = self.admission.run(partial(endpoint.answer, call), memory_needed(call), go_on)
         headers = {
             "Content-Disposition": f"inline; filename={endpoint.answer.__name__}.{reply.extension}",
             "Cache-Control": "no-store",

@@ -1,18 +1,29 @@
 """One request, checked as far as that can be done without decoding a pixel."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from werkzeug.exceptions import UnsupportedMediaType
 
 from bpr_edge.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
-from bpr_edge.files.kinds import kind_of
+from bpr_edge.files.formats import settle
+from bpr_edge.files.kinds import is_video, kind_of
 from bpr_edge.files.page import ImageError, Page, Size, TooLargeError
+from bpr_edge.files.page_detector import watched
 from bpr_edge.files.reading import ImageFile, open_image
-from bpr_edge.options import DetectOptions, OptionError, Options, PageOptions, ServiceOptions
+from bpr_edge.options import (
+    ChannelOptions,
+    DetectOptions,
+    OptionError,
+    Options,
+    OutputOptions,
+    PageOptions,
+    ServiceOptions,
+    VideoExtension,
+)
 from bpr_edge.recognition.model import Model, read_model
 
 from .parsing import IMAGE_FIELD, Fields, Upload
@@ -35,12 +46,24 @@ class Call:
         Each file by its field.
     images
         Those that are images, open and within the limit.
+    go_on
+        Raises if the client has gone.
     """
 
     def __init__(
-        self, fields: Fields, models: Mapping[str, Model], max_megapixels: float, cleanup: ExitStack
+        self,
+        fields: Fields,
+        models: Mapping[str, Model],
+        max_megapixels: float,
+        cleanup: ExitStack,
+        go_on: Callable[[], None],
     ) -> None:
         self._options, self.uploads = fields
+        self.go_on = go_on
+        chosen = (group.channels for group in self._options.values() if isinstance(group, ChannelOptions))
+        self.channels = next(chosen, None)
+        if OutputOptions in self and settle(self[OutputOptions]).extension in get_args(VideoExtension):
+            raise OptionError("the service writes no video; ask for tif, or use the command bpr-edge detect")
         self._model = models[self[DetectOptions].model] if DetectOptions in self else None
         self.images = {
             field: _opened(upload, cleanup)
@@ -52,7 +75,7 @@ class Call:
         if self.page_number is not None and self.page_number >= len(self.image):
             raise OptionError(f"page: there is no page {self.page_number}; the last is {len(self.image) - 1}")
         for file in self.images.values():
-            _check_pixels(file.name, self.sizes(file), max_megapixels)
+            _check_pixels(file.name, self.sizes(file), self._layer_counts(file), max_megapixels)
 
     def __contains__(self, group: type[Options]) -> bool:
         return group in self._options
@@ -60,11 +83,23 @@ class Call:
     def __getitem__(self, group: type[Group]) -> Group:
         return self._options[group]
 
-    def sizes(self, file: ImageFile) -> list[Size]:
+    def pages(self, file: ImageFile) -> Sequence[int]:
         """The pages that may be decoded. A TIFF's stand alone, but a frame is built on those before it."""
-        if file is self.image and self.page_number is not None and file.kind == "TIFF":
-            return [file.sizes[self.page_number]]
-        return file.sizes
+        if file is not self.image:
+            return range(len(file))
+        if self.page_number is not None and file.kind in ("TIFF", "DICOM"):
+            return [self.page_number]
+        return file.pages_of(self.channels)
+
+    def sizes(self, file: ImageFile) -> list[Size]:
+        return [file.sizes[index] for index in self.pages(file)]
+
+    def _layer_counts(self, file: ImageFile) -> list[int]:
+        """How often each of those pages is searched for edges."""
+        if file is not self.image or DetectOptions not in self:
+            return [1] * len(self.pages(file))
+        counts = map(file.layer_count, self.pages(file))
+        return [min(count, len(self.channels)) if self.channels else count for count in counts]
 
     def detector(self, threads: int) -> Detector:
         options, upload = self[DetectOptions], self.uploads.get(MODEL_FIELD)
@@ -73,20 +108,29 @@ class Call:
         detector = Detector(**settings, threads=threads)
         # Reports give the model's name, and never the path that the server loaded it from.
         detector.options = options.model_copy(update={"model": upload.name}) if upload else options
-        return detector
+        return watched(detector, self.go_on)
 
     def page(self, field: str = IMAGE_FIELD) -> Page:
         """Decode the page that was asked for, or the only one. Only the image itself may have several."""
         file, number = self.images[field], self.page_number if field == IMAGE_FIELD else None
-        if number is None and len(file) > 1:
+        pages = self.pages(file)
+        if number is None and len(pages) > 1:
             way_out = "choose one with page=" if field == IMAGE_FIELD else "send one"
-            raise ImageError(f"{file.name}: it has {len(file)} pages, and one is needed here; {way_out}")
-        return file.page(number or 0)
+            raise ImageError(f"{file.name}: it has {len(pages)} pages, and one is needed here; {way_out}")
+        page = file.page(
+            pages[0] if number is None else number, channels=self.channels if file is self.image else None
+        )
+        self.go_on()
+        return page
 
 
 def _opened(upload: Upload, cleanup: ExitStack) -> ImageFile:
     if not (head := upload.head()):
         raise OptionError(f"{upload.name}: the upload is empty; send an image as a file field or as the body")
+    if is_video(head):
+        raise UnsupportedMediaType(
+            f"{upload.name}: the service takes no video; use the command bpr-edge detect"
+        )
     try:
         return cleanup.enter_context(open_image(upload.stream, name=upload.name))
     except ImageError as error:
@@ -95,15 +139,18 @@ def _opened(upload: Upload, cleanup: ExitStack) -> ImageFile:
         raise UnsupportedMediaType(str(error)) from None
 
 
-def _check_pixels(name: str, sizes: list[Size], max_megapixels: float) -> None:
-    megapixels = sum(map(math.prod, sizes)) / MEGA
+def _check_pixels(name: str, sizes: list[Size], layers: list[int], max_megapixels: float) -> None:
+    sizes_searched = list(zip(sizes, layers, strict=True))
+    megapixels = sum(math.prod(size) * count for size, count in sizes_searched) / MEGA
     if megapixels > max_megapixels:
         size = "{1:,} x {0:,} pixels".format(*sizes[0]) if len(sizes) == 1 else f"{len(sizes):,} pages"
+        bands, fewer = (" with their bands", "choose some with channel=, ") if max(layers) > 1 else ("", "")
         raise TooLargeError(
-            f"{name}: too large: {size} make {megapixels:,g} megapixels, over this "
-            f"server's limit of {max_megapixels:,g}; send a smaller image or raise --max-megapixels"
+            f"{name}: too large: {size}{bands} make {megapixels:,g} megapixels, over this "
+            f"server's limit of {max_megapixels:,g}; {fewer}send a smaller image or raise --max-megapixels"
         )
-    if LEAST_THICKNESS * sum(map(max, sizes)) > max(max_megapixels, _DEFAULT_MEGAPIXELS) * MEGA:
+    length = sum(max(size) * count for size, count in sizes_searched)
+    if LEAST_THICKNESS * length > max(max_megapixels, _DEFAULT_MEGAPIXELS) * MEGA:
         raise TooLargeError(
             f"{name}: too large: a page counts as at least {LEAST_THICKNESS} pixels thick, which puts "
             "this file over the server's limit; split it or raise --max-megapixels"

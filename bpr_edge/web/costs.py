@@ -22,6 +22,10 @@ def memory_needed(call: Call) -> int:
     )
     # Pages are worked on one at a time, but their results add up.
     need = pixels * _bytes_per_pixel(call) + 4 * call.image.pixel_count * (len(call.sizes(call.image)) > 1)
+    # What further bands, deep samples and large tiles add.
+    need += sum(
+        max(file.memory_needed(index, 0) for index in call.pages(file)) for file in call.images.values()
+    )
     if MODEL_FIELD in call.uploads:
         need += model_bytes("(uploaded)", pixels)
     elif DetectOptions in call:

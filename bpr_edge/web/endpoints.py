@@ -9,12 +9,14 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from bpr_edge.evaluation.reports.comparison import compare as compare_methods
-from bpr_edge.files.drawing import for_display
+from bpr_edge.files.display import for_display
 from bpr_edge.files.encoders import Sheet, png
 from bpr_edge.files.formats import FILE_TYPES
-from bpr_edge.files.page import Pixels
+from bpr_edge.files.page import Pixels, stated_dpi
+from bpr_edge.files.reading import bands_left_out
 from bpr_edge.files.writing import render
 from bpr_edge.options import (
+    ChannelOptions,
     CompareOptions,
     DetectOptions,
     MaskOptions,
@@ -65,8 +67,8 @@ def compare(call: Call, threads: int) -> Reply:
 
     The report has each method's edges and time and, given `truth`, its scores and curve.
     """
-    options, pixels = call[CompareOptions], call.page().pixels
-    widest = max(ANY_IMAGE_RADIUS, round(RADIUS_SHARE * math.hypot(*pixels.shape[:2])))
+    options, page = call[CompareOptions], call.page()
+    widest = max(ANY_IMAGE_RADIUS, round(RADIUS_SHARE * math.hypot(*page.rows.shape[:2])))
     if options.radius and options.radius > widest:
         raise OptionError(f"radius: the server takes up to {widest} for an image of this size")
     truth: Pixels | bytes | None = None
@@ -74,7 +76,10 @@ def compare(call: Call, threads: int) -> Reply:
         drawn = TRUTH_FIELD in call.images
         truth = call.page(TRUTH_FIELD).pixels if drawn else call.uploads[TRUTH_FIELD].stream.read()
     found = compare_methods(
-        {call.image.name: pixels}, truth, detector=call.detector(threads), **options.model_dump()
+        {call.image.name: page},
+        truth,
+        detector=call.detector(threads),
+        **options.model_dump(exclude={"channel"}),
     )
     report = call[ReportOptions]
     if report.format == "png":
@@ -94,25 +99,36 @@ def teach(call: Call, threads: int) -> Reply:
     JSON list of what was wrong with the marks.
     """
     keep, drop = read_mask(call, "keep"), read_mask(call, "drop")
-    model, faults = give_lesson(call.detector(threads), call.page().pixels, keep, drop)
+    page = call.page()
+    model, faults = give_lesson(call.detector(threads), page.pixels, keep, drop)
+    if left_out := bands_left_out(page, call.image.name):
+        faults = [*faults, f"{left_out} for the lesson; choose another with channel="]
     return Reply(model_bytes(model), BYTES, "npz", {"X-Warnings": json.dumps(faults)})
 
 
 def explain(call: Call, threads: int) -> Reply:
     """Say which sphere took a pixel, or how far it lay from the nearest."""
-    found = call.detector(threads).explain(call.page().pixels, **call[PixelOptions].model_dump())
+    detector, pixel = call.detector(threads), call[PixelOptions].model_dump()
+    of_bands = (detector.explain(layer[:], **pixel) for layer in call.page().layers)
+    found = max(of_bands, key=lambda own: own.is_edge)
     return Reply(json.dumps(found.as_dict()).encode(), JSON, "json")
 
 
 def preview(call: Call, threads: int) -> Reply:
     """Show an image as the detector sees it.
 
-    The answer is an upright 8-bit PNG, whatever the file's format and depth. The header `X-Pages` counts the
-    file's pages.
+    The answer is an upright 8-bit PNG, whatever the file's format and depth. The headers `X-Pages` and
+    `X-Bands` count the file's pages and this page's bands.
     """
     page = call.page()
-    png.write(stream := BytesIO(), [Sheet(for_display(page.pixels), page.dpi, ())], call.image.pixel_count)
-    return Reply(stream.getvalue(), PNG, "png", {"X-Pages": str(len(call.image))})
+    png.write(
+        stream := BytesIO(),
+        [Sheet(for_display(page.pixels), page.dpi and stated_dpi(*page.dpi))],
+        call.image.pixel_count,
+    )
+    return Reply(
+        stream.getvalue(), PNG, "png", {"X-Pages": str(len(call.image)), "X-Bands": str(len(page.bands))}
+    )
 
 
 _MASK = "An image of the image's size, white over some {} edges and black elsewhere."
@@ -124,7 +140,11 @@ ENDPOINTS = {
         detect,
         (DetectOptions, OutputOptions, PageOptions),
         _IMAGE_AND_MODEL,
-        tuple(dict.fromkeys(kind.media_type for kind in FILE_TYPES.values())),
+        tuple(
+            dict.fromkeys(
+                kind.media_type for kind in FILE_TYPES.values() if not kind.media_type.startswith("video/")
+            )
+        ),
     ),
     "/compare": Endpoint(
         compare,
@@ -134,10 +154,12 @@ ENDPOINTS = {
     ),
     "/teach": Endpoint(
         teach,
-        (DetectOptions, MaskOptions, PageOptions),
+        (DetectOptions, MaskOptions, PageOptions, ChannelOptions),
         _IMAGE_AND_MODEL | {"keep": _MASK.format("wanted"), "drop": _MASK.format("unwanted")},
         (BYTES,),
     ),
-    "/explain": Endpoint(explain, (DetectOptions, PixelOptions, PageOptions), _IMAGE_AND_MODEL, (JSON,)),
-    "/preview": Endpoint(preview, (PageOptions,), _IMAGE, (PNG,)),
+    "/explain": Endpoint(
+        explain, (DetectOptions, PixelOptions, PageOptions, ChannelOptions), _IMAGE_AND_MODEL, (JSON,)
+    ),
+    "/preview": Endpoint(preview, (PageOptions, ChannelOptions), _IMAGE, (PNG,)),
 }

@@ -17,6 +17,12 @@ EARLY_REFUSAL = "bpr_edge.refusal"
 _STATUSES = ((OptionError, 400), (TooLargeError, 413), (ValueError, 422))
 
 
+class ClientGone(HTTPException):
+    """Nobody reads this answer. Its status is nginx's for the case, and shows in the log and the metrics."""
+
+    code, description = 499, "the client has gone"
+
+
 def busy(cause: str) -> ServiceUnavailable:
     return ServiceUnavailable(f"the server is busy: {cause}; try again shortly", retry_after=RETRY_SECONDS)
 

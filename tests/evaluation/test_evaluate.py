@@ -215,3 +215,13 @@ def test_the_commands_exit_status(folders):
     assert run(folders[0] / "missing", folders[1]).exit_code == 1
     assert run(*folders, "--radius", "-1").exit_code == 2
     assert run(*folders, "--regions", "--radius", "1").exit_code == 2
+
+
+def test_radius_is_stated(tmp_path):
+    small, large = np.eye(300, 400, dtype=bool), np.eye(600, 800, dtype=bool)
+    assert evaluate(small, small).radius == 3.75
+    assert evaluate([small, large], [small, large], radius=2).as_dict()["radius"] == 2
+    mixed = evaluate([small, large], [small, large])
+    assert (mixed.radius, [row.radius for row in mixed.images]) == (None, [3.75, 7.5])
+    np.save(path := str(tmp_path / "edges.npy"), small)
+    assert "Matching radius 3.75 px" in CliRunner().invoke(main, ["evaluate", path, path]).output

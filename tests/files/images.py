@@ -2,9 +2,15 @@
 
 from io import BytesIO
 
+import cv2
 import numpy as np
+import pydicom
 import tifffile
 from PIL import Image
+
+from bpr_edge import Detector, open_image
+from bpr_edge.files.writing import render
+from bpr_edge.options import OutputOptions
 
 UTM_TAGS = [
     (33550, 12, 3, (30.0, 30.0, 0.0), False),
@@ -44,6 +50,59 @@ def tiff_bytes(*pages, **settings):
         for page in pages:
             writer.write(page, metadata=None, **settings)
     return stream.getvalue()
+
+
+def band_bytes(bands, **settings):
+    """A TIFF of (height, width, bands)."""
+    return tiff_bytes(bands, **{"photometric": "minisblack", "planarconfig": "contig"} | settings)
+
+
+def dicom_bytes(pixels, model="MONOCHROME2", syntax=None, encode=None, padding=None, **tags):
+    """`encode` compresses one frame."""
+    file, samples = pydicom.Dataset(), 1 if model.startswith("MONO") else 3
+    frames = pixels if pixels.ndim == 3 + (samples > 1) else pixels[None]
+    file.file_meta = pydicom.dataset.FileMetaDataset()
+    file.file_meta.TransferSyntaxUID = syntax or pydicom.uid.ExplicitVRLittleEndian
+    file.SOPClassUID, file.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
+    file.NumberOfFrames, file.Rows, file.Columns = frames.shape[:3]
+    file.SamplesPerPixel, file.PhotometricInterpretation, file.PlanarConfiguration = samples, model, 0
+    file.BitsAllocated = file.BitsStored = 8 * pixels.itemsize
+    file.PixelRepresentation = int(pixels.dtype.kind == "i")
+    file.PixelData = (
+        pydicom.encaps.encapsulate([bytes(encode(frame)) for frame in frames], has_bot=False)
+        if encode
+        else frames.tobytes()
+    )
+    if padding is not None:
+        file.add_new("PixelPaddingValue", "SS", padding)
+    file.update(tags)
+    file.save_as(stream := BytesIO(), enforce_file_format=True)
+    return stream.getvalue()
+
+
+def video(path, frames, codec="FFV1", rate=25):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), rate, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame[..., ::-1].copy())
+    writer.release()
+    return path
+
+
+def disc(row, column, radius, smooth=False):
+    """On 96 by 96 pixels. If `smooth`, each pixel holds the share of it that is covered."""
+    rows, columns = np.indices((96, 96))
+    depth = radius - np.hypot(rows - row, columns - column)
+    return np.clip(depth + 0.5, 0, 1) if smooth else depth > 0
+
+
+def result_of(content, **options):
+    """What the command would write for a file."""
+    with open_image(content) as file:
+        return render(file, Detector(), OutputOptions.checked(**options)).data
+
+
+def edges_of(content, **options):
+    return np.load(BytesIO(result_of(content, format="npy", **options)))
 
 
 def save(path, pixels):

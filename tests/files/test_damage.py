@@ -7,8 +7,10 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+from pydicom.uid import JPEGLSLossless
 
-from tests.files.images import UTM_TAGS, coloured, pillow_bytes, shapes, tiff_bytes
+from tests.files.images import UTM_TAGS, band_bytes, coloured, dicom_bytes, pillow_bytes, shapes, tiff_bytes
+from tests.files.test_instruments import STACK, imagej, ome
 
 
 def survive(paths, seeds):
@@ -29,6 +31,11 @@ def test_drawn_files(tmp_path):
         pillow_bytes(shapes() > 100, "TIFF", compression="group4"),
         tiff_bytes(shapes().astype(np.float32), tile=(16, 16), compression="lzw", extratags=UTM_TAGS),
         imagecodecs.png_encode(coloured().astype(np.uint16)),
+        band_bytes(coloured(), compression="lerc"),
+        dicom_bytes(STACK[0, 0], RescaleSlope=2, PixelSpacing=[1, 2], padding=40),
+        dicom_bytes(shapes(), syntax=JPEGLSLossless, encode=imagecodecs.jpegls_encode),
+        imagej(STACK[0, :2, :2], axes="ZCYX"),
+        ome(STACK[0, :2, :2], axes="ZCYX"),
     ]
     for number, content in enumerate(files):
         (tmp_path / str(number)).write_bytes(content)

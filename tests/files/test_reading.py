@@ -104,10 +104,17 @@ def test_transparent_ground_is_the_one_that_shows_the_ink(ink, ground, encode):
     np.testing.assert_array_equal(read_image(bytes(encode(stored)))[..., 0], np.where(drawn, ink, ground))
 
 
-def test_one_dark_pixel_keeps_the_ground_white():
+def test_white_and_black_parts_both_show_on_their_ground():
     stored = np.zeros((400, 400, 2), np.uint8)
     stored[10], stored[-1, -1] = 255, (0, 255)
-    assert np.count_nonzero(read_image(pillow_bytes(stored, "PNG")) < 255) == 1
+    pixels = read_image(pillow_bytes(stored, "PNG"))
+    assert (pixels[10, 0], pixels[200, 0], pixels[-1, -1]) == (255, 128, 0)
+
+
+def test_white_fringe_keeps_the_ground_white():
+    stored = np.zeros((40, 40, 2), np.uint8)
+    stored[9:31, 9:31], stored[10:30, 10:30, 0] = 255, 0
+    assert np.count_nonzero(read_image(pillow_bytes(stored, "PNG")) < 255) == 400
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from bpr_edge.files.reading import open_image
 
 LISTING = DATA / "formats" / "expected.json"
 EXPECTED = json.loads(LISTING.read_text()) if LISTING.exists() else {"absent": {}}
-REFUSED = {"generated/grey_12bit.jpg": "12-bit JPEG", "bmp/rgb32bf.bmp": "bitfields"}
+REFUSED = {"generated/grey_12bit.jpg": "12-bit JPEG"}
 
 
 def thumbnail(pixels):

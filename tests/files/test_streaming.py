@@ -76,7 +76,7 @@ def test_turned_pages_are_streamed_upright(pixels, orientation):
 def test_ground_is_chosen_for_the_whole_page_and_not_for_a_band():
     stored = np.zeros((60, 40, 2), np.uint8)
     stored[5], stored[55] = (255, 255), (0, 255)
-    expected = np.where(np.arange(60)[:, None] == 55, 0, np.full(40, 255)).astype(np.uint8)
+    expected = np.where(stored[..., 1], stored[..., 0], 128).astype(np.uint8)
     assert_bands_match(tiff_bytes(stored, extrasamples=[2], rowsperstrip=4), expected, [(0, 10)])
 
 

@@ -1,10 +1,12 @@
 """The work on one input, wherever it runs. It writes only nameless parts; the run puts them in place."""
 
 import errno
+import itertools
 import os
 import secrets
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -27,6 +29,8 @@ VERSION = version("bpr-edge")
 DISK_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EROFS})
 # Small files are read and written in one piece, since each system call hands the GIL to another thread.
 _IN_MEMORY_BYTES, _IN_MEMORY_PIXELS = 8 << 20, 4_000_000
+
+OnPage = Callable[[str, int, int], None]  # As `Progress.page`.
 
 
 class Part(NamedTuple):
@@ -77,8 +81,10 @@ class Worker:
     It gives each page `threads` threads, and `threads_alone` to one so large that nothing runs beside it.
     """
 
-    def __init__(self, recipe: Recipe, threads: int, threads_alone: int) -> None:
-        self.recipe = recipe
+    def __init__(
+        self, recipe: Recipe, threads: int, threads_alone: int, on_page: OnPage | None = None
+    ) -> None:
+        self.recipe, self.on_page = recipe, on_page
         self.detector = with_threads(recipe.detector, threads)
         self.detector_alone = with_threads(recipe.detector, threads_alone)
         self.stop = threading.Event()
@@ -89,7 +95,11 @@ class Worker:
         try:
             small = source.size <= _IN_MEMORY_BYTES
             with open(source.path, "rb", buffering=0 if small else -1) as stream:  # noqa: PTH123
-                return self._produce(source, BytesIO(stream.read()) if small else stream, name, made.append)
+                content: BinaryIO = BytesIO(stream.read()) if small else stream
+                digest = checksum(content)
+                with closing(ImageFile(content, name, self.recipe.max_megapixels)) as file:
+                    result = Result(file, self.recipe.options)
+                    return Product(source, digest, result.extension, self._produce(result, made.append))
         except Exception as error:
             for path in made:
                 path.unlink(missing_ok=True)
@@ -97,27 +107,29 @@ class Worker:
                 raise
             return Product(source, error=describe(error, name))
 
-    def _produce(self, source: Input, stream: BinaryIO, name: str, note: Callable[[Path], None]) -> Product:
-        content = checksum(stream)
-        file = ImageFile(stream, name, self.recipe.max_megapixels)
-        result, parts = Result(file, self.recipe.options), []
+    def _produce(self, result: Result, note: Callable[[Path], None]) -> tuple[Part, ...]:
+        file, parts, numbers = result.file, [], itertools.count(1)
+
+        def before_page() -> None:
+            if self.stop.is_set():
+                raise StoppedError
+            if self.on_page and len(result.pages) > 1:
+                self.on_page(file.name, next(numbers), len(result.pages))
+
         pixels = max(height * width for height, width in file.sizes)
-        need = pixels * result.pixel_bytes + model_bytes(self.detector.options.model, pixels)
+        is_small = (pixels if result.is_numbered else file.pixel_count) <= _IN_MEMORY_PIXELS
+        need = result.memory_needed + model_bytes(self.detector.options.model, pixels)
         with MEMORY_BUDGET.holding(pixels, need) as alone:
             detector = self.detector_alone if alone else self.detector
-            for pages in result.parts:
+            for pages in result.parts():
                 path = self.recipe.staging / secrets.token_hex(12)
                 note(path)
-                with BytesIO() if file.pixel_count <= _IN_MEMORY_PIXELS else path.open("x+b") as part:
-                    result.write(part, pages, detector, self._go_on)
+                with BytesIO() if is_small else path.open("x+b") as part:
+                    result.write(part, pages, detector, before_page)
                     parts.append(Part(path.name, checksum(part)))
                     if isinstance(part, BytesIO):
                         path.write_bytes(part.getvalue())
-        return Product(source, content, result.extension, tuple(parts))
-
-    def _go_on(self) -> None:
-        if self.stop.is_set():
-            raise StoppedError
+        return tuple(parts)
 
 
 def describe(error: Exception, name: str) -> str:

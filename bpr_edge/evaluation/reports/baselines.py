@@ -1,6 +1,7 @@
 """OpenCV's Sobel and Canny, with thresholds taken from the image unless the user gives them."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.filters import threshold_otsu
 
-from bpr_edge.files.drawing import for_display
+from bpr_edge.files.display import for_display
 from bpr_edge.options import CompareOptions
 
 # Multiples of Otsu's level of the gradient with the best mean F at the default blur: benchmarks/baselines.py.
@@ -61,6 +62,16 @@ def canny(grey: NDArray[np.uint8], options: CompareOptions) -> Baseline:
         "Canny",
         f"blur {sigma:g}, thresholds {low:.0f} and {high:.0f}",
         lambda factor: cv2.Canny(_blurred(grey, sigma), low * factor, high * factor, L2gradient=True) > 0,
+    )
+
+
+def on_any(bands: list[Baseline]) -> Baseline:
+    """One method set up for each band of an image, as one that finds what any of them does."""
+    name, settings, _ = bands[0]
+    if len(bands) > 1:
+        settings += f" in the first of {len(bands)} bands"
+    return Baseline(
+        name, settings, lambda factor: reduce(np.logical_or, (band.detect(factor) for band in bands))
     )
 
 

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detector import Detector
-from bpr_edge.evaluation.inputs import read_pixels, read_truth
+from bpr_edge.evaluation.inputs import read_page, read_truth
 from bpr_edge.evaluation.measures import berkeley
 from bpr_edge.evaluation.measures.distances import Distances, distances
 from bpr_edge.evaluation.pairing import Item, Sources, list_items, pair
 from bpr_edge.evaluation.room import COMPARING_BYTES, SCORING_BYTES, check_room
 from bpr_edge.evaluation.scores import Evaluation
 from bpr_edge.evaluation.truth import Truth
-from bpr_edge.options import CompareOptions, Polarity, takes_options
+from bpr_edge.files.page_detector import for_page
+from bpr_edge.options import Channels, CompareOptions, Polarity, takes_options
 
 from . import baselines, panels
 from .report import Comparison, Method, MethodResult, Row
@@ -37,6 +38,7 @@ class _Trial(NamedTuple):
     result: MethodResult
     counts: berkeley.Counts | None = None
     apart: Distances | None = None
+    radius: float = 0
 
 
 @takes_options
@@ -46,6 +48,7 @@ def compare(
     *,
     detector: Detector | None = None,
     on_error: Callable[[Exception], None] | None = None,
+    channel: Channels | None = _DEFAULT.channel,
     blur: float = _DEFAULT.blur,
     sobel_threshold: float | None = _DEFAULT.sobel_threshold,
     canny_low: float | None = _DEFAULT.canny_low,
@@ -63,7 +66,7 @@ def compare(
         Left out, one with the default settings.
     on_error
         If given, it is called for each image that cannot be used, and the others go on.
-    blur, sobel_threshold, canny_low, canny_high, radius, truth_polarity
+    channel, blur, sobel_threshold, canny_low, canny_high, radius, truth_polarity
         See `CompareOptions`.
 
     Examples
@@ -104,7 +107,8 @@ def _compare_one(
 ) -> tuple[Row, list[_Trial]]:
     pixel_bytes = SCORING_BYTES if truth_item else COMPARING_BYTES
     check_room(filter(None, (item, truth_item)), pixel_bytes, detector.options.model)
-    image = read_pixels(item)
+    page = read_page(item, options.channels)
+    image, detector = page.pixels, for_page(detector, page)
     truth = read_truth(truth_item, options) if truth_item else None
     with item.blamed():
         if truth:
@@ -120,8 +124,9 @@ def _compare_one(
                 truth,
             )
         ]
-    grey = baselines.as_grey(image)
-    for name, settings, detect in (baselines.sobel(grey, options), baselines.canny(grey, options)):
+    greys = [baselines.as_grey(layer[:]) for layer in page.layers]
+    for method in (baselines.sobel, baselines.canny):
+        name, settings, detect = baselines.on_any([method(grey, options) for grey in greys])
         trials.append(_try(name, settings, partial(detect, 1.0), partial(_sweep, detect), truth))
     drawing = panels.edge_panel(truth.masks().max(axis=0)) if truth else None
     results = tuple(trial.result for trial in trials)
@@ -136,7 +141,7 @@ def _try(
     name: str,
     settings: str,
     detect: Callable[[], NDArray[np.bool_]],
-    remove_small_components: Callable[[Truth], berkeley.Counts],
+    sweep: Callable[[Truth], berkeley.Counts],
     truth: Truth | None,
 ) -> _Trial:
     seconds = []
@@ -147,9 +152,9 @@ def _try(
     result = MethodResult(name, settings, 1000 * min(seconds), None, panels.edge_panel(edges))
     if truth is None:
         return _Trial(result)
-    counts = remove_small_components(truth)
+    counts = sweep(truth)
     f = float(berkeley.f_measure(counts[len(THRESHOLDS) // 2]))
-    return _Trial(result._replace(f=f), counts, distances(edges, truth))
+    return _Trial(result._replace(f=f), counts, distances(edges, truth), truth.radius)
 
 
 def _summed(names: list[str], trials: tuple[_Trial, ...]) -> Method:
@@ -160,4 +165,8 @@ def _summed(names: list[str], trials: tuple[_Trial, ...]) -> Method:
     counts = np.array([trial.counts for trial in trials])
     if not counts[..., 3].any():
         raise ValueError(f"the truth for {names[0]} shows no edges, so there is nothing to score")
-    return Method(name, milliseconds, Evaluation.of(names, counts, THRESHOLDS, apart))
+    return Method(
+        name,
+        milliseconds,
+        Evaluation.of(names, counts, THRESHOLDS, apart, [trial.radius for trial in trials]),
+    )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from bpr_edge.atomic import replacing
 from bpr_edge.evaluation.measures.berkeley import Point
 from bpr_edge.evaluation.scores import Evaluation
+from bpr_edge.files.guard import stamped
 from bpr_edge.options import OptionError
 
 from . import sheet
@@ -125,9 +126,13 @@ class Comparison:
         # A file's name need not be valid text.
         return template.render(report=self, chart=chart).encode(errors="replace").decode()
 
+    def file(self, form: str) -> bytes:
+        """The "png" or the "html", with the stamp by which a later run knows that it may replace it."""
+        return stamped(self.png() if form == "png" else self.html().encode(), form)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the image or the web page, as the suffix says: ``.png`` or ``.html``."""
-        content = self.png() if report_format(path) == "png" else self.html().encode()
+        content = self.file(report_format(path))
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
             file.write(content)

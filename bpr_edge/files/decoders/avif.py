@@ -7,7 +7,7 @@ import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
 from bpr_edge.files.page import Pixels
-from bpr_edge.files.tones import flatten, to_full_range
+from bpr_edge.files.tones import to_full_range
 
 from .boxes import check_complete
 from .pillow import PillowDecoder
@@ -28,4 +28,4 @@ class Avif(PillowDecoder):
         samples = imagecodecs.avif_decode(self.data, index=index)
         if samples.itemsize > 1:
             samples = to_full_range(samples, 4095 if flags & _TWELVE_BITS else 1023)
-        return flatten(samples)
+        return samples

@@ -8,8 +8,8 @@ import pi_heif
 
 from bpr_edge.files.exif import read_exif
 from bpr_edge.files.orientation import Orientation
-from bpr_edge.files.page import Page
-from bpr_edge.files.tones import flatten
+from bpr_edge.files.page import Decoder, Page
+from bpr_edge.files.tones import to_full_range
 
 from .boxes import boxes, check_complete
 
@@ -20,7 +20,7 @@ _LABEL = re.compile(
 )
 
 
-class Heic:
+class Heic(Decoder):
     def __init__(self, stream: BinaryIO) -> None:
         self.data = stream.read()
         check_complete(self.data)
@@ -31,15 +31,17 @@ class Heic:
         self.sizes = [(images[index].size[1], images[index].size[0]) for index in self.order]
 
     def page(self, index: int) -> Page:
-        image = self._open()[
-            self.order[index]
-        ]  # Opened anew, because an open file keeps all that it decodes.
+        # Opened anew, because an open file keeps all that it decodes.
+        image = self._open()[self.order[index]]
         orientation, dpi = read_exif(image.info["exif"])
-        pixels = flatten(np.asarray(image), premultiplied=image.premultiplied_alpha)
-        return Orientation().page(pixels, orientation.dpi(dpi))
+        samples = np.asarray(image)
+        if samples.itemsize > 1:
+            samples = to_full_range(samples, (1 << image.info["bit_depth"]) - 1)
+        return Orientation().page(samples, orientation.dpi(dpi), premultiplied=image.premultiplied_alpha)
 
     def _open(self) -> pi_heif.HeifFile:
-        return pi_heif.open_heif(self.data, convert_hdr_to_8bit=False)
+        # Its own widening is a shift, which leaves white short of full scale and opaque a little clear.
+        return pi_heif.open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
 
 
 def _check_labels(data: bytes) -> None:

@@ -4,14 +4,15 @@ import math
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from typing import BinaryIO
 
 import simplejpeg
 
-from bpr_edge.files.exif import read_exif
+from bpr_edge.files.exif import is_from_camera, read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
-from bpr_edge.files.page import CutOffError, ImageError, Page, Pixels, tagged_dpi
+from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, tagged_dpi
 
 _JFIF, _EXIF, _START_OF_SCAN = 0xE0, 0xE1, 0xDA
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -28,7 +29,7 @@ _ARITHMETIC_FRAMES = range(0xC9, 0xD0)
 _MOST_PIXELS_PER_BYTE = 8 * 64  # Huffman coding spends at least a bit on each block of 64.
 
 
-class Jpeg:
+class Jpeg(Decoder):
     def __init__(self, stream: BinaryIO) -> None:
         self.data = stream.read()
         frame = exif = self.dpi = None
@@ -48,14 +49,15 @@ class Jpeg:
         if bits != 8:
             raise ImageError(f"{bits}-bit JPEG is not supported; convert it to 16-bit PNG or TIFF")
         self.orientation, exif_dpi = read_exif(exif)
-        self.dpi = self.dpi or exif_dpi
+        self.dpi, self.is_from_camera = self.dpi or exif_dpi, is_from_camera(exif)
         self.sizes = [self.orientation.size(height, width)]
 
     def page(self, index: int) -> Page:
         too_short = math.prod(self.sizes[0]) > len(self.data) * _MOST_PIXELS_PER_BYTE
         if too_short and self.coding not in _ARITHMETIC_FRAMES:
             raise CutOffError  # libjpeg would first fill gigabytes with grey.
-        return self.orientation.page(self._decode(), self.dpi)
+        page = self.orientation.page(self._decode(), self.dpi)
+        return replace(page, dpi_from="camera") if self.is_from_camera else page
 
     def _decode(self) -> Pixels:
         try:

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from bpr_edge.files.exif import read_exif
-from bpr_edge.files.page import Page, Pixels, metric_dpi
-from bpr_edge.files.tones import cmyk_to_rgb, flatten, look_up
+from bpr_edge.files.page import Decoder, Page, Pixels, metric_dpi
+from bpr_edge.files.tones import cmyk_to_rgb, look_up
 
 
-class PillowDecoder:
+class PillowDecoder(Decoder):
     """A file whose frames all have the size of the first."""
 
     def __init__(self, image: ImageFile.ImageFile) -> None:
@@ -32,14 +32,14 @@ class PillowDecoder:
 
 
 def shown_pixels(image: Image.Image) -> Pixels:
-    """Decode the current frame to grey or RGB."""
+    """Decode the current frame to grey or RGB, which may end in alpha."""
     image.load()
     if image.mode == "CMYK":
         return cmyk_to_rgb(np.asarray(image))
     if image.mode == "I;16":
         return np.asarray(image)
     if image.has_transparency_data:
-        return flatten(np.asarray(image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA")))
+        return np.asarray(image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA"))
     if image.mode == "P":
         return look_up(np.asarray(image), np.array(image.getpalette(), np.uint8).reshape(-1, 3))
     plain = "L" if image.mode in ("1", "L") else "RGB"

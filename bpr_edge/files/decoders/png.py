@@ -17,9 +17,9 @@ from isal.isal_zlib import crc32
 
 from bpr_edge.files.exif import read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
-from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Page, Pixels, metric_dpi
+from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Decoder, Page, Pixels, metric_dpi
 from bpr_edge.files.png_chunks import SIGNATURE
-from bpr_edge.files.tones import flatten, white_level
+from bpr_edge.files.tones import white_level
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -29,7 +29,7 @@ _NEEDED_CHUNKS = (*_PIXEL_CHUNKS, b"acTL", b"fcTL", b"fdAT")
 _GREY, _GREY_AND_ALPHA = 0, 4
 
 
-class Png:
+class Png(Decoder):
     def __init__(self, stream: BinaryIO) -> None:
         self.data = stream.read()
         self.chunks = list(islice(_chunks(self.data), MAX_PIECES + 1))
@@ -74,13 +74,12 @@ class Png:
         if decoded.ndim == 2:
             return self._without_key(decoded)
         if self.colour_type in (_GREY, _GREY_AND_ALPHA):
-            return flatten(decoded[..., ::3])
-        if decoded.shape[2] == 4 and decoded[..., 3].min() == white_level(
-            decoded.dtype
-        ):  # As in screenshots.
+            return decoded[..., ::3]
+        # Screenshots have an alpha channel that is opaque all over.
+        if decoded.shape[2] == 4 and decoded[..., 3].min() == white_level(decoded.dtype):
             return cv2.cvtColor(decoded, cv2.COLOR_BGRA2RGB)
         order = cv2.COLOR_BGR2RGB if decoded.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
-        return flatten(cv2.cvtColor(decoded, order, dst=decoded))
+        return cv2.cvtColor(decoded, order, dst=decoded)
 
     def _without_key(self, grey: Pixels) -> Pixels:
         """OpenCV overlooks the one level that a grey image may declare transparent."""
@@ -89,7 +88,7 @@ class Png:
         white = np.iinfo(grey.dtype).max
         largest = (1 << self.bits) - 1
         key = (int.from_bytes(self.bodies[b"tRNS"]) & largest) * (white // largest)
-        return flatten(np.dstack([grey, (grey != key) * grey.dtype.type(white)]))
+        return np.dstack([grey, (grey != key) * grey.dtype.type(white)])
 
     @cached_property
     def _animation(self) -> "Image":

@@ -8,7 +8,7 @@ import numpy as np
 
 from bpr_edge.files.limits import check_count
 from bpr_edge.files.orientation import Orientation
-from bpr_edge.files.page import CutOffError, Page, Pixels
+from bpr_edge.files.page import CutOffError, Decoder, Page, Pixels
 from bpr_edge.files.tones import to_full_range
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
@@ -26,7 +26,7 @@ class _Image(NamedTuple):
     raster: memoryview
 
 
-class Pnm:
+class Pnm(Decoder):
     def __init__(self, stream: BinaryIO) -> None:
         data, at = stream.read(), 0
         self.images: list[_Image] = []

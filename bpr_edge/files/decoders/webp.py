@@ -7,7 +7,6 @@ import imagecodecs
 from PIL.WebPImagePlugin import WebPImageFile
 
 from bpr_edge.files.page import CutOffError, Pixels
-from bpr_edge.files.tones import flatten
 
 from .pillow import PillowDecoder
 
@@ -24,4 +23,4 @@ class WebP(PillowDecoder):
     def frame(self, index: int) -> Pixels:
         # Pillow sends even a still image through libwebp's slower decoder of animations.
         animated = self.data[12:16] == b"VP8X" and self.data[20] & _ANIMATION
-        return super().frame(index) if animated else flatten(imagecodecs.webp_decode(self.data))
+        return super().frame(index) if animated else imagecodecs.webp_decode(self.data)

@@ -11,7 +11,7 @@ from bpr_edge.files.drawing import Bits
 from bpr_edge.files.encoders import Sheet
 
 _LONGEST_SIDE = {"JPEG": 65500, "WEBP": 16383}
-_LARGEST_JFIF_DPI = 65535
+_LARGEST_JFIF_DPI, _LARGEST_BMP_DPI = 65535, 5e7
 
 
 def write_jpeg(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
@@ -31,7 +31,8 @@ def write_webp(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> N
 
 def write_bmp(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
     (sheet,) = sheets
-    stream.write(_encode(sheet, "BMP", dpi=sheet.dpi or (0, 0)))
+    dpi = sheet.dpi if sheet.dpi and max(sheet.dpi) <= _LARGEST_BMP_DPI else (0, 0)
+    stream.write(_encode(sheet, "BMP", dpi=dpi))
 
 
 def _encode(sheet: Sheet, kind: str, **settings: Any) -> bytes:

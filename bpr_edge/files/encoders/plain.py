@@ -11,7 +11,7 @@ from bpr_edge.files.tones import bands
 
 
 def write_array(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
-    ((drawing, _, _),) = sheets
+    ((drawing, *_),) = sheets
     if not isinstance(drawing, Bits):
         np.save(stream, np.asarray(drawing), allow_pickle=False)
         return
@@ -22,6 +22,6 @@ def write_array(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> 
 
 
 def write_document(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
-    ((drawing, _, _),) = sheets
+    ((drawing, *_),) = sheets
     assert isinstance(drawing, bytes)
     stream.write(drawing)

@@ -18,7 +18,7 @@ _BAND_BYTES = 1 << 19
 
 
 def write(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
-    ((drawing, dpi, _),) = sheets
+    ((drawing, dpi, *_),) = sheets
     if isinstance(drawing, Bits):
         samples, width, bits = drawing.packed, drawing.width, 1
     else:

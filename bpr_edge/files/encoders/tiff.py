@@ -1,4 +1,4 @@
-"""TIFF: Deflate in strips, one page after another, with resolution and GeoTIFF placement."""
+"""TIFF: Deflate in strips, one page after another, with resolution, GeoTIFF placement and a stack's axes."""
 
 import itertools
 from collections.abc import Iterable
@@ -22,26 +22,33 @@ def write(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
     pixel_bytes = 1 / 8 if isinstance(drawing, Bits) else np.asarray(drawing)[0, 0].nbytes
     with tifffile.TiffWriter(stream, bigtiff=pixel_count * pixel_bytes > _CLASSIC_TIFF_BYTES) as writer:
         for sheet in itertools.chain([first], sheets):
-            _write_page(writer, sheet)
+            _write_page(writer, sheet, is_first=sheet is first)
 
 
-def _write_page(writer: tifffile.TiffWriter, sheet: Sheet) -> None:
-    drawing = sheet.drawing
+def _write_page(writer: tifffile.TiffWriter, sheet: Sheet, *, is_first: bool) -> None:
+    drawing, stack = sheet.drawing, sheet.stack
     if isinstance(drawing, Bits):
-        samples, shape, dtype = drawing.packed, (len(drawing.packed), drawing.width), np.dtype(bool)
+        # Programs for microscopy take no compressed 1-bit stacks.
+        samples, dtype = drawing.packed, np.dtype(np.uint8 if stack else bool)
+        shape: tuple[int, ...] = len(samples), drawing.width
     else:
         samples = np.ascontiguousarray(drawing)
         shape, dtype = samples.shape, samples.dtype
     rows = max(1, _STRIP_BYTES // samples[0].nbytes)
-    strips = (samples[top : top + rows].tobytes() for top in range(0, len(samples), rows))
+    strips = (samples[top : top + rows] for top in range(0, len(samples), rows))
+    if stack and isinstance(drawing, Bits):
+        strips = (Bits(strip, drawing.width).levels() for strip in strips)
+    own_units = stack and stack.resolution
     writer.write(
-        (isal_zlib.compress(strip, DEFLATE_LEVEL) for strip in strips),
+        (isal_zlib.compress(strip.tobytes(), DEFLATE_LEVEL) for strip in strips),
         shape=shape,
         dtype=dtype,
         photometric="rgb" if len(shape) == 3 else "minisblack",
         compression="adobe_deflate",
         rowsperstrip=rows,
-        resolution=sheet.dpi,
+        resolution=own_units or sheet.dpi,
+        resolutionunit="none" if own_units else None,
+        description=stack.description(3 if len(shape) == 3 else 1, dtype) if stack and is_first else None,
         extratags=[(*tag, False) for tag in sheet.placement],
         software="bpr-edge",
         metadata=None,

@@ -1,12 +1,15 @@
 """Which requests may work now, which may wait, and which are turned away."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
-from bpr_edge.batch.memory_gate import MemoryGate
+from werkzeug.exceptions import HTTPException
+
+from bpr_edge.batch.memory_gate import LOOK_UP_SECONDS, MemoryGate
 from bpr_edge.files.limits import memory_bytes
 from bpr_edge.files.page import TooLargeError
 from bpr_edge.kernels.bands import available_cores
@@ -56,26 +59,33 @@ class Admission:
                 self.admitted -= 1
                 self.uploaded -= upload_bytes
 
-    def run(self, work: Callable[[int], Outcome], need: int) -> Outcome:
-        """Call `work` with a thread count, once a worker and `need` bytes are free."""
+    def run(self, work: Callable[[int], Outcome], need: int, go_on: Callable[[], None]) -> Outcome:
+        """Call `work` with a thread count, once a worker and `need` bytes are free, unless `go_on` raises."""
         if need > self.work_budget:
             raise TooLargeError(
                 f"too large: this needs about {need // MEGA:,} MB and the server has "
                 f"{self.work_budget // MEGA:,} MB for work; send a smaller image or raise --max-memory"
             )
-        future = self._pool.submit(self._when_free, work, need)
-        wait([future], self.patience)
-        if future.cancel():
-            raise busy(f"no worker came free in {self.patience:g} s")
+        future = self._pool.submit(self._when_free, work, need, go_on)
+        deadline = time.monotonic() + self.patience
+        while not (wait([future], LOOK_UP_SECONDS).done or future.running()):
+            try:
+                go_on()
+                if time.monotonic() > deadline:
+                    raise busy(f"no worker came free in {self.patience:g} s")
+            except HTTPException:
+                if future.cancel():
+                    raise
         try:
             return future.result()
         finally:
             del future  # An error's traceback would otherwise keep the pixels until the next collection.
 
-    def _when_free(self, work: Callable[[int], Outcome], need: int) -> Outcome:
-        with self.gate.holding(need, self.patience) as has_room:
+    def _when_free(self, work: Callable[[int], Outcome], need: int, go_on: Callable[[], None]) -> Outcome:
+        with self.gate.holding(need, self.patience, go_on) as has_room:
             if not has_room:
                 raise busy(f"no memory came free in {self.patience:g} s")
+            go_on()
             try:
                 return work(max(1, self.cores // max(self.admitted, 1)))
             finally:

@@ -57,6 +57,13 @@ class Connection(HTTPChannel):
         """How much has come of a request that is still arriving."""
         return self.request.body_bytes_received if self.request and not self.requests else 0
 
+    def check_client_disconnected(self) -> bool:
+        """Waitress does not read while it answers, and so would never see the connection end."""
+        try:
+            return not (self.connected and self.socket and self.socket.recv(1, socket.MSG_PEEK))
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+
     def send_continue(self) -> None:
         if not self.request.error:  # Waitress would ask for the body that it has just refused.
             super().send_continue()

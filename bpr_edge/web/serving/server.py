@@ -3,8 +3,10 @@
 import logging
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flask import Flask
@@ -18,8 +20,8 @@ from .connections import RECEIVE_BYTES, Connection, shed
 
 LOG = logging.getLogger("bpr_edge.web")
 SPARE_THREADS = 4  # For /health and refusals, while every place in the queue holds a thread.
-# With a temporary file each, these fit select() and the usual limit of 1,024 open files.
-MOST_CONNECTIONS, SPARE_CONNECTIONS = 400, 50
+MOST_CONNECTIONS, SPARE_CONNECTIONS = 400, 50  # These fit Windows's select().
+FILES_EACH, OTHER_FILES = 2, 124  # A socket and a temporary file; and those of the requests at work.
 TICK_SECONDS = 0.1
 IDLE_SECONDS = 0.25  # While stopping, a connection this quiet between requests has no more to send.
 MAX_HEADER_BYTES = 32_768
@@ -48,6 +50,8 @@ def check_address(options: ServerOptions) -> None:
 def run(app: Flask, options: ServerOptions, capacity: Capacity) -> None:
     """Answer requests until SIGTERM or Ctrl-C, then finish those under way. A second signal stops at once."""
     sockets: dict[int, Any] = {}
+    share = _share_of_connections()
+    most, spare = max(int(share * MOST_CONNECTIONS), 1), max(int(share * SPARE_CONNECTIONS), 4)
     create_server(
         app,
         sockets,
@@ -55,7 +59,7 @@ def run(app: Flask, options: ServerOptions, capacity: Capacity) -> None:
         port=options.port,
         ident="bpr-edge",
         threads=capacity.requests + SPARE_THREADS,
-        connection_limit=MOST_CONNECTIONS + SPARE_CONNECTIONS,
+        connection_limit=most + spare,
         max_request_body_size=capacity.upload_bytes + 1,
         max_request_header_size=MAX_HEADER_BYTES,
         recv_bytes=RECEIVE_BYTES,
@@ -78,7 +82,7 @@ def run(app: Flask, options: ServerOptions, capacity: Capacity) -> None:
             tick_end = time.monotonic() + TICK_SECONDS
             while time.monotonic() < tick_end:
                 wasyncore.loop(TICK_SECONDS, use_poll=True, map=sockets, count=1)
-            shed(sockets.values(), MOST_CONNECTIONS, capacity.arriving_bytes)
+            shed(sockets.values(), most, capacity.arriving_bytes)
 
     run_until(lambda: signals)
     for listener in listeners:
@@ -88,6 +92,22 @@ def run(app: Flask, options: ServerOptions, capacity: Capacity) -> None:
     run_until(lambda: not _close_idle(sockets) or len(signals) > 1 or time.monotonic() > deadline)
     if unfinished := _close_idle(sockets):
         raise TimeoutError(f"stopped with {unfinished} unfinished; raise --grace-seconds to wait longer")
+
+
+def _share_of_connections() -> float:
+    """Ask for enough open files, as macOS allows only 256 until asked, and tell what share was granted."""
+    if sys.platform == "win32":
+        return 1
+    import resource
+
+    wanted = FILES_EACH * (MOST_CONNECTIONS + SPARE_CONNECTIONS) + OTHER_FILES
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed, highest = (wanted if limit == resource.RLIM_INFINITY else min(limit, wanted) for limit in limits)
+    if allowed < highest:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (highest, limits[1]))
+            allowed = highest
+    return (allowed - OTHER_FILES) / (wanted - OTHER_FILES)
 
 
 def _host(options: ServerOptions) -> str:

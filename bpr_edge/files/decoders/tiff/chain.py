@@ -14,6 +14,7 @@ from bpr_edge.files.page import CutOffError
 # Pixel scale, tie points, transformation, the three key tables, and rational polynomial coefficients.
 PLACEMENT_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 GDAL_NODATA = 42113
+OVERVIEW, MASK = 1, 4  # Flags of a directory that is not a page.
 # Bit depths, strips, resolution, palette, tiles, extra samples, sample formats and JPEG tables.
 _NEEDED_TAGS = {258, 273, 279, 282, 283, 320, 324, 325, 338, 339, 347, GDAL_NODATA, *PLACEMENT_TAGS}
 _TYPE_BYTES = {3: 2, 4: 4, 5: 8, 12: 8, 16: 8}

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -12,7 +12,7 @@ from tifffile import COMPRESSION
 from bpr_edge.files.decoders.inflater import Inflater
 from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
-from .chain import GDAL_NODATA
+from .chain import GDAL_NODATA, MASK
 
 _DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
 # Not all that tifffile knows: its PNG codec, for one, corrupts the interpreter on a damaged strip.
@@ -20,6 +20,7 @@ _COMPRESSION_NAMES = """
     NONE CCITTRLE CCITTFAX3 CCITTFAX4 LZW PACKBITS ADOBE_DEFLATE DEFLATE ZSTD LZMA LERC WEBP
     OJPEG JPEG ALT_JPEG JPEG2000 APERIO_JP2000_YCBC APERIO_JP2000_RGB JPEG_2000_LOSSY JPEGXL JPEGXL_DNG
 """
+JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 _COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
 # Many programs store a whole image as one strip. Above this size a strip is read by rows where it can be.
 LARGE_STRIP_BYTES = 16 << 20
@@ -38,7 +39,7 @@ class StoredSamples:
             raise ImageError(f"TIFF compression {name} is not supported; save it with LZW or Deflate")
         self.directory, self.stream, self.shift = directory, stream, shift
         self.planes, _, self.height, self.width, self.interleaved = directory.shaped
-        self.dtype = directory.dtype
+        self.dtype, self.nodata = directory.dtype, _declared_nodata(directory)
         self.segment_rows = directory.tilelength if directory.is_tiled else directory.rowsperstrip
         self.segment_columns = directory.tilewidth if directory.is_tiled else self.width
         self.down = math.ceil(self.height / self.segment_rows)
@@ -50,8 +51,8 @@ class StoredSamples:
             raise ValueError("some of its strips or tiles are not listed")
         if self.segment_rows * self.segment_columns > self.height * self.width + _LARGEST_TILE_OVERHANG:
             raise ValueError("its tiles are far larger than its image")
-        self.row_bytes = math.ceil(self.width * self.interleaved * np.max(directory.bitspersample) / 8)
-        self.by_rows = self._can_read_by_rows()
+        self.row_bytes = _row_bytes(directory)
+        self.by_rows = can_read_by_rows(directory)
         self.kept: dict[int, Pixels] = {}
         self.inflaters: dict[int, Inflater] = {}
 
@@ -66,6 +67,12 @@ class StoredSamples:
             else:
                 target[...] = self._level(level)[first:last]
         return band
+
+    def unscanned(self, top: int, bottom: int) -> Pixels:
+        """Which pixels of these rows lie in tiles that were left out."""
+        absent = np.equal(self.directory.databytecounts[: self.down * self.across], 0).reshape(self.down, -1)
+        rows, columns = np.arange(top, bottom), np.arange(self.width)
+        return absent[rows // self.segment_rows][:, columns // self.segment_columns]
 
     def _empty(self, rows: int) -> Pixels:
         return np.empty((rows, self.width, self.planes * self.interleaved), self.dtype)
@@ -100,30 +107,48 @@ class StoredSamples:
     def _absent(self) -> float:
         """Maps and slides may leave out empty blocks. Any other such file was never finished."""
         directory = self.directory
-        if not (
-            directory.is_geotiff or directory.is_philips or directory.is_svs or GDAL_NODATA in directory.tags
-        ):
+        is_map = directory.is_geotiff or GDAL_NODATA in directory.tags or directory.subfiletype & MASK
+        if not (is_map or is_slide(directory)):
             raise ValueError("some of its strips or tiles were never written")
-        return self.directory.nodata
+        return self._filler()
+
+    def _filler(self) -> float:
+        """As in GDAL, the no-data value or else 0."""
+        if self.nodata is None:
+            return 0
+        with np.errstate(over="ignore", invalid="ignore"):
+            stored = np.array(self.nodata).astype(self.dtype).item()
+        return stored if self.dtype.kind == "f" or stored == self.nodata else 0
 
     def _decode(self, index: int) -> Pixels:
         directory = self.directory
         self.stream.seek(directory.dataoffsets[index] + self.shift)
         data = self.stream.read(min(directory.databytecounts[index], directory.parent.filehandle.size))
+        if directory.compression == COMPRESSION.LERC:
+            return self._decode_lerc(data)
+        if directory.compression in JPEG_COMPRESSIONS and self.planes > 1:  # tifffile would take it for RGB.
+            return imagecodecs.jpeg_decode(data, tables=directory.jpegtables, out=self._room())[..., None]
         segment = directory.decode(
             data, index, jpegtables=directory.jpegtables, jpegheader=directory.jpegheader
         )
         return np.asarray(segment[0])[0]
 
-    def _can_read_by_rows(self) -> bool:
-        directory = self.directory
-        plain = directory.bitspersample in (1, 8 * self.dtype.itemsize) and directory.fillorder == 1
-        return (
-            plain
-            and not (directory.is_tiled or directory.is_subsampled)
-            and (directory.compression == COMPRESSION.NONE or directory.compression in _DEFLATE)
-            and self.segment_rows * self.row_bytes > LARGE_STRIP_BYTES
-        )
+    def _room(self) -> Any:
+        """For a codec to decode into, so that a segment's own header cannot ask for more."""
+        return bytearray(self.segment_rows * self.segment_columns * self.interleaved * self.dtype.itemsize)
+
+    def _decode_lerc(self, data: bytes) -> Pixels:
+        """LERC has a mask of its own, which tifffile drops. libtiff keeps NaN in it, or 8-bit alpha."""
+        samples, known = imagecodecs.lerc_decode(data, masks=True, out=self._room())
+        if known is not None and known.ndim == 3:  # A mask for each band.
+            samples, known = np.moveaxis(samples, 0, 2), np.moveaxis(known, 0, 2)
+        samples = np.atleast_3d(samples)
+        if samples.shape[2] == self.interleaved - 1:
+            opaque = np.ones(samples.shape[:2], bool) if known is None else known
+            return np.dstack([samples, opaque * np.uint8(255)])
+        if known is not None:
+            samples[~known] = np.nan if self.dtype.kind == "f" else self._filler()
+        return samples
 
     def _rows_of_strip(self, index: int, plane: int, first: int, last: int) -> Pixels:
         directory = self.directory
@@ -152,3 +177,32 @@ class StoredSamples:
         if directory.predictor == 1:
             return samples
         return tifffile.TIFF.UNPREDICTORS[directory.predictor](samples.astype(self.dtype), axis=-2)
+
+
+def can_read_by_rows(directory: tifffile.TiffPage) -> bool:
+    """Whether the page's strips are large, and stored so that any of their rows can be had alone."""
+    return (
+        not directory.is_tiled
+        and (directory.compression == COMPRESSION.NONE or directory.compression in _DEFLATE)
+        and directory.bitspersample in (1, 8, 16, 32, 64)
+        and directory.rowsperstrip * _row_bytes(directory) > LARGE_STRIP_BYTES
+        and directory.fillorder == 1
+        and not directory.is_subsampled
+    )
+
+
+def _row_bytes(directory: tifffile.TiffPage) -> int:
+    return math.ceil(math.prod(directory.shaped[3:]) * int(np.max(directory.bitspersample)) / 8)
+
+
+def is_slide(directory: tifffile.TiffPage) -> bool:
+    return directory.is_philips or directory.is_svs
+
+
+def _declared_nodata(directory: tifffile.TiffPage) -> float | None:
+    """tifffile's own reading refuses the largest 32-bit float, which is GDAL's usual choice."""
+    text = directory.tags.valueof(GDAL_NODATA)
+    try:
+        return None if text is None else float(str(text).replace(",", "."))
+    except ValueError:
+        return None

@@ -1,8 +1,6 @@
 """Upright bands of an image that is stored turned, without holding it in memory."""
 
 import math
-import tempfile
-import weakref
 from functools import cached_property
 from typing import IO
 
@@ -11,6 +9,8 @@ import numpy as np
 from bpr_edge.detection.image import RowSource
 from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import Pixels
+
+from .spool import temporary_file
 
 _BLOCK_BYTES = 16 << 20
 
@@ -46,8 +46,7 @@ class TurnedRows:
     @cached_property
     def _spool(self) -> IO[bytes]:
         """Transposed blocks in a temporary file. Without it, every band would decode the whole image."""
-        spool = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, spool.close)
+        spool = temporary_file(self)
         for top in range(0, self.stored.shape[0], self.block_rows):
             spool.write(Orientation(transposed=True).upright(self.stored[top : top + self.block_rows]).data)
         return spool
