@@ -71,7 +71,8 @@ class Run:
                     self.destination.remove_superseded(output)
             # The manifest may be gone, and a single output has none.
             for name in self.destination.outgrown(names, is_named=not self.is_mirroring):
-                if self._is_spare(name):
+                author = self.manifest.author(name) if self.is_mirroring else None
+                if self._is_spare(name) and (author is None or author.input == source.mirrored):
                     (self.destination.folder / name).unlink()
         except OSError as error:
             if error.errno in DISK_FAULTS:

@@ -6,9 +6,9 @@ import numpy as np
 
 from bpr_edge.options import OutputOptions
 
-from .display import for_display
 from .page import Page, Pixels
-from .tones import look_up
+from .viewing.display import for_display
+from .viewing.tones import look_up
 
 if TYPE_CHECKING:
     from bpr_edge.detector import Detector

@@ -30,7 +30,7 @@ KINDS = (
     _kind(
         "DICOM",
         rb".{128}DICM|[\x02\x08]\0[\0\x01\x05\x08\x16]\0(UL|OB|CS|UI|[\x02-\x40]\0\0\0.{2,64}\x08\0)",
-        "dicom:Dicom",
+        "dicom.decoder:Dicom",
         ".dcm .dicom",
     ),
     _kind("JPEG", rb"\xff\xd8\xff", "jpeg:Jpeg", ".jpg .jpeg .jpe .jfif"),
@@ -45,7 +45,7 @@ KINDS = (
     _kind("JPEG 2000", rb"\0\0\0\x0cjP  \r\n|\xff\x4f\xff\x51", "jpeg2000:Jpeg2000", ".jp2 .j2k .jpf .jpx"),
     _kind("AVIF", rb"....ftyp(....){0,8}?avi[fs]", "avif:Avif", ".avif .avifs"),
     _kind("HEIC", rb"....ftyp(he[iv][cxms]|m[is]f1)", "heic:Heic", ".heic .heif .hif"),
-    _kind(VIDEO, b"|".join(_VIDEOS), "video:Video", ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mts .wmv"),
+    _kind(VIDEO, b"|".join(_VIDEOS), "video:Video", ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv"),
 )
 SUFFIXES = frozenset(suffix for kind in KINDS for suffix in kind.suffixes.split())
 # macOS leaves one of these, named "._photo.jpg", beside each file that it copies to a foreign disk.

@@ -24,6 +24,7 @@ from .limits import (
     ALWAYS_FREE_BYTES,
     DECODER_BYTES,
     MERGING_BYTES,
+    MOST_ADDED_BYTES,
     PAGE_BYTES,
     STREAMED_BYTES,
     check_count,
@@ -162,9 +163,12 @@ class ImageFile:
         if self.max_megapixels is None and need <= ALWAYS_FREE_BYTES:
             return
         limit = self.max_megapixels or default_megapixels(need / (height * width))
-        if height * width > limit * 1e6:
+        # A limit that is given must also hold back a small page with thousands of bands.
+        added = self.memory_needed(index, 0, streamed=streamed)
+        is_heavy = added > max(limit * 1e6 * MOST_ADDED_BYTES, ALWAYS_FREE_BYTES) and self.max_megapixels
+        if height * width > limit * 1e6 or is_heavy:
             layers = self.layer_count(index)
-            bands = f" with {layers - 1:,} further bands" if layers > 1 and not self.max_megapixels else ""
+            bands = f" with {layers - 1:,} further bands" if layers > 1 else ""
             raise TooLargeError(
                 f"{self.name}: too large: {width:,} × {height:,} pixels{bands} is over the limit of "
                 f"{limit:,g} megapixels; raise it with max_megapixels (--max-megapixels) "

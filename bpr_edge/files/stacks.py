@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _OME = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
+_LONGEST_XML = 16_000_000  # Parsed, it takes ten times as much.
 # Only geometry is kept. The rest of a description may name people and specimens.
 _IMAGEJ_KEPT = re.compile(r"[yzt]?unit|spacing|finterval|fps|[xyz]origin")
 _OME_KEPT = re.compile(r"(PhysicalSize[XYZ]|TimeIncrement)(Unit)?")
@@ -85,7 +87,9 @@ def read_stack(description: str, resolution: tuple[float, float] | None, pages: 
         if description.startswith(("ImageJ=", "SCIFIO=")):
             return _read_imagej(description, resolution, pages)
         if description[-10:].rstrip().endswith("OME>") and "<!ENTITY" not in description:
-            return _read_ome(description, pages)
+            if len(description) <= _LONGEST_XML:
+                return _read_ome(description, pages)
+            warnings.warn("an OME description of over 16 MB is not read; give pixel_size", stacklevel=2)
     except (ValueError, LookupError, SyntaxError, ArithmeticError):
         pass
     return None
@@ -114,13 +118,17 @@ def _read_ome(description: str, pages: int) -> Stack:
     from xml.etree.ElementTree import fromstring
 
     root, series, planes = fromstring(description.encode()), list[Series](), dict[int, Plane]()
+    allowed = 2 * pages  # Images that all claim the same pages must not multiply the work.
     for pixels in root.iterfind("{*}Image/{*}Pixels"):
         geometry = {name: value for name, value in pixels.items() if _OME_KEPT.fullmatch(name)}
         across, down = (
             _mm(float(geometry.get(name, "nan")), geometry.get(f"{name}Unit", "µm"))
             for name in ("PhysicalSizeX", "PhysicalSizeY")
         )
-        for page, place in itertools.islice(_ome_planes(pixels, root.get("UUID"), len(planes), pages), pages):
+        for page, place in itertools.islice(
+            _ome_planes(pixels, root.get("UUID"), len(planes), pages), allowed
+        ):
+            allowed -= 1
             planes.setdefault(page, Plane(len(series), *place))
         series.append(Series(geometry, (across, down)))
         if len(planes) == pages:

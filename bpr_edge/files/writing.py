@@ -50,7 +50,6 @@ class Result:
         self.options = settled.model_copy(update={"extension": self.extension})
         self.type = FILE_TYPES[self.extension]
         self.is_numbered = len(self.pages) > 1 and not self.type.many_pages
-        self.pixel_count = file.pixel_count
         self.memory_needed, pixel_bytes = 0, self.format.pixel_bytes(self.extension)
         for index in self.pages:
             file.check_page(index)
@@ -81,7 +80,7 @@ class Result:
                 yield self._draw(index, detector)._replace(stack=stack)
 
         try:
-            function(self.type.write)(stream, sheets(), self.pixel_count)
+            function(self.type.write)(stream, sheets(), self.file.pixel_count)
         except ValueError as error:
             if not str(error).startswith(f"{self.file.name}: "):
                 error.args = (f"{self.file.name}: {error}",)

@@ -9,11 +9,11 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from bpr_edge.evaluation.reports.comparison import compare as compare_methods
-from bpr_edge.files.display import for_display
 from bpr_edge.files.encoders import Sheet, png
 from bpr_edge.files.formats import FILE_TYPES
 from bpr_edge.files.page import Pixels, stated_dpi
 from bpr_edge.files.reading import bands_left_out
+from bpr_edge.files.viewing.display import for_display
 from bpr_edge.files.writing import render
 from bpr_edge.options import (
     ChannelOptions,

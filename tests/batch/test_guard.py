@@ -83,6 +83,14 @@ def test_pages_are_cleared_away_without_the_manifest(tmp_path):
     assert listing(tmp_path / "out") == {"book-001.png", "book-002.png"}
 
 
+def test_pages_of_a_deleted_input_stay(tmp_path):
+    (fill(tmp_path / "in", "b.png") / "a.tif").write_bytes(tiff_bytes(shapes(0), shapes(1)))
+    detect_files(tmp_path / "in", tmp_path / "out", extension="png")
+    (tmp_path / "in/a.tif").unlink()
+    detect_files(fill(tmp_path / "in", "a.jpg"), tmp_path / "out", extension="png")
+    assert listing(tmp_path / "out") == {"a-001.png", "a-002.png", "a.png", "b.png"}
+
+
 @pytest.mark.parametrize("extension", ["bmp", "npy"])
 @pytest.mark.parametrize(
     ("ruin", "keeps_time"),

@@ -187,6 +187,8 @@ def test_memory_is_counted_for_all_that_is_decoded(layout, tmp_path, monkeypatch
         assert tracemalloc.get_traced_memory()[1] < need
     finally:
         tracemalloc.stop()
+    with pytest.raises(TooLargeError, match="199 further bands"):
+        read_image(tmp_path / "a.tif", max_megapixels=0.1)
     monkeypatch.setattr("bpr_edge.files.limits.memory_bytes", lambda: 70_000_000)
     with pytest.raises(TooLargeError, match="199 further bands"):
         read_image(tmp_path / "a.tif", channel=1)

@@ -180,6 +180,15 @@ def test_compressed_frame_cannot_be_larger_than_its_header_says():
         read_image(dicom_bytes(CELL, syntax=uid.JPEGLSLossless, encode=lambda _: large))
 
 
+def test_endless_dicom_header_is_refused(monkeypatch):
+    monkeypatch.setattr("bpr_edge.files.decoders.dicom.decoder.MAX_PIECES", 1000)
+    undefined = b"\xff" * 4
+    sequence = b"\x08\0\x40\x11SQ\0\0" + undefined + b"\xfe\xff\0\xe0\0\0\0\0" * 2000
+    content = dicom_bytes(CELL)
+    with pytest.raises(TooLargeError, match="pieces of header"):
+        read_image(content[: content.index(b"\x28\0\x02\0")] + sequence)
+
+
 def test_dicom_in_colour():
     np.testing.assert_array_equal(read_image(dicom_bytes(coloured(), model="RGB")), coloured())
     jpeg = pillow_bytes(coloured(), "JPEG")

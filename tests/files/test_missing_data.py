@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 from bpr_edge import read_image
-from bpr_edge.files.display import for_display
+from bpr_edge.files.viewing.display import for_display
 from tests.files.images import UTM_TAGS, band_bytes, coloured, disc, edges_of, shapes, tiff_bytes
 
 KNOWN = np.indices((96, 96)).sum(axis=0) > 50

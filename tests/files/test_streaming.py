@@ -11,8 +11,7 @@ from PIL import Image, ImageOps
 
 from bpr_edge import Detector, read_image
 from bpr_edge.files import reading
-from bpr_edge.files.decoders import inflater
-from bpr_edge.files.decoders.tiff import samples, turned_rows
+from bpr_edge.files.decoders.tiff import inflater, samples, turned_rows
 from bpr_edge.files.page import ImageError
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.filters import threshold_otsu
 
-from bpr_edge.files.display import for_display
+from bpr_edge.files.viewing.display import for_display
 from bpr_edge.options import CompareOptions
 
 # Multiples of Otsu's level of the gradient with the best mean F at the default blur: benchmarks/baselines.py.

@@ -7,7 +7,7 @@ import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
 from bpr_edge.files.page import Pixels
-from bpr_edge.files.tones import to_full_range
+from bpr_edge.files.viewing.tones import to_full_range
 
 from .boxes import check_complete
 from .pillow import PillowDecoder

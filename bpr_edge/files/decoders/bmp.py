@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Decoder, Page, Pixels, metric_dpi
-from bpr_edge.files.tones import to_full_range
+from bpr_edge.files.viewing.orientation import Orientation
+from bpr_edge.files.viewing.tones import to_full_range
 
 from .pillow import PillowDecoder, shown_pixels
 

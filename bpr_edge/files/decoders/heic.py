@@ -6,10 +6,10 @@ from typing import BinaryIO
 import numpy as np
 import pi_heif
 
-from bpr_edge.files.exif import read_exif
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import Decoder, Page
-from bpr_edge.files.tones import to_full_range
+from bpr_edge.files.viewing.exif import read_exif
+from bpr_edge.files.viewing.orientation import Orientation
+from bpr_edge.files.viewing.tones import to_full_range
 
 from .boxes import boxes, check_complete
 

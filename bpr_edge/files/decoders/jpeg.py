@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 import simplejpeg
 
-from bpr_edge.files.exif import is_from_camera, read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
 from bpr_edge.files.page import CutOffError, Decoder, ImageError, Page, Pixels, tagged_dpi
+from bpr_edge.files.viewing.exif import is_from_camera, read_exif
 
 _JFIF, _EXIF, _START_OF_SCAN = 0xE0, 0xE1, 0xDA
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}

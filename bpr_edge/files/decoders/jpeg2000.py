@@ -9,7 +9,6 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import (
     METRES_PER_INCH,
     CutOffError,
@@ -21,7 +20,8 @@ from bpr_edge.files.page import (
     Tag,
     metric_dpi,
 )
-from bpr_edge.files.tones import cmyk_to_rgb, to_full_range, with_gaps
+from bpr_edge.files.viewing.orientation import Orientation
+from bpr_edge.files.viewing.tones import cmyk_to_rgb, to_full_range, with_gaps
 
 from .boxes import boxes
 

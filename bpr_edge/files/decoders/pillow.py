@@ -6,9 +6,9 @@ Plugins are called directly. `Image.open` would guess the format again and apply
 import numpy as np
 from PIL import Image, ImageFile
 
-from bpr_edge.files.exif import read_exif
 from bpr_edge.files.page import Decoder, Page, Pixels, metric_dpi
-from bpr_edge.files.tones import cmyk_to_rgb, look_up
+from bpr_edge.files.viewing.exif import read_exif
+from bpr_edge.files.viewing.tones import cmyk_to_rgb, look_up
 
 
 class PillowDecoder(Decoder):

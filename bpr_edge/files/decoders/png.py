@@ -15,11 +15,11 @@ import cv2
 import numpy as np
 from isal.isal_zlib import crc32
 
-from bpr_edge.files.exif import read_exif
 from bpr_edge.files.limits import MAX_PIECES, check_count
 from bpr_edge.files.page import METRES_PER_INCH, CutOffError, Decoder, Page, Pixels, metric_dpi
 from bpr_edge.files.png_chunks import SIGNATURE
-from bpr_edge.files.tones import white_level
+from bpr_edge.files.viewing.exif import read_exif
+from bpr_edge.files.viewing.tones import white_level
 
 if TYPE_CHECKING:
     from PIL.Image import Image

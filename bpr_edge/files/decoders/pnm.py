@@ -7,9 +7,9 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from bpr_edge.files.limits import check_count
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import CutOffError, Decoder, Page, Pixels
-from bpr_edge.files.tones import to_full_range
+from bpr_edge.files.viewing.orientation import Orientation
+from bpr_edge.files.viewing.tones import to_full_range
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
 _HEADER = re.compile(

@@ -78,7 +78,7 @@ class Video(Decoder):
         if not self.has_page(index):
             raise ImageError(f"there is no page {index}; pages run from 0 to {len(self.sizes) - 1}")
         _, frame = self.capture.retrieve()
-        return Page(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, dst=frame))
+        return Page(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
 
     def close(self) -> None:
         self.capture.release()

@@ -7,7 +7,7 @@ import numpy as np
 
 from bpr_edge.files.drawing import Bits
 from bpr_edge.files.encoders import Sheet
-from bpr_edge.files.tones import bands
+from bpr_edge.files.viewing.tones import bands
 
 
 def write_array(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:

@@ -7,7 +7,6 @@ from typing import BinaryIO, NamedTuple
 import tifffile
 
 from bpr_edge.files.limits import check_count
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import (
     CutOffError,
     Decoder,
@@ -21,6 +20,7 @@ from bpr_edge.files.page import (
     tagged_dpi,
 )
 from bpr_edge.files.stacks import read_stack
+from bpr_edge.files.viewing.orientation import Orientation
 
 from .chain import MASK, OVERVIEW, PLACEMENT_TAGS, count_directories
 from .samples import LARGE_STRIP_BYTES, StoredSamples, can_read_by_rows

@@ -9,10 +9,10 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION
 
-from bpr_edge.files.decoders.inflater import Inflater
 from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
 from .chain import GDAL_NODATA, MASK
+from .inflater import Inflater
 
 _DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
 # Not all that tifffile knows: its PNG codec, for one, corrupts the interpreter on a damaged strip.

@@ -8,8 +8,8 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from bpr_edge.files import alpha, tones
 from bpr_edge.files.page import ImageError, Pixels
+from bpr_edge.files.viewing import alpha, tones
 
 from .samples import JPEG_COMPRESSIONS, StoredSamples, is_slide
 from .spool import Spool, SpooledRows

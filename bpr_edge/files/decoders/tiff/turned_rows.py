@@ -7,8 +7,8 @@ from typing import IO
 import numpy as np
 
 from bpr_edge.detection.image import RowSource
-from bpr_edge.files.orientation import Orientation
 from bpr_edge.files.page import Pixels
+from bpr_edge.files.viewing.orientation import Orientation
 
 from .spool import temporary_file
 

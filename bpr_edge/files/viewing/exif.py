@@ -2,8 +2,9 @@
 
 import struct
 
+from bpr_edge.files.page import Dpi, tagged_dpi
+
 from .orientation import Orientation
-from .page import Dpi, tagged_dpi
 
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 274, 282, 283, 296
 _CAMERA_DIRECTORY, _EXPOSURE_TIME, _FOCAL_LENGTH = 34665, 33434, 37386

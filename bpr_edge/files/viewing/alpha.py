@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .page import Page, Pixels
+from bpr_edge.files.page import Page, Pixels
+
 from .tones import as_float, bands, rounded, white_level
 
 _WHITE, _BLACK = 1.0, 0.0

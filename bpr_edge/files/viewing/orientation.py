@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bpr_edge.files.page import Dpi, Page, Pixels, Size
+
 from .alpha import flatten
-from .page import Dpi, Page, Pixels, Size
 
 
 class Orientation(NamedTuple):

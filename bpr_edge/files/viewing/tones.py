@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .page import Pixels
+from bpr_edge.files.page import Pixels
 
 _BAND_SAMPLES = 1 << 17  # Keeps the floating-point copies of a band in the processor's cache.
 

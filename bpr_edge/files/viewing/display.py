@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .page import Pixels
+from bpr_edge.files.page import Pixels
+
 from .tones import bands
 
 _SAMPLE_PIXELS = 1 << 16

@@ -15,8 +15,7 @@ import numpy as np
 from pydicom import Dataset, filereader, pixels, uid
 from pydicom.pixels.decoders.base import Decoder as FrameDecoder
 
-from bpr_edge.files.limits import ALWAYS_FREE_BYTES, check_count
-from bpr_edge.files.orientation import Orientation
+from bpr_edge.files.limits import ALWAYS_FREE_BYTES, MAX_PIECES, check_count
 from bpr_edge.files.page import (
     CutOffError,
     Decoder,
@@ -27,9 +26,10 @@ from bpr_edge.files.page import (
     TooLargeError,
     calibrated,
 )
-from bpr_edge.files.tones import to_full_range, with_gaps
+from bpr_edge.files.viewing.orientation import Orientation
+from bpr_edge.files.viewing.tones import to_full_range, with_gaps
 
-from . import dicom_codecs
+from . import plugin
 
 _PREAMBLE_BYTES, _META_GROUP, _UNDEFINED_LENGTH = 128, 2, 0xFFFFFFFF
 _PIXEL_TAGS = {0x7FE00010: "PixelData", 0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
@@ -37,6 +37,18 @@ _ITEM, _END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 _CENTIMETRES = 3
 _SAMPLE_BYTES = 20  # The stored samples, a decoder's copies, and floating point for colour or a rescale.
 _ONE_AT_A_TIME = threading.Lock()  # The filters of `warnings` belong to the whole process.
+
+
+class _Metered:
+    """A stream that ends the reading of endless tags, each of which would become an object."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream, self.seek, self.tell, self.reads = stream, stream.seek, stream.tell, 0
+
+    def read(self, size: int) -> bytes:
+        self.reads += 1
+        check_count(self.reads, "pieces of header", MAX_PIECES)
+        return self.stream.read(size)
 
 
 class Dicom(Decoder):
@@ -74,16 +86,20 @@ class Dicom(Decoder):
         """All that comes before the pixels. `dcmread` would inflate a deflated file of any size."""
         if self.stream.read(_PREAMBLE_BYTES + 4)[_PREAMBLE_BYTES:] != b"DICM":
             self.stream.seek(0)
+        metered: Any = _Metered(self.stream)
         try:
             meta = filereader.read_dataset(
-                self.stream, False, True, stop_when=lambda tag, *_: tag.group != _META_GROUP
+                metered, False, True, stop_when=lambda tag, *_: tag.group != _META_GROUP
             )
             self.syntax = syntax = uid.UID(meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian)
             if syntax == uid.DeflatedExplicitVRLittleEndian:
                 self.stream = _inflated(self.stream)
+                metered = _Metered(self.stream)
             order = syntax == uid.ImplicitVRLittleEndian, syntax != uid.ExplicitVRBigEndian
-            tags = filereader.read_dataset(self.stream, *order, stop_when=self._is_pixels)
+            tags = filereader.read_dataset(metered, *order, stop_when=self._is_pixels)
         except (EOFError, OSError) as error:
+            if isinstance(error.__context__, TooLargeError):
+                raise error.__context__ from None
             raise error if getattr(error, "errno", None) else CutOffError from None
         if not self.keyword:
             if "Rows" in tags or "SOPClassUID" not in tags or "Image" in tags.SOPClassUID.name:
@@ -188,9 +204,9 @@ def _quiet() -> Iterator[None]:
 
 @cache
 def _frame_decoder(syntax: uid.UID) -> FrameDecoder:
-    if dicom_codecs.is_available(syntax):
+    if plugin.is_available(syntax):
         decoder = FrameDecoder(syntax)
-        decoder.add_plugin("imagecodecs", (dicom_codecs.__name__, "decode"))
+        decoder.add_plugin("imagecodecs", (plugin.__name__, "decode"))
         return decoder
     try:
         return pixels.get_decoder(syntax)
