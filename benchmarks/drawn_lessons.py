@@ -29,9 +29,9 @@ KINDS: dict[str, Callable[[int], Drawing]] = {
 
 def shares(edges: Mask, drawing: Drawing) -> tuple[float, float]:
     """The share of wanted borders that is found, and of unwanted that is not. Crossings are neither."""
-    wanted = _border(drawing.wanted) & ~_near(drawing.unwanted, 4)
-    unwanted = _border(drawing.unwanted) & ~_near(_border(drawing.wanted), 4)
-    found = _near(edges, 2)
+    wanted = _border(drawing.wanted) & ~near(drawing.unwanted, 4)
+    unwanted = _border(drawing.unwanted) & ~near(_border(drawing.wanted), 4)
+    found = near(edges, 2)
     return float(found[wanted].mean()), float(1 - found[unwanted].mean())
 
 
@@ -48,12 +48,12 @@ def lesson_shares(
     return np.squeeze(found)
 
 
-def _near(mask: Mask, reach: int) -> Mask:
+def near(mask: Mask, reach: int) -> Mask:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
 
 
 def _border(mask: Mask) -> Mask:
-    return mask & _near(~mask, 1)
+    return mask & near(~mask, 1)
 
 
 def summary(lessons: list[tuple[Callable[[int], Drawing], int]]) -> str:

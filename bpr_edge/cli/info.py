@@ -62,12 +62,16 @@ def _lines(name: str, facts: dict[str, Any]) -> list[str]:
         *(f"           {count:3} {pattern}" for pattern, count in facts["patterns"].items()),
     ]
     for index, lesson in enumerate(facts["lessons"]):
-        spheres, marks = lesson["spheres"], lesson["marks"]
+        spheres, marks, options = lesson["spheres"], lesson["marks"], lesson["options"]
         lines += [
             f"Lesson {index:<3} {spheres['keep']} spheres keep and {spheres['drop']} drop, "
             f"from {marks['keep']} wanted and {marks['drop']} unwanted edge pixels",
-            f"           leans on {'; '.join(lesson['leans_on'])}",
+            f"           sensitivity {options['sensitivity']:g}, scale {options['scale'] or 'automatic'}",
         ]
+    if facts["lessons"] and (leanings := facts["lessons"][0]["leans_on"]):
+        lines.append(f"Leans on   {'; '.join(leanings)}")
+    if facts["dense_spheres"]:
+        lines.append(f"Dense      {facts['dense_spheres']} spheres judge every pixel")
     return lines
 
 

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from bpr_edge.detection.front_ends import make_ready
-from bpr_edge.recognition.lesson import DROP, KEEP, MARK_NAMES, Lesson, unit_vectors, voices
+from bpr_edge.recognition.lesson import DROP, KEEP, MARK_NAMES, Memory
+from bpr_edge.recognition.measures import TOLERANCE, TOLERANCES
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import FORMAT_VERSION
 from bpr_edge.recognition.patterns import STEPS, basic_patterns
-from bpr_edge.teaching.context import TOLERANCE, TOLERANCES, typical_edge
+from bpr_edge.teaching.context import typical_edge
 
 _TILE, _GAP, _LINE, _ACROSS = 78, 14, 16, 8
 _MOST_TILES = 64
@@ -29,7 +30,7 @@ class Tile(NamedTuple):
 
 def describe(model: Model) -> dict[str, Any]:
     """What a model is, ready for JSON."""
-    cover = model.cover
+    cover, memory = model.cover, model.memory or Memory.empty()
     return {
         "description": model.description,
         "format": FORMAT_VERSION,
@@ -44,7 +45,8 @@ def describe(model: Model) -> dict[str, Any]:
         "patterns": dict(
             Counter(make_ready(model).pattern_name(label) for label in sorted(cover.labels.tolist()))
         ),
-        "lessons": [_describe_lesson(lesson) for lesson in model.lessons],
+        "lessons": [_describe_lesson(memory, index) for index in range(len(memory.lessons))],
+        "dense_spheres": len(memory.dense.spheres.votes) if memory.dense else 0,
     }
 
 
@@ -63,11 +65,11 @@ def pattern_tiles(model: Model) -> list[Tile]:
 
 
 def draw(model: Model) -> bytes:
-    """A PNG of the model's patterns, and of the typical edge in the busiest spheres of each lesson."""
+    """A PNG of the model's patterns, and of the typical edge in the busiest spheres of its lessons."""
     groups = [(f"Patterns of the {model.front_end.kind} front end", pattern_tiles(model))]
-    for index, lesson in enumerate(model.lessons):
+    if model.memory:
         groups += [
-            (f"Lesson {index}: {name}", _lesson_tiles(lesson, label)) for label, name in MARK_NAMES.items()
+            (f"Taught to {name}", _taught_tiles(model.memory, label)) for label, name in MARK_NAMES.items()
         ]
     groups = [(title, tiles) for title, tiles in groups if tiles]
     pitch, row_height = _TILE + _GAP, _TILE + _LINE + _GAP
@@ -88,22 +90,36 @@ def draw(model: Model) -> bytes:
     return buffer.getvalue()
 
 
-def _describe_lesson(lesson: Lesson) -> dict[str, Any]:
-    weights = np.linalg.norm(lesson.metric[:-1], axis=1) * TOLERANCE
+def _describe_lesson(memory: Memory, index: int) -> dict[str, Any]:
+    """Lessons share their wide spheres. Each is counted for those whose marked samples it holds."""
+    lesson, corrections, spheres = memory.lessons[index], memory.corrections, {}
+    for label, name in MARK_NAMES.items():
+        wide = np.unique(
+            _holders(memory, (memory.samples.lessons == index) & (memory.samples.labels == label))
+        )
+        tight = (corrections.lessons == index) & (corrections.keeps == (label == KEEP))
+        spheres[name] = int(np.sum(wide >= 0) + np.sum(tight))
+    weights = np.linalg.norm(memory.kinds.projection[:-1], axis=1) * TOLERANCE
+    leanings = np.argsort(-weights, kind="stable")[: _LEANINGS * bool(weights.any())]
     return {
-        "spheres": {MARK_NAMES[label]: int(np.sum(lesson.cover.labels == label)) for label in (KEEP, DROP)},
-        "marks": {MARK_NAMES[label]: len(lesson.cache.of(label)) for label in (KEEP, DROP)},
-        "scale": lesson.scale,
-        "leans_on": [list(TOLERANCES)[index] for index in np.argsort(-weights, kind="stable")[:_LEANINGS]],
+        "spheres": spheres,
+        "marks": {MARK_NAMES[KEEP]: lesson.keep, MARK_NAMES[DROP]: lesson.drop},
+        "scale": lesson.measured_at,
+        "options": {"sensitivity": lesson.sensitivity, "scale": lesson.scale},
+        "leans_on": [list(TOLERANCES)[measure] for measure in leanings],
     }
 
 
-def _lesson_tiles(lesson: Lesson, label: int) -> list[Tile]:
-    contexts = lesson.cache.of(label)
-    shares = voices(lesson.cover, unit_vectors(contexts, lesson.metric)) * (lesson.cover.labels == label)
-    held = shares.any(axis=1)
-    contexts, spheres = contexts[held], shares[held].argmax(axis=1)
+def _holders(memory: Memory, which: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For some samples, the wide sphere in which each lies deepest, or -1."""
+    depths = memory.kinds.distances(memory.samples.measures[which]) / memory.kinds.radii
+    return np.column_stack([np.ones(len(depths)), depths]).argmin(axis=1) - 1
+
+
+def _taught_tiles(memory: Memory, label: int) -> list[Tile]:
+    which = memory.samples.labels == label
+    measures, spheres = memory.samples.measures[which], _holders(memory, which)
     return [
-        Tile(typical_edge(contexts[spheres == sphere]), f"sphere {sphere}")
-        for sphere, _ in Counter(spheres.tolist()).most_common(_ACROSS)
+        Tile(typical_edge(measures[spheres == sphere]), f"sphere {sphere}")
+        for sphere, _ in Counter(spheres[spheres >= 0].tolist()).most_common(_ACROSS)
     ]

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,16 +14,19 @@ from bpr_edge.evaluation.measures.berkeley import Counts, count, f_measure, prec
 from bpr_edge.evaluation.pairing import Item
 from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import TrainOptions
-from bpr_edge.recognition.lesson import DROP, KEEP, UNMARKED
-from bpr_edge.teaching.exercise import Exercise, Sampled, sample
-from bpr_edge.teaching.marks import Marking, Mask
+from bpr_edge.recognition.lesson import DROP, KEEP, Samples
+from bpr_edge.teaching.candidates import Candidates, grown
+from bpr_edge.teaching.dense import Pixels, distances_from, sample_pixels
+from bpr_edge.teaching.exercise import Exercise
+from bpr_edge.teaching.generalising import Generalisation
+from bpr_edge.teaching.marks import Mask
 
 from .painted import painted_marks
 
 Score = dict[str, float]  # The last figure sums up the others.
 
 # In pixels: an unwanted edge lies further from the truth than this, and than the matching radius.
-_LEAST_DISTANCE = 2.5
+_LEAST_DISTANCE = 2.0
 
 
 @dataclass
@@ -32,17 +34,22 @@ class Traced:
     pixels: NDArray[Any]
     truth: Truth
 
-    def marking(self, exercise: Exercise) -> Marking:
-        """The edges on the truth are wanted, and those far from it are not."""
-        traced, found = np.asarray(self.truth.masks().any(axis=0)), exercise.candidates
-        labels = exercise.marking(traced, np.zeros_like(traced)).labels
-        apart = cv2.distanceTransform((~traced).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-        far = exercise.real & (apart[found.rows, found.columns] > max(self.truth.radius, _LEAST_DISTANCE))
-        labels[far] = UNMARKED
-        # The model's false edges are far fewer than the faint clutter, and far harder: each gets half.
-        false = far & found.is_edge
-        labels[false] = labels[sample(far & ~found.is_edge, max(int(false.sum()), 100))] = DROP
-        return Marking(labels, np.zeros_like(labels), {}, np.bincount(labels, minlength=DROP + 1), [])
+    def samples(self, exercise: Exercise, most: int) -> tuple[Samples, Pixels]:
+        """Of the candidates, labelled as the scorer would, and of all the pixels."""
+        traced, found = np.asarray(self.truth.masks().any(axis=0)), exercise.found
+        radius, edges = max(self.truth.radius, _LEAST_DISTANCE), np.zeros_like(traced)
+        edges[found.take(found.is_edge).places] = True
+        is_wanted = found.is_edge & (distances_from(traced)[found.places] <= radius)
+        # Truth that no edge matches goes to the ridge that pulls hardest on it.
+        missed = exercise.read(KEEP, traced & (distances_from(edges) > radius)).at
+        is_wanted[missed[~found.is_edge[missed]]] = True
+        at, samples = exercise.population(most)
+        samples = samples._replace(
+            labels=np.where(is_wanted[at], KEEP, DROP),
+            weights=samples.weights * (np.count_nonzero(edges) + 1),
+        )
+        everywhere = np.ones_like(traced)
+        return samples, sample_pixels(exercise.view, everywhere, traced, float(traced.sum() + 1), 4 * most)
 
     def count(self, detector: Detector) -> Counts:
         return count(detector.detect(self.pixels), self.truth)
@@ -58,23 +65,19 @@ class Painted:
     pixels: NDArray[Any]
     keep: Mask
     drop: Mask
-    _meant: Sampled = field(init=False)
-
-    def marking(self, exercise: Exercise) -> Marking:
-        marking = exercise.marking(self.keep, self.drop)
-        unpainted = not (self.keep.any() or self.drop.any())
-        return marking._replace(faults=["it has no green or red marks"]) if unpainted else marking
+    _meant: list[Candidates] = field(init=False)
 
     def resolve(self, exercise: Exercise) -> None:
         """Find the edges that the marks mean, for `count`."""
-        self._meant = exercise.sampled(self.marking(exercise))
+        meant = Generalisation(exercise, exercise.read(KEEP, self.keep), exercise.read(DROP, self.drop))
+        self._meant = [
+            exercise.found.take(marks.at[exercise.is_real[marks.at]]) for marks in (meant.keep, meant.drop)
+        ]
 
     def count(self, detector: Detector) -> Counts:
         """Unwanted pixels that are gone, all unwanted, wanted ones that are found, and all wanted."""
-        findings, pixels, _ = self._meant
-        near = cv2.dilate(detector.detect(self.pixels).view(np.uint8), np.ones((3, 3), np.uint8))
-        found = near[pixels.rows, pixels.columns] > 0
-        wanted, unwanted = (found[findings.examples.labels == label] for label in (KEEP, DROP))
+        near = grown(detector.detect(self.pixels), 1)
+        wanted, unwanted = (near[pixels.places] for pixels in self._meant)
         return np.array([np.count_nonzero(~unwanted), len(unwanted), np.count_nonzero(wanted), len(wanted)])
 
     @staticmethod

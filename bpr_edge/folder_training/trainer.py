@@ -3,37 +3,35 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detector import Detector
-from bpr_edge.evaluation.measures.berkeley import f_measure
 from bpr_edge.evaluation.pairing import Item, Sources, pair
 from bpr_edge.evaluation.room import TRAINING_BYTES, check_room
 from bpr_edge.options import Polarity, TrainOptions, TruthKind, takes_options
-from bpr_edge.recognition.lesson import DROP, KEEP, MAX_CACHE, MAX_ODDS
+from bpr_edge.recognition.lesson import KEEP, MAX_SAMPLES, Memory, Samples
 from bpr_edge.recognition.model import Model
-from bpr_edge.teaching.exercise import Exercise, Findings
-from bpr_edge.teaching.teacher import Setting, choose_setting, proposer_for, with_lesson
-from bpr_edge.teaching.view import View
+from bpr_edge.teaching.dense import Pixels, fit_dense
+from bpr_edge.teaching.marks import UselessMarksError
+from bpr_edge.teaching.teacher import exercise_for, give_lesson, lesson_of, merged, with_lesson
 
 from .sheets import Painted, Score, Sheet, Traced, choose_kind, read_sheet
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+Pairs = list[tuple[Item, Item]]
 
 # Many images show more kinds of edge than one does.
-_EFFORT = 3
+_EFFORT = 6
 _FEWEST_SAMPLES = 8
-# Full truth also shows how far to trust the untaught model. These log odds are tried on this much of it.
-_TRUSTS = (MAX_ODDS, 4.0, 3.0, 2.0, 1.0, 0.0, -1.0, -2.0)
-_BALANCING_IMAGES, _BALANCING_PIXELS = 24, 2**23
-# The log odds of trust that are added, in turn, to a lesson that scores under its start.
-_MORE_TRUST = (0.5, 1.0, 2.0, 3.0)
+# With full truth, wanted edges are given each of these weights, and the best on this much of it is chosen.
+_KEEP_WEIGHTS = (0.5, 1.0, 2.0)
+_CHOOSING_IMAGES, _CHOOSING_PIXELS = 24, 2**23
+# The shares of their votes that are left, in turn, to spheres that score under the starting model.
+_HELD_BACK = (0.75, 0.5, 0.25)
 _DEFAULT = TrainOptions.model_construct()
 
 
@@ -104,18 +102,19 @@ def train(
     course = _Course(detector or Detector(), checked, progress or (lambda steps, _: steps), pairs)
     kept_out = _spread(pairs, min(math.ceil(checked.hold_out * len(pairs)), len(pairs) - 1))
     rest = [one for one in pairs if not any(one is other for other in kept_out)]
-    parts = course.gather(rest, "Learning")
     before = after = None
     if course.kind == "edges":
-        model, before, after = course.no_worse(course.learn(parts, rest), kept_out)
+        model, before, after = course.no_worse(course.from_edges(rest), kept_out)
     else:
-        if kept_out and _has_marks(parts):
-            before, after = course.score(kept_out, [course.start.model, course.learn(parts, rest)])
+        model = course.from_marks(course.start.model, rest, "Learning")
+        if kept_out and model is not course.start.model:
+            before, after = course.score(kept_out, [course.start.model, model])
         # Marks are few and each was painted for a reason, so none is left unlearned.
-        model, rest = course.learn(parts + course.gather(kept_out, "Learning the rest"), pairs), pairs
+        model, rest = course.from_marks(model, kept_out, "Learning the rest"), pairs
+        if model is course.start.model:
+            raise _no_truth(pairs)
         if _is_worse(after, before):
             course.notes.append("the other images' marks did not carry over to the kept-out ones; give more")
-            model = course.no_worse(model, pairs)[0]
     if before is None:
         course.notes.append("no image with truth was kept out, so there is no score")
     model = replace(
@@ -128,57 +127,80 @@ def train(
 class _Course:
     """The stages of one training. Images are read one at a time, and again when needed, so any number fit."""
 
-    def __init__(
-        self, start: Detector, options: TrainOptions, progress: Progress, pairs: list[tuple[Item, Item]]
-    ) -> None:
+    def __init__(self, start: Detector, options: TrainOptions, progress: Progress, pairs: Pairs) -> None:
         self.start, self.options, self.progress = start, options, progress
         check_room(chain(*pairs), TRAINING_BYTES, start.options.model)
         self.kind = choose_kind(progress(pairs, "Checking"), options)
         self.notes: list[str] = []
-        self._samples = max(MAX_CACHE // 3 // len(pairs), _FEWEST_SAMPLES)
-        self._setting: Setting | None = None
 
-    def gather(self, pairs: list[tuple[Item, Item]], stage: str) -> list[Findings]:
-        parts = []
+    def from_marks(self, model: Model, pairs: Pairs, stage: str) -> Model:
+        """Each image is taught in turn, and all count as one lesson."""
         for one in self.progress(pairs, stage):
             sheet = self._read(one)
-            exercise = self._exercise(sheet)
-            findings, _, faults = exercise.sampled(sheet.marking(exercise), self._samples)
-            if self.kind == "marks":
-                self.notes += [f"{one[1].origin}: {fault}" for fault in faults]
-            parts.append(findings)
-        return parts
-
-    def learn(self, parts: list[Findings], pairs: list[tuple[Item, Item]]) -> Model:
-        findings = Findings.joined(parts)
-        if not _has_marks(parts) or (self.kind == "edges" and KEEP not in findings.examples.labels):
-            raise ValueError(
-                f"{pairs[0][1].origin}: none of the truth lies on an edge of its image; check that the files "
-                "belong together"
+            assert isinstance(sheet, Painted)
+            faults = ["it has no green or red marks"]
+            if sheet.keep.any() or sheet.drop.any():
+                try:
+                    model, faults = give_lesson(
+                        self.start.with_model(model), sheet.pixels, sheet.keep, sheet.drop
+                    )
+                except UselessMarksError as error:
+                    faults = [str(error)]
+            self.notes += [f"{one[1].origin}: {fault}" for fault in faults]
+        if model.memory and len(model.lessons) > len(self.start.model.lessons):
+            return replace(
+                model, memory=merged(model.memory, len(self.start.model.lessons), len(model.lessons))
             )
-        assert self._setting
-        model = with_lesson(self.start.model, self._setting, findings, _EFFORT)
-        return self._balanced(model, pairs) if self.kind == "edges" else model
+        return model
 
-    def score(self, pairs: list[tuple[Item, Item]], models: list[Model]) -> list[Score | None]:
+    def from_edges(self, pairs: Pairs) -> Model:
+        """The best of some covers over the model's candidates, and of one over every pixel."""
+        start, parts, dense_parts = self.start.model, [], []
+        for one in self.progress(pairs, "Learning"):
+            sheet = self._read(one)
+            assert isinstance(sheet, Traced)
+            exercise = exercise_for(self.start, SourceImage.of(sheet.pixels))
+            part, pixels = sheet.samples(exercise, max(MAX_SAMPLES // 2 // len(pairs), _FEWEST_SAMPLES))
+            parts.append(part)
+            dense_parts.append(pixels)
+        samples, pixels = Samples.joined(parts), Pixels.joined(dense_parts)
+        is_keep, memory = samples.labels == KEEP, exercise.memory
+        if pixels.targets.max() < 0.5 and not is_keep.any():
+            raise _no_truth(pairs)
+        lesson = lesson_of(self.start, exercise, np.sum(is_keep), np.sum(~is_keep))
+        weights = samples.weights * np.float32(_EFFORT / (samples.weights.sum() + 1e-9))
+        trials: list[Memory] = []
+        for weight in self.progress(_KEEP_WEIGHTS, "Fitting"):
+            weighed = samples._replace(weights=np.where(is_keep, weight * weights, weights))
+            trials.append(with_lesson(memory, lesson, weighed, _EFFORT))
+        # Earlier lessons are about the model's own edges, so those must then stay.
+        dense = fit_dense(pixels, memory.dense, replaces=not start.lessons)
+        trials.append(
+            replace(with_lesson(memory, lesson, Samples.none()) if dense.replaces else trials[1], dense=dense)
+        )
+        models = [replace(start, memory=trial) for trial in trials]
+        size = exercise.view.image.height * exercise.view.image.width
+        scores = self.score(
+            _spread(pairs, min(_CHOOSING_IMAGES, _CHOOSING_PIXELS // size + 1)), models, "Choosing"
+        )
+        return models[int(np.argmax([score["f"] if score else 0 for score in scores]))]
+
+    def score(self, pairs: Pairs, models: list[Model], stage: str = "Scoring") -> list[Score | None]:
         counts = np.zeros((len(models), 4), np.int64)
-        for one in self.progress(pairs, "Scoring"):
+        for one in self.progress(pairs, stage):
             sheet = self._read(one)
             if isinstance(sheet, Painted):
-                sheet.resolve(self._exercise(sheet))
+                sheet.resolve(exercise_for(self.start, SourceImage.of(sheet.pixels)))
             counts += [sheet.count(self.start.with_model(model)) for model in models]
         score = Traced.score if self.kind == "edges" else Painted.score
         return [score(one) if counts.any() else None for one in counts]
 
-    def no_worse(
-        self, model: Model, pairs: list[tuple[Item, Item]]
-    ) -> tuple[Model, Score | None, Score | None]:
+    def no_worse(self, model: Model, pairs: Pairs) -> tuple[Model, Score | None, Score | None]:
         """The model, held back until it scores as well as the start; and the start's score and its own."""
         before, after = self.score(pairs, [self.start.model, model])
         if not _is_worse(after, before):
             return model, before, after
-        priors = model.lessons[-1].priors
-        trials = [_with_priors(model, priors + np.array([-more, more])) for more in _MORE_TRUST]
+        trials = [_held_back(model, share) for share in _HELD_BACK]
         for trial, after in zip(trials, self.score(pairs, trials), strict=True):
             if not _is_worse(after, before):
                 self.notes.append("the lesson was held back until it scored as well as the starting model")
@@ -188,50 +210,28 @@ class _Course:
         )
         return self.start.model, before, before
 
-    def _balanced(self, model: Model, pairs: list[tuple[Item, Item]]) -> Model:
-        """With the priors that score best on some training images. At first they change nothing."""
-        sheets: list[Sheet] = []
-        for one in _spread(pairs, _BALANCING_IMAGES):
-            if sum(sheet.pixels.size for sheet in sheets) < _BALANCING_PIXELS:
-                sheets.append(self._read(one))
-
-        @cache
-        def f_at(bar: float, trust: float) -> float:
-            detector = self.start.with_model(_with_priors(model, np.array([-bar, trust])))
-            return float(f_measure(np.sum([sheet.count(detector) for sheet in sheets], axis=0)))
-
-        best = MAX_ODDS, MAX_ODDS
-        for side, odds in self.progress(
-            [(side, odds) for side in (1, 0, 1) for odds in _TRUSTS], "Balancing"
-        ):
-            trial = (best[0], odds) if side else (odds, best[1])
-            if f_at(*trial) > f_at(*best):
-                best = trial
-        return _with_priors(model, np.array([-best[0], best[1]]))
-
     def _read(self, one: tuple[Item, Item]) -> Sheet:
         return read_sheet(*one, self.kind, self.options)
 
-    def _exercise(self, sheet: Sheet) -> Exercise:
-        proposer = proposer_for(self.start, SourceImage.of(sheet.pixels))
-        self._setting = self._setting or choose_setting(self.start.model, proposer.base)
-        return Exercise(proposer, View(proposer.base, self._setting.scale, self._setting.white))
+
+def _held_back(model: Model, share: float) -> Model:
+    assert model.memory
+    kinds = model.memory.kinds
+    return replace(model, memory=replace(model.memory, kinds=kinds._replace(votes=share * kinds.votes)))
 
 
-def _with_priors(model: Model, priors: NDArray[np.float64]) -> Model:
-    *others, lesson = model.lessons
-    return replace(model, lessons=(*others, replace(lesson, priors=priors.clip(-MAX_ODDS, MAX_ODDS))))
+def _no_truth(pairs: Pairs) -> ValueError:
+    return ValueError(
+        f"{pairs[0][1].origin}: none of the truth lies on an edge of its image; check that the files "
+        "belong together"
+    )
 
 
 def _is_worse(after: Score | None, before: Score | None) -> bool:
     return after is not None and before is not None and [*after.values()][-1] < [*before.values()][-1]
 
 
-def _has_marks(parts: list[Findings]) -> bool:
-    return any(KEEP in part.examples.labels or DROP in part.examples.labels for part in parts)
-
-
-def _spread(pairs: list[tuple[Item, Item]], count: int) -> list[tuple[Item, Item]]:
+def _spread(pairs: Pairs, count: int) -> Pairs:
     """Up to `count`, evenly spaced."""
     count = min(count, len(pairs))
     return [pairs[(2 * index + 1) * len(pairs) // (2 * count)] for index in range(count)]

@@ -10,13 +10,16 @@ from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bpr_edge.options import MAX_DESCRIPTION
 
 from .art2 import Art2
+from .corrections import Corrections
 from .cover import Cover
-from .lesson import MAX_LESSONS, Examples, Lesson
+from .fitting import Spheres
+from .lesson import MAX_LESSONS, Dense, Lesson, Memory, Samples
+from .migration import OldLesson, migrated
 from .rules import Rule
 from .supervision import Network
 
@@ -29,7 +32,9 @@ MAX_HEADER_BYTES = 2**16
 _WEIGHTS = "front_end."
 _COVER = ("centres", "radii", "labels")
 _NETWORK = ("weights", "labels", "vigilances")
-_LESSON = ("metric", "votes", "priors", "material")
+_DENSE = ("features", "targets", "weights")
+# The arrays of lessons that do not hold floats, by the last word of their names.
+_LESSON_TYPES = {"labels": np.int64, "lessons": np.int64, "keeps": np.bool_, "is_kin": np.bool_}
 # What the zip, deflate and .npy readers raise on damaged bytes.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -72,7 +77,11 @@ class Contents:
     network: Network
     front_end: FrontEnd = field(default_factory=FrontEnd)
     description: str = ""
-    lessons: tuple[Lesson, ...] = ()
+    memory: Memory | None = None
+
+    @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        return self.memory.lessons if self.memory else ()
 
     def __post_init__(self) -> None:
         # A detector's time for each pixel grows with the spheres, and a file may come from anyone.
@@ -80,8 +89,6 @@ class Contents:
             raise ValueError(f"a model has at most {MAX_MODEL_SPHERES} spheres, not {len(self.cover.labels)}")
         if len(self.description) > MAX_DESCRIPTION:
             raise ValueError(f"a model's description has at most {MAX_DESCRIPTION} characters")
-        if len(self.lessons) > MAX_LESSONS:
-            raise ValueError(f"a model holds at most {MAX_LESSONS} lessons")
 
 
 class _Stamp(BaseModel):
@@ -89,12 +96,11 @@ class _Stamp(BaseModel):
     version: int
 
 
-class _LessonHeader(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
+class _DenseHeader(BaseModel):
+    model_config = ConfigDict(extra="forbid", from_attributes=True)
 
-    scale: int
-    white: float
-    floor: float | None
+    finds_lines: bool
+    replaces: bool
 
 
 class _Header(_Stamp):
@@ -106,7 +112,12 @@ class _Header(_Stamp):
     front_end_kind: str
     front_end_version: int
     front_end_settings: dict[str, Setting]
-    lessons: list[_LessonHeader] = []
+    lessons: list[Lesson] = []
+    dense: _DenseHeader | None = None
+
+
+class _OldHeader(_Header):
+    lessons: list[OldLesson] = Field([], max_length=MAX_LESSONS)  # type: ignore[assignment]
 
 
 def read_contents(file: BinaryIO, name: str) -> Contents:
@@ -143,6 +154,7 @@ def to_arrays(model: Contents) -> dict[str, NDArray[Any]]:
             "front_end_version": model.front_end.version,
             "front_end_settings": dict(model.front_end.settings),
             "lessons": model.lessons,
+            "dense": model.memory and model.memory.dense,
         }
     )
     return {
@@ -150,11 +162,7 @@ def to_arrays(model: Contents) -> dict[str, NDArray[Any]]:
         **_named("cover.", model.cover, _COVER),
         **_named("network.", model.network, _NETWORK),
         **{_WEIGHTS + name: array for name, array in model.front_end.weights.items()},
-        **{
-            name: array
-            for index, lesson in enumerate(model.lessons)
-            for name, array in _lesson_arrays(f"lesson{index}.", lesson).items()
-        },
+        **(_memory_arrays(model.memory) if model.memory else {}),
     }
 
 
@@ -166,7 +174,7 @@ def from_arrays(arrays: dict[str, NDArray[Any]]) -> Contents:
     version = _Stamp.model_validate_json(text).version
     if not 1 <= version <= FORMAT_VERSION:
         raise ValueError(f"it has format {version}, not 1 to {FORMAT_VERSION}; upgrade bpr-edge")
-    header = _Header.model_validate_json(text)
+    header = (_OldHeader if version == 1 else _Header).model_validate_json(text)
     weights = {name.removeprefix(_WEIGHTS): a for name, a in arrays.items() if name.startswith(_WEIGHTS)}
     return Contents(
         Cover(**_picked("cover.", arrays, _COVER), rule=header.rule),
@@ -177,24 +185,41 @@ def from_arrays(arrays: dict[str, NDArray[Any]]) -> Contents:
         ),
         FrontEnd(header.front_end_kind, header.front_end_version, header.front_end_settings, weights),
         header.description,
-        tuple(_lesson(f"lesson{index}.", arrays, one) for index, one in enumerate(header.lessons)),
+        _memory(header, arrays) if header.lessons else None,
     )
 
 
-def _lesson_arrays(prefix: str, lesson: Lesson) -> dict[str, NDArray[Any]]:
-    return (
-        _named(prefix, lesson, _LESSON)
-        | _named(f"{prefix}network.", lesson.network, _NETWORK)
-        | _named(f"{prefix}cache.", lesson.cache, Examples._fields)
-    )
+def _memory_arrays(memory: Memory) -> dict[str, NDArray[Any]]:
+    arrays = {
+        **_named("samples.", memory.samples, Samples._fields),
+        **_named("kinds.", memory.kinds, Spheres._fields),
+        **_named("corrections.", memory.corrections, Corrections._fields),
+    }
+    if dense := memory.dense:
+        arrays |= _named("dense.", dense.spheres, Spheres._fields) | _named("dense.", dense, _DENSE)
+    return arrays
 
 
-def _lesson(prefix: str, arrays: dict[str, NDArray[Any]], header: _LessonHeader) -> Lesson:
-    return Lesson(
-        network=Network(**_picked(f"{prefix}network.", arrays, _NETWORK)),
-        cache=Examples(**_picked(f"{prefix}cache.", arrays, Examples._fields)),
-        **_picked(prefix, arrays, _LESSON),
-        **dict(header),
+def _memory(header: _Header, arrays: dict[str, NDArray[Any]]) -> Memory:
+    def array(name: str) -> NDArray[Any]:
+        kind = np.dtype(_LESSON_TYPES.get(name.rpartition(".")[2], np.float32))
+        return _checked(name, arrays[name], kind.kind).astype(kind)
+
+    def group(prefix: str, names: tuple[str, ...]) -> list[Any]:
+        return [array(prefix + name) for name in names]
+
+    if isinstance(header, _OldHeader):
+        return migrated(header.lessons, array)
+    dense = None
+    if header.dense:
+        spheres = Spheres(*group("dense.", Spheres._fields))
+        dense = Dense(spheres, *group("dense.", _DENSE), **dict(header.dense))
+    return Memory(
+        tuple(header.lessons),
+        Samples(*group("samples.", Samples._fields)),
+        Spheres(*group("kinds.", Spheres._fields)),
+        Corrections(*group("corrections.", Corrections._fields)),
+        dense,
     )
 
 
@@ -203,13 +228,18 @@ def _named(prefix: str, owner: object, names: tuple[str, ...]) -> dict[str, NDAr
 
 
 def _picked(prefix: str, arrays: dict[str, NDArray[Any]], names: tuple[str, ...]) -> dict[str, Any]:
-    for name in names:
-        array, kinds = arrays[prefix + name], {"labels": "iu"}.get(name, "f")
-        if array.dtype.kind not in kinds or (kinds == "f" and array.itemsize not in (4, 8)):
-            raise ValueError(f"{prefix + name!r} cannot be of type {array.dtype}")
-        if not array.ndim or np.abs(array).max(initial=0) > LARGEST_NUMBER:
-            raise ValueError(f"{prefix + name!r} must be an array of numbers up to {LARGEST_NUMBER:g}")
-    return {name: arrays[prefix + name] for name in names}
+    return {
+        name: _checked(prefix + name, arrays[prefix + name], "iu" if name == "labels" else "f")
+        for name in names
+    }
+
+
+def _checked(name: str, array: NDArray[Any], kinds: str) -> NDArray[Any]:
+    if array.dtype.kind not in kinds or (kinds == "f" and array.itemsize not in (4, 8)):
+        raise ValueError(f"{name!r} cannot be of type {array.dtype}")
+    if not array.ndim or np.abs(array).max(initial=0) > LARGEST_NUMBER:
+        raise ValueError(f"{name!r} must be an array of numbers up to {LARGEST_NUMBER:g}")
+    return array
 
 
 def _read_arrays(file: BinaryIO) -> dict[str, NDArray[Any]]:

@@ -1,24 +1,30 @@
-"""The pixels that lessons are asked about: a model's own ridges, and fainter ones that it passed over."""
+"""The pixels that lessons are asked about: a model's own ridges, and those that it passed over."""
 
-from functools import cache
+import copy
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.front_ends import make_ready
-from bpr_edge.detection.image import SourceImage
-from bpr_edge.detection.response import EdgeResponse, ReadyFrontEnd
+from bpr_edge.detection.response import ReadyFrontEnd
 from bpr_edge.detection.stages.hysteresis import THRESHOLD
-from bpr_edge.kernels.bitmap import MARGIN, ONE, Bitmap, to_array
+from bpr_edge.kernels.bands import share
+from bpr_edge.kernels.bitmap import MARGIN, ONE, Bitmap, empty_bitmap, to_array
 from bpr_edge.kernels.simd import WORD
 from bpr_edge.options import MAX_SCALE, DetectOptions
+from bpr_edge.recognition.lesson import Dense
 from bpr_edge.recognition.patterns import basic_patterns
 from bpr_edge.recognition.training import train_patterns
 
 from .pooling import Places
+from .view import Stretch, View
 
-# In scales, and at most in pixels. A faint ridge this near a firm one of the model's own is the same edge.
+Ridges = Callable[[int, int], NDArray[np.uint8]]
+
+# In scales, and at most in pixels. Another ridge this near a firm one of the model's own is the same edge.
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
 _FIRM = THRESHOLD // 2
 HELD_PIXELS = 2**25
@@ -30,71 +36,120 @@ class Candidates(NamedTuple):
 
     rows: Places
     columns: Places
-    ridges: NDArray[np.uint8]  # What the model gave; 0 for those that it passed over.
-    is_edge: NDArray[np.bool_]  # The model's verdict.
-    is_addable: NDArray[np.bool_]  # Not so the faintest of a learned model's ridges, which lie anywhere.
+    margins: NDArray[np.float32]  # The logarithm of the ridge over its threshold: above 0 for an edge.
 
     @property
-    def margins(self) -> NDArray[np.float32]:
-        """The logarithm of each ridge over its threshold, held on the side of the model's verdict."""
-        ridges = np.where(
-            self.is_edge, np.maximum(self.ridges, THRESHOLD), np.minimum(self.ridges, THRESHOLD - 1)
-        )
-        return np.log((ridges + np.float32(0.5)) / THRESHOLD)
+    def is_edge(self) -> NDArray[np.bool_]:
+        return self.margins > 0
 
-    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
+    @property
+    def places(self) -> tuple[Places, Places]:
+        return self.rows, self.columns
+
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Candidates":
         return Candidates._make(field[which] for field in self)
 
 
 class Proposer:
-    """Runs the untaught model on one image."""
+    """One image under the untaught model, and under the dense cover if there is one."""
 
-    def __init__(
-        self, front_end: ReadyFrontEnd, image: SourceImage, options: DetectOptions, threads: int
-    ) -> None:
-        self.base = front_end.response(image, options, threads)
-        self._front_end, self._options = front_end, options
-        self._ridges = _held(self.base)
-        self.bitmap = self.base.bitmap(self._ridges)
-        self._clearance = 0
+    def __init__(self, front_end: ReadyFrontEnd, view: View, options: DetectOptions, dense: Dense | None):
+        self.view, base, image = view, view.base, view.image
+        self.finds_lines, self.eager = base.finds_lines, base
+        self._ridges: Ridges | None = None
+        self._missed: Ridges | None = None
+        self._dense: Ridges | None = None
+        self._take(dense)
+        if dense and dense.replaces:
+            return
+        self._ridges = self._held(base.band_ridges, base.bands())
+        self.bitmap = base.bitmap(self._ridges(0, image.height) if self._is_small else None)
+        changes = {}
+        if front_end.eager_sensitivity is None:  # A U-Net is blind to what it ignores, so steps stand in.
+            front_end, changes = _plain_steps(), {"scale": min(base.scale, MAX_SCALE)}
+        options = options.model_copy(update=changes | {"sensitivity": front_end.eager_sensitivity})
+        self.eager = front_end.response(image, options, base.threads)
+        self._missed = self._held(self.eager.band_ridges, self.eager.bands())
 
-    def prepare_for_missed(self) -> None:
-        """Look for all above noise. A U-Net is blind to what it ignores, so steps stand in."""
-        front_end, changes = self._front_end, {}
-        if front_end.eager_sensitivity is None:
-            front_end, changes = _plain_steps(), {"scale": min(self.base.scale, MAX_SCALE)}
-        if not self.base.lies_on_slopes:
-            self._clearance = round(min(_CLEARANCE * max(self.base.scale, 1), _MOST_CLEARANCE))
-        self.eager = front_end.response(
-            self.base.image,
-            self._options.model_copy(update=changes | {"sensitivity": front_end.eager_sensitivity}),
-            self.base.threads,
-        )
-        self._eager_ridges = _held(self.eager)
+    def with_dense(self, dense: Dense) -> "Proposer":
+        other = copy.copy(self)
+        other._take(dense)
+        return other
 
-    def edges(self) -> NDArray[np.bool_]:
-        return to_array(self.bitmap, self.base.image.width)
+    def _take(self, dense: Dense | None) -> None:
+        if dense:
+            from .dense import dense_ridges  # OpenCV is slow to load, and most lessons never come here.
 
-    def candidates(self, top: int, bottom: int, *, missed: bool) -> Candidates:
-        """Those of some rows, with or without the ones that the model passed over."""
-        width, above = self.base.image.width, min(top, self._clearance)
-        own = slice(above, above + bottom - top)
-        ridges = _rows(self.base, self._ridges, top - above, bottom + self._clearance)
+            self._dense = self._held(partial(dense_ridges, self.view, dense), self.view.bands())
+        if dense and dense.replaces:
+            self.finds_lines, self._ridges = dense.finds_lines, None
+            self.bitmap = empty_bitmap(self.view.image.height, self.view.image.width)
+
+    def candidates(self, top: int, bottom: int) -> Candidates:
+        base, width = self.view.base, self.view.image.width
         lines = self.bitmap[top : bottom + 2 * MARGIN]
         edges = to_array(lines, width)
-        addable = ridges[own] > 0
-        present = addable | edges  # Bridges lie on no ridge.
-        if missed:
-            addable = _rows(self.eager, self._eager_ridges, top, bottom) > 0
-            if self._clearance:
-                firm = ridges >= _FIRM
-                addable = addable & ~_grown(firm, self._clearance)[own] | firm[own]
-            present = present | addable
-        present &= ~to_array(_corners(lines), width)
+        ridges, present = np.zeros(edges.shape, np.uint8), edges.copy()
+        firm = np.zeros_like(edges)
+        if self._ridges and self._missed:
+            missed = self._missed(top, bottom) > 0
+            ridges = self._ridges(top, bottom)
+            if self._dense or not base.lies_on_slopes:
+                reach = round(min(_CLEARANCE * max(base.scale, 1), _MOST_CLEARANCE))
+                first, last = max(top - reach, 0), min(bottom + reach, self.view.image.height)
+                own = slice(top - first, bottom - first)
+                if not base.lies_on_slopes:
+                    missed = missed & ~grown(self._ridges(first, last) >= _FIRM, reach)[own] | (
+                        ridges >= _FIRM
+                    )
+                firm = grown(to_array(self.bitmap[first : last + 2 * MARGIN], width), reach)[own]
+            present |= missed & ~to_array(_corners(lines), width)
+        if self._dense:
+            more = self._dense(top, bottom) * ~firm
+            ridges, present, edges = (
+                np.maximum(ridges, more),
+                present | (more > 0),
+                edges | (more >= THRESHOLD),
+            )
         at = np.flatnonzero(present)
         rows, columns = np.divmod(at.astype(np.uint32), np.uint32(width))
-        places = rows.view(np.int32) + np.int32(top), columns.view(np.int32)
-        return Candidates(*places, ridges[own].ravel()[at], edges.ravel()[at], addable.ravel()[at])
+        values = ridges.ravel()[at]
+        # Hysteresis and gap closing have the last word on which side of the threshold a ridge lies.
+        values = np.where(edges.ravel()[at], np.maximum(values, THRESHOLD), np.minimum(values, THRESHOLD - 1))
+        margins = np.log((values + np.float32(0.5)) / THRESHOLD)
+        return Candidates(rows.view(np.int32) + np.int32(top), columns.view(np.int32), margins)
+
+    def stretch(self, found: Candidates) -> Stretch:
+        return Stretch(self.view, found.rows, found.columns, self.finds_lines)
+
+    @property
+    def _is_small(self) -> bool:
+        return self.view.image.height * self.view.image.width <= HELD_PIXELS
+
+    def _held(self, of_band: Ridges, bands: list[tuple[int, int]]) -> Ridges:
+        """Ridges are found once, unless they are so many that they are better found again by bands."""
+
+        def rows(top: int, bottom: int) -> NDArray[np.uint8]:
+            return of_band(top, bottom)[:, : self.view.image.width]
+
+        if not self._is_small:
+            return rows
+        whole = np.concatenate(share(lambda band: rows(*band), bands, self.view.base.threads))
+        return lambda top, bottom: whole[top:bottom]
+
+
+def drawn(at: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    """Up to `most` of some places, in their order, and the same every time."""
+    return (
+        at if len(at) <= most else at[np.sort(np.random.default_rng(0).choice(len(at), most, replace=False))]
+    )
+
+
+def grown(mask: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
+    """A mask widened by `reach` pixels along rows and columns."""
+    import cv2  # Slow to load, and the default model detects without it.
+
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
 
 
 def _corners(bitmap: Bitmap) -> Bitmap:
@@ -103,25 +158,6 @@ def _corners(bitmap: Bitmap) -> Bitmap:
     eastern = bitmap >> ONE | np.roll(bitmap, -1, axis=1) << _LAST_BIT
     upright = np.roll(bitmap, 1, axis=0) | np.roll(bitmap, -1, axis=0)
     return np.asarray((western | eastern) & upright & ~bitmap, np.uint64)
-
-
-def _held(response: EdgeResponse) -> NDArray[np.uint8] | None:
-    """All the ridges at once, unless they are so many that they are better found again by bands."""
-    small = response.image.height * response.image.width <= HELD_PIXELS
-    return response.ridges() if small or len(response.bands()) == 1 else None
-
-
-def _rows(response: EdgeResponse, held: NDArray[np.uint8] | None, top: int, bottom: int) -> NDArray[np.uint8]:
-    if held is not None:
-        return held[top:bottom]
-    return response.band_ridges(top, min(bottom, response.image.height))[:, : response.image.width]
-
-
-def _grown(mask: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
-    """A mask widened by `reach` pixels along rows and columns."""
-    import cv2  # Slow to load, and the default model never comes here.
-
-    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What a lesson knows about an edge pixel: its pattern, and the context around it."""
+"""Measuring the context of an edge pixel. `recognition/measures.py` names the columns."""
 
 import math
 from typing import Any
@@ -8,44 +8,8 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.stages.planes import Planes
 from bpr_edge.kernels.compiling import borrowing_kernel, step
+from bpr_edge.recognition.measures import AXIS
 
-# Each measure, and how much it may differ between two edges of one kind. A lesson leans on a measure in
-# inverse proportion, so direction counts only where nothing else tells the marks apart. Levels run to 1.
-# Saved lessons depend on the order and the meaning of these; the tolerances may be tuned.
-TOLERANCES = {
-    "contrast": 0.15,
-    "contrast within the image": 0.4,
-    "height": 0.22,
-    "coarse contrast": 0.2,
-    "dark level": 0.06,
-    "bright level": 0.06,
-    "darkness against the ground": 0.08,
-    "height among its neighbours": 0.4,
-    "dark side, near": 0.15,
-    "bright side, near": 0.15,
-    "dark side, further": 0.25,
-    "bright side, further": 0.25,
-    "dark side, far": 0.4,
-    "bright side, far": 0.4,
-    "straightness, near": 0.07,
-    "straightness, further": 0.09,
-    "straightness, far": 0.12,
-    "bend": 0.1,
-    "axis, upright": 1.0,
-    "axis, slanting": 1.0,
-    "brighter side, right": 1.5,
-    "brighter side, below": 1.5,
-    "dark side's redness": 0.015,
-    "dark side's blueness": 0.015,
-    "bright side's redness": 0.015,
-    "bright side's blueness": 0.015,
-    "learned evidence": 0.35,
-    "learned evidence nearby": 0.35,
-}
-TOLERANCE = np.array(list(TOLERANCES.values()), np.float32)
-CONTRAST, AXIS, NORMAL, LEARNED = 0, slice(18, 20), slice(20, 22), slice(26, 28)
-# Weights under which an edge's axis alone makes it another kind.
-BY_DIRECTION = np.array([5 if name.startswith("axis") else 1 for name in TOLERANCES], np.float32)
 # The coarse plane is smoothed this many times as much as the fine one.
 COARSE = 3.0
 # In scales: how far from a pixel its context is read.
@@ -62,19 +26,6 @@ _ALONG, _LOST = (4, 7, 10, 14, 18, 22, 27, 32, 38, 44), 3
 _RING = tuple((_F(math.sin(turn * math.pi / 4)), _F(math.cos(turn * math.pi / 4))) for turn in range(8))
 
 
-def strengthened(contexts: NDArray[np.float32], changes: NDArray[np.float64]) -> NDArray[np.float32]:
-    """The contexts of the same edges with their log contrasts changed. Shapes stay as they are."""
-    changed = contexts.copy()
-    changed[:, :3] += changes[:, None]
-    rise = np.expm1(changes) * (contexts[:, 5] - contexts[:, 4])
-    # The ground stays, and the thing on it changes. The ground's side is the one that is level far off.
-    is_dark = np.abs(contexts[:, 13] - contexts[:, 9]) <= np.abs(contexts[:, 12] - contexts[:, 8])
-    changed[:, 4] -= rise * is_dark
-    changed[:, 5] += rise * ~is_dark
-    changed[:, 6] *= np.exp(changes)
-    return changed
-
-
 def typical_edge(contexts: NDArray[np.float32]) -> NDArray[np.float64]:
     """A straight edge, 25 scales square, with some contexts' median profile and mean axis."""
     usual = np.median(contexts, axis=0)
@@ -89,12 +40,14 @@ def typical_edge(contexts: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 @borrowing_kernel
-def measure_contrasts(
+def measure_slopes(
     fine: Planes, rows: NDArray[np.int32], columns: NDArray[np.int32], scale: int, out: NDArray[np.float32]
 ) -> None:
-    """The difference across each pixel, in the plane where it is largest. Rows are the planes' own."""
+    """The contrast at each pixel, in the plane where it is largest, and its direction (down, right)."""
     for index in range(len(rows)):
-        out[index] = _steepest(fine, rows[index], columns[index], scale)[0]
+        contrast, plane, down, right = _steepest(fine, rows[index], columns[index], scale)
+        out[index, 0] = contrast
+        out[index, 1], out[index, 2] = _steadied(fine[plane], rows[index], columns[index], down, right, scale)
 
 
 @borrowing_kernel
@@ -105,21 +58,15 @@ def measure_context(
     columns: NDArray[np.int32],
     scale: int,
     strong: float,
-    is_brief: bool,
     out: NDArray[np.float32],
 ) -> None:
-    """Fill a row of `out` for each pixel, but for the learned measures. `strong` is the survey's.
-
-    If `is_brief`, only the contrast and the normal are measured, which is enough to follow an edge.
-    """
+    """Fill a row of `out` for each pixel, but for the learned measures. `strong` is the image's."""
     for index in range(len(rows)):
         row, column, found = rows[index], columns[index], out[index]
         contrast, plane, down, right = _steepest(fine, row, column, scale)
         sharp, soft = fine[plane], coarse[plane]
         down, right = _steadied(sharp, row, column, down, right, scale)
         found[0], found[20], found[21] = math.log(contrast + _TINY), right, down
-        if is_brief:
-            continue
         # From here on a place is given in scales: across the edge towards its brighter side, and along it.
         frame = row, column, down * _F(scale), right * _F(scale)
         middle, dark, bright = sharp[row, column], _at(sharp, frame, -1.5, 0), _at(sharp, frame, 1.5, 0)

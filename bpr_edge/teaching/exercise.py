@@ -1,134 +1,102 @@
-"""One image's candidates, labelled from marks and sampled for learning."""
+"""One image's candidates under what a model knows so far, and the corrections that make it obey marks."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.bands import share
-from bpr_edge.recognition.lesson import DROP, KEEP, UNMARKED, Examples
-from bpr_edge.teaching.learning.sifting import are_indistinct, strangers
+from bpr_edge.recognition.corrections import MAX_CORRECTIONS, are_near, placed
+from bpr_edge.recognition.lesson import KEEP, UNMARKED, Memory, Samples, prior_odds
+from bpr_edge.recognition.measures import Rows
 
-from .brushwork import Brushwork
-from .candidates import Candidates, Proposer
-from .context import TOLERANCE, TOLERANCES
-from .marks import Marking, Mask, read_marks
-from .pooling import STEPS
-from .view import View
+from .candidates import Proposer, drawn
+from .marks import CLICK, DOT, Marks, Mask, component_numbers, read_marks
+from .pooling import reached
+from .response import are_judged
 
-# The most pixels taken from an image for each kind of mark, and for the model's edges and its non-edges.
-SAMPLES = 600
-# The population that marks are weighed against has this many pixels for each of `SAMPLES`.
-_POPULATION = 6
+Indices = NDArray[np.intp]
 
-
-class Findings(NamedTuple):
-    """All that a lesson is made from."""
-
-    examples: Examples
-    population: Examples  # An even sample of the candidates among which the marks were made.
-    strangers: Examples  # Pixels elsewhere that are like none of those.
-    counts: NDArray[np.int64]  # For each label, its separate marks.
-    is_order: NDArray[np.bool_]  # For each label, whether its marks are to be obeyed, or are a sample.
-    material: NDArray[np.float64]
-
-    @classmethod
-    def joined(cls, parts: Sequence["Findings"]) -> "Findings":
-        examples, populations, unlike, counts, orders, materials = zip(*parts, strict=True)
-        return cls(
-            Examples.joined(examples),
-            Examples.joined(populations),
-            Examples.joined(unlike),
-            np.sum(counts, axis=0),
-            np.any(orders, axis=0),
-            np.median(materials, axis=0),
-        )
-
-
-class Sampled(NamedTuple):
-    findings: Findings
-    pixels: Candidates  # Where the examples lie.
-    faults: list[str]
+# The share of the edges that the clicks of a lesson may take, unless a contour touches no other.
+_CLICK_SHARE, _ALONE = 0.12, 0.95
+# The share of a mark that must be obeyed.
+_OBEYED = 0.9
+# Of more marked pixels than this, only the wrong ones get corrections.
+_MOST_HELD = 2**13
 
 
 class Exercise:
-    """An image under an untaught model, ready to be marked."""
+    """Candidates are named by their indices in `found`."""
 
-    def __init__(self, proposer: Proposer, view: View) -> None:
-        self.view = view
-        self._bands = view.bands()
-        proposer.prepare_for_missed()
+    def __init__(self, proposer: Proposer, memory: Memory) -> None:
+        self.proposer, self.view, self.memory = proposer, proposer.view, memory
+        self.found = proposer.candidates(0, self.view.image.height)
+        self.stretch = proposer.stretch(self.found)
+        self.is_real = self.found.is_edge | (self.stretch.contrasts > self.view.grain)
 
-        def look(band: tuple[int, int]) -> tuple[NDArray, ...]:
-            found = proposer.candidates(*band, missed=True)
-            found = found.take(found.is_edge | found.is_addable)
-            return *found, view.band(*band).contrasts(found.rows, found.columns)
+    def read(self, label: int, mask: Mask) -> Marks:
+        return read_marks(label, mask, self.found, self.stretch.contrasts, self.view.grain, self.view.scale)
 
-        *fields, self.contrasts = map(
-            np.concatenate, zip(*share(look, self._bands, view.base.threads), strict=True)
-        )
-        self.candidates = Candidates(*fields)
-        #: Which candidates are more than grain.
-        self.real = self.candidates.is_edge | (self.contrasts > view.survey.grain)
+    def samples(self, at: Indices, label: int = UNMARKED, weight: float = 1.0) -> Samples:
+        return Samples.of(self.stretch.measures(at), self.found.margins[at], label, weight)
 
-    def marking(self, keep: Mask, drop: Mask) -> Marking:
-        return read_marks(
-            keep, drop, self.candidates, self.contrasts, self.view.survey.grain, self.view.scale
-        )
+    def population(self, most: int) -> tuple[Indices, Samples]:
+        """An even sample of the model's edges, which weigh 1, and of the real ridges that it missed."""
+        pools = [np.flatnonzero(self.is_real & (self.found.is_edge == side)) for side in (True, False)]
+        parts = [drawn(pool, most) for pool in pools]
+        weights = [max(len(pool) / most, 1) / (len(pools[0]) + 1) for pool in pools]
+        at, each = np.concatenate(parts), np.repeat(weights, list(map(len, parts)))
+        return at, self.samples(at)._replace(weights=each.astype(np.float32))
 
-    def sampled(self, marking: Marking, most: int = SAMPLES) -> Sampled:
-        """An even sample of the marks without their strays, and of all the model's edges and non-edges."""
-        is_edge = self.candidates.is_edge
-        picks = [sample(marking.labels == label, most) for label in (KEEP, DROP)]
-        picks += [sample(kind, most) for kind in (is_edge, self.real & ~is_edge)]
-        at, labels = np.concatenate(picks), np.repeat([KEEP, DROP, UNMARKED, UNMARKED], list(map(len, picks)))
-        pixels = self.candidates.take(at)
-        brushwork = Brushwork.of(marking, at, labels, pixels)
-        # A sample says nothing of how common things are elsewhere.
-        is_beside = self._beside(marking) | brushwork.is_order.any()
-        among = sample(self.real & is_beside, _POPULATION * most)
-        contexts = self._contexts(np.concatenate([at, among])) / TOLERANCE
-        examples = Examples(contexts[: len(at)], labels.astype(np.int64), pixels.margins)
-        population = Examples(
-            contexts[len(at) :], np.full(len(among), UNMARKED), self.candidates.take(among).margins
-        )
-        faults = marking.faults
-        if are_indistinct(examples):
-            faults = [*faults, "keep and drop marks contradict each other: they lie on edges that look alike"]
-        meant, material = ~brushwork.unmeant(examples, self.contrasts[at]), self.view.survey.material
-        unlike = strangers(examples, population, is_beside[at])
-        findings = Findings(
-            examples.take(meant), population, unlike, marking.counts, brushwork.is_order, material
-        )
-        return Sampled(findings, pixels.take(meant), faults)
+    def verdicts(self, memory: Memory, at: Indices, measures: Rows) -> Mask:
+        """Which of some candidates are edges under a memory."""
+        found = self.found.take(at)
+        votes = memory.kinds.vote(measures) * are_judged(memory, found, self.is_real[at])
+        holders = memory.corrections.holders(placed(found.rows, found.columns, measures))
+        keeps = np.append(memory.corrections.keeps, False)
+        return np.where(holders >= 0, keeps[holders], prior_odds(found.margins) + votes > 0)
 
-    def _beside(self, marking: Marking) -> NDArray[np.bool_]:
-        """The candidates in the box around the marks."""
-        inside, marked = np.ones(len(self.real), bool), marking.labels != UNMARKED
-        for places in self.candidates[:2] if marked.any() else ():
-            inside &= (places >= places[marked].min() - STEPS) & (places <= places[marked].max() + STEPS)
-        return inside
+    def corrected(self, memory: Memory, keep: Marks, drop: Marks) -> tuple[Memory, list[str]]:
+        """With corrections that obey the marks, and sentences on those that they cannot."""
+        labels, is_dot = np.zeros(len(self.is_real), np.int8), np.zeros(len(self.is_real), bool)
+        clicks = sum(int(np.sum(marks.forms == CLICK)) for marks in (keep, drop))
+        for marks in keep, drop:
+            labels[self._contours(marks, clicks)] = marks.label
+        for marks in keep, drop:
+            labels[marks.at], is_dot[marks.at] = marks.label, marks.are(DOT)
+        at = np.flatnonzero(are_near(*self.found.places, *self.found.take(labels > 0).places))
+        measures, labels = self.stretch.measures(at), labels[at]
+        now = self.verdicts(memory, at, measures)
+        wanted = np.where(labels > 0, labels == KEEP, now)
+        # What is right today is held too, since later lessons move the wide spheres.
+        held = (labels > 0) & ~is_dot[at] & (wanted | self.found.is_edge[at]) & (now == wanted)
+        order = np.append(np.flatnonzero(now != wanted), np.flatnonzero(held & (held.sum() <= _MOST_HELD)))
+        points = placed(*self.found.take(at).places, measures)
+        corrections = memory.corrections.extended(points, wanted, order, len(memory.lessons) - 1)
+        memory, faults = replace(memory, corrections=corrections), []
+        is_wrong = np.zeros(len(self.is_real), bool)
+        is_wrong[at] = self.verdicts(memory, at, measures) != wanted
+        for marks in keep, drop:
+            faults += marks.fault(
+                marks.sizes(is_wrong[marks.at]) > (1 - _OBEYED) * marks.sizes(),
+                "are not obeyed in full: they cover too many edges that look like those around them",
+            )
+        if len(corrections.radii) == MAX_CORRECTIONS:
+            faults.append("the model is full, so its oldest marks now hold only as far as their kinds do")
+        return memory, faults
 
-    def _contexts(self, at: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Of some real candidates. Each is averaged along its edge, so their neighbours are measured too."""
-        rows, columns = self.candidates[:2]
-        contexts = np.empty((len(at), len(TOLERANCES)), np.float32)
-
-        def describe(band: tuple[int, int]) -> None:
-            inside = (rows[at] >= band[0]) & (rows[at] < band[1])
-            if inside.any():
-                top, bottom = rows[at[inside]].min() - STEPS, rows[at[inside]].max() + STEPS + 1
-                near = np.flatnonzero(self.real & (rows >= top) & (rows < bottom))
-                few = np.searchsorted(near, at[inside])
-                contexts[inside] = self.view.band(int(top), int(bottom)).contexts(
-                    rows[near], columns[near], few
-                )
-
-        share(describe, self._bands, self.view.base.threads)
-        return contexts
-
-
-def sample(members: NDArray[np.bool_], most: int) -> NDArray[np.intp]:
-    """Up to `most` of the true places, the same every time."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(members))[:most]
+    def _contours(self, marks: Marks, clicks: int) -> Indices:
+        """The contours that the clicks lie on, each as far as its share of the edges allows."""
+        found, contours = self.found, [np.empty(0, np.intp)]
+        clicked = np.flatnonzero((marks.forms == CLICK) & (marks.sizes() > 0))
+        figures = np.zeros(len(found.rows), np.int32)
+        if len(clicked):
+            figures[found.is_edge] = component_numbers(found.take(found.is_edge), marks.mask.shape)
+        for click in clicked:
+            own = marks.at[marks.marks == click]
+            contour = np.flatnonzero(reached(self.stretch.links, own, len(found.rows)))
+            touched = np.isin(figures, figures[own[found.is_edge[own]]])
+            is_alone = np.count_nonzero(touched[contour]) > _ALONE * np.count_nonzero(touched)
+            apart = np.hypot(*(places[contour] - places[own[0]] for places in found.places))
+            most = None if is_alone else int(_CLICK_SHARE * np.count_nonzero(found.is_edge) / clicks)
+            contours.append(contour[np.argsort(apart)[:most]])
+        return np.concatenate(contours)

@@ -2,41 +2,71 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bpr_edge.detection.stages.components import Components, find_components, in_words
 from bpr_edge.kernels.compiling import kernel
-from bpr_edge.recognition.lesson import DROP, KEEP, MARK_NAMES, UNMARKED
+from bpr_edge.recognition.lesson import MARK_NAMES
 
 from .candidates import Candidates
 
-# In scales: how far a mark reaches for an edge, and the σ by which an edge's pull falls with distance.
-_REACH = 3
-_PULL = 1.25
+# In scales: how far a thin mark reaches for an edge, and the σ by which an edge's pull falls with distance.
+_REACH, _PULL = 3, 1.25
+_EDGE_PULL = 1.5  # The model's own edges pull this many times as hard.
+# In pixels: a mark is thin up to this half-width, and a click up to this size and this many times its width.
+_THIN, _LARGEST_CLICK, _ROUND = 2.5, 40, 1.5
+# So many clicks of up to this size are no longer orders about their contours, but a sample of their kind.
+_SAMPLE, _LARGEST_DOT = 7, 7
 # Any broad stroke meets a few peaks of noise. To touch an edge, it must meet one this many times as strong as
-# grain, or have this share of its pixels beside fainter ones.
-_CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.2
-# A mark of more pixels than this is a stroke.
-_LARGEST_DOT = 30
-# Of a mark with more pixels than this, one in so many is followed to its edge. That is plenty, and quicker.
-_FLOODED, _FLOOD_STRIDE = 2**17, 7
+# grain, or run beside fainter ones for this share of its length.
+_CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.5
+# Those have at least this share of the contrast of grain, and come in runs of so many pixels.
+_FAINTEST, _SHORTEST_RUN = 0.25, 5
+# A brush does not mean a missed ridge under these shares of the strongest beside it and of its strong ones.
+_BESIDE, _OF_RIVAL, _OF_STRONG = 6, 0.5, 0.25
+_PLACES_NAMED = 3
 
 Mask = NDArray[np.bool_]
+STROKE, CLICK, DOT = range(3)
 
 
 class MarkWarning(UserWarning):
-    """Some marks were of no use."""
+    """Some marks were of no use, or could not be obeyed."""
 
 
-class Marking(NamedTuple):
-    """What a user's marks say about the candidates, and what was wrong with them."""
+class UselessMarksError(ValueError):
+    """No mark is of any use."""
 
-    labels: NDArray[np.int64]
-    strokes: NDArray[np.int64]  # The stroke that gave each label, or 0.
-    masks: dict[int, Mask]  # The painted pixels of each label that has strokes.
-    counts: NDArray[np.int64]  # For each label, its separate marks.
-    faults: list[str]
+
+class Marks(NamedTuple):
+    """The separate marks of one mask, and the candidates that they mean."""
+
+    label: int
+    mask: Mask
+    middles: Mask
+    forms: NDArray[np.intp]  # Of each mark.
+    places: NDArray[np.int32]  # The row and column at which each mark begins.
+    at: NDArray[np.intp]  # The candidates,
+    marks: NDArray[np.int32]  # the mark that means each,
+    aims: NDArray[np.float32]  # and 1 if it lies along that mark's middle, or less beside it.
+
+    def take(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Marks":
+        return self._replace(at=self.at[which], marks=self.marks[which], aims=self.aims[which])
+
+    def sizes(self, weights: NDArray | None = None) -> NDArray:
+        """For each mark, how many candidates it means."""
+        return np.bincount(self.marks, weights, len(self.forms))
+
+    def are(self, form: int) -> Mask:
+        """For each candidate, whether its mark has this form."""
+        return self.forms[self.marks] == form
+
+    def fault(self, which: NDArray[np.bool_], what: str) -> list[str]:
+        """A sentence on some marks, with their places, if there are any."""
+        places = [f"row {row}, column {column}" for row, column in self.places[which][:_PLACES_NAMED]]
+        count = f"{np.count_nonzero(which)} of {len(which)} {MARK_NAMES[self.label]} marks"
+        return [f"{count} {what} (the first is at {'; the next at '.join(places)})"] if places else []
 
 
 def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArray[np.bool_]:
@@ -54,65 +84,71 @@ def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArr
 
 
 def read_marks(
-    keep: Mask, drop: Mask, found: Candidates, contrasts: NDArray[np.float32], grain: float, scale: int
-) -> Marking:
-    """Each marked pixel pulls on the candidate that it means, and the harder pull labels it."""
-    both, faults = keep & drop, []
-    if both.any():
-        faults.append(
-            f"{np.count_nonzero(both)} pixels contradict themselves, being marked both keep and drop"
-        )
-    # A last entry answers for the marks that mean no candidate.
-    is_real, is_clear = (
-        np.append(found.is_edge | (contrasts > least * grain), False) for least in (1, _CLEAR_OF_GRAIN)
+    label: int, mask: Mask, found: Candidates, contrasts: NDArray[np.float32], grain: float, scale: int
+) -> Marks:
+    """A broad mark means the edges under it, and a thin one those that pull hardest on its pixels."""
+    count, labelled, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    numbers = np.asarray(labelled, np.int32)
+    depths = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+    middles = mask & (depths >= cv2.dilate(depths, np.ones((3, 3), np.uint8)) - 0.5)
+    rows, columns = np.divmod(np.flatnonzero(middles), mask.shape[1])
+    own, half_widths = numbers[rows, columns] - 1, np.zeros(count - 1, np.float32)
+    np.maximum.at(half_widths, own, depths[rows, columns])
+    extents, lengths = boxes[1:, 2:4].max(axis=1), boxes[1:, 4] / (2 * half_widths.clip(1, None) - 0.9)
+    is_click = extents <= np.clip(_ROUND * 2 * half_widths, _LARGEST_DOT, _LARGEST_CLICK)
+    forms = np.where(is_click, CLICK, STROKE)
+    if np.count_nonzero(extents <= _LARGEST_DOT) >= _SAMPLE:
+        forms[(extents <= _LARGEST_CLICK) & (half_widths <= _LARGEST_DOT / 2)] = DOT  # Some dots touch.
+
+    marks = numbers[found.rows, found.columns] - 1
+    is_thin = np.append(half_widths <= _THIN, True)
+    marks[is_thin[marks]] = -1
+    aims = depths[found.rows, found.columns] / np.append(half_widths, 1)[marks]
+    rows, columns, own = (values[is_thin[own]] for values in (rows, columns, own))
+    row_starts = np.searchsorted(found.rows, np.arange(len(mask) + 1))
+    pulls = contrasts * np.where(found.is_edge, np.float32(_EDGE_PULL), np.float32(1))
+    targets = _pulled(rows, columns, row_starts, found.columns, pulls, _REACH * scale, _PULL * scale)
+    marks[targets[targets >= 0]], aims[targets[targets >= 0]] = own[targets >= 0], 1
+
+    at = np.flatnonzero(marks >= 0)
+    firsts = [
+        (top, left + (numbers[top, left : left + width] == number).argmax())
+        for number, (left, top, width) in enumerate(boxes[1:, :3].tolist(), 1)
+    ]
+    read = Marks(
+        label,
+        mask,
+        middles,
+        forms,
+        np.array(firsts).reshape(-1, 2),
+        at,
+        marks[at],
+        aims[at].astype(np.float32),
     )
-    pulls, strokes = np.zeros((2, DROP + 1, len(contrasts)), np.int64)
-    masks, counts = {KEEP: keep & ~both, DROP: drop & ~both}, np.zeros(DROP + 1, np.int64)
-    for label, mask in masks.items():
-        if not mask.any():
-            continue
-        at, marks = _separate(mask)
-        targets, sizes = _meant(at, mask.shape, found, contrasts, scale), np.bincount(marks)
-        idle = np.bincount(marks, is_real[targets]) < _STEADY_SHARE * sizes
-        idle &= np.bincount(marks, is_clear[targets]) == 0
-        useful = is_real[targets] & ~idle[marks]
-        pulls[label] = np.bincount(targets[useful], minlength=len(contrasts))
-        strokes[label, targets[useful]] = np.where(sizes[marks] > _LARGEST_DOT, marks, 0)[useful]
-        counts[label] = np.count_nonzero(sizes)
-        if idle.any():
-            row, column = divmod(int(at[idle[marks].argmax()]), mask.shape[1])
-            faults.append(
-                f"{np.count_nonzero(idle)} of {counts[label]} {MARK_NAMES[label]} marks "
-                f"touch no edge (the first is at row {row}, column {column})"
-            )
-    tied = pulls[KEEP] == pulls[DROP]
-    if (torn := np.count_nonzero(tied & (pulls[KEEP] > 0))) and not both.any():
-        faults.append(f"keep and drop marks contradict each other on {torn} edge pixels")
-    labels = np.where(tied | both[found.rows, found.columns], UNMARKED, pulls.argmax(axis=0))
-    strokes[DROP] *= -1  # Each mask numbers its own.
-    return Marking(labels, strokes[labels, np.arange(len(labels))], masks, counts, faults)
+    is_clear = found.is_edge[at] | (contrasts[at] > _CLEAR_OF_GRAIN * grain)
+    runs = component_numbers(found.take(at), mask.shape)
+    is_steady = (contrasts[at] > _FAINTEST * grain) & (
+        is_thin[read.marks] | (np.bincount(runs)[runs] >= _SHORTEST_RUN)
+    )
+    touches = (read.sizes(is_clear) > 0) | (read.sizes(is_steady) >= _STEADY_SHARE * lengths)
+    return read.take(touches[read.marks] & (is_clear | is_steady))
 
 
-def _meant(
-    at: NDArray[np.intp],
-    shape: tuple[int, ...],
-    found: Candidates,
-    contrasts: NDArray[np.float32],
-    scale: int,
-) -> NDArray[np.intp]:
-    """For each marked pixel in reading order, the candidate that it means, or -1."""
-    row_starts = np.searchsorted(found.rows, np.arange(shape[0] + 1))
-    rows, columns = np.divmod(at, shape[1])
-    return _pulled(rows, columns, row_starts, found.columns, contrasts, _REACH * scale, _PULL * scale)
+def without_outshone(marks: Marks, found: Candidates, contrasts: NDArray[np.float32], scale: int) -> Marks:
+    """Without the ridges that the model missed and that are much fainter than others under the same brush."""
+    pixels, own, heights = found.take(marks.at), contrasts[marks.at], np.zeros(marks.mask.shape, np.float32)
+    heights[pixels.places] = own
+    rivals = cv2.dilate(heights, np.ones((2 * _BESIDE * scale + 1,) * 2, np.uint8))[pixels.places]
+    strong = (marks.sizes(own**2) / (marks.sizes(own) + 1e-30))[marks.marks]
+    is_meant = pixels.is_edge | marks.are(DOT)
+    return marks.take(is_meant | (own >= np.maximum(_OF_RIVAL * rivals, _OF_STRONG * strong)))
 
 
-def _separate(mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
-    """Marked pixels in reading order, and for each a number that it shares with those joined to it."""
-    chains = Components(*find_components(in_words(mask.view(np.uint8)), 1, 1, 0, 0))
-    at, marks = np.flatnonzero(mask), chains.roots[chains.labels]
-    heard = (np.bincount(marks) <= _FLOODED)[marks]
-    heard[::_FLOOD_STRIDE] = True
-    return at[heard], marks[heard]
+def component_numbers(pixels: Candidates, shape: tuple[int, ...]) -> NDArray[np.int32]:
+    """For each pixel a number from 1, which it shares with those that it is connected to."""
+    drawing = np.zeros(shape, np.uint8)
+    drawing[pixels.places] = 1
+    return np.asarray(cv2.connectedComponents(drawing)[1], np.int32)[pixels.places]
 
 
 @kernel

@@ -5,8 +5,6 @@ from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import kernel
 
-from .context import CONTRAST, NORMAL
-
 Places = NDArray[np.int32]
 Links = tuple[NDArray[np.uint32], NDArray[np.float32]]
 
@@ -16,29 +14,39 @@ STEPS = 20
 _TURN_COST, _STEP_ROOM = 0.7, 1.15
 # An edge is followed no further once the likenesses on the way multiply to this.
 _FAINTEST = 0.05
-_DOWN, _RIGHT = NORMAL.start + 1, NORMAL.start
+_CONTRAST, _DOWN, _RIGHT = range(3)
 _F = np.float32
-
-
-def reached(links: Links, at: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The pixels that the pooled contexts of some depend on."""
-    nexts, likenesses = links
-    is_reached, ends = np.zeros(len(nexts), bool), np.concatenate([2 * at, 2 * at + 1])
-    for _ in range(STEPS + 1):
-        is_reached[ends] = True
-        ends = nexts[ends[likenesses[ends] > 0]]
-    return np.flatnonzero(is_reached[::2] | is_reached[1::2])
+_TINY = _F(1e-4)
 
 
 @kernel
-def pooled(contexts: NDArray[np.float32], links: Links, at: NDArray[np.intp]) -> NDArray[np.float32]:
-    """The contexts `at`, each averaged with those up to `STEPS` away along its edge."""
+def reached(links: Links, at: NDArray[np.intp], steps: int) -> NDArray[np.bool_]:
+    """Which pixels lie up to so many steps along the edges from those `at`."""
+    nexts, likenesses = links
+    left = np.full(len(nexts), -1, np.int32)  # The most steps with which a walk has come to each link.
+    for pixel in at:
+        for link in range(2 * pixel, 2 * pixel + 2):
+            for remaining in range(steps, -1, -1):
+                if left[link] >= remaining:
+                    break
+                left[link] = remaining
+                if likenesses[link] <= 0:
+                    break
+                link = int(np.intp(nexts[link]))
+    return (left[::2] >= 0) | (left[1::2] >= 0)
+
+
+@kernel
+def pooled(
+    contexts: NDArray[np.float32], slots: NDArray[np.intp], links: Links, at: NDArray[np.intp]
+) -> NDArray[np.float32]:
+    """The contexts `at`, averaged up to `STEPS` each way along their edges. A pixel's is `contexts[slot]`."""
     nexts, likenesses = links
     found = np.empty((len(at), contexts.shape[1]), np.float32)
     for index, pixel in enumerate(at):
         weights, sums = _F(1), found[index]
         for measure in range(len(sums)):
-            sums[measure] = contexts[pixel, measure]
+            sums[measure] = contexts[slots[pixel], measure]
         for way in range(2):
             link, likeness = 2 * pixel + way, _F(1)
             for taken in range(STEPS):
@@ -46,7 +54,7 @@ def pooled(contexts: NDArray[np.float32], links: Links, at: NDArray[np.intp]) ->
                 if likeness < _FAINTEST:
                     break
                 link = nexts[link]
-                weight, other = likeness * (_F(1) - _F(taken) / _F(STEPS)), contexts[link // 2]
+                weight, other = likeness * (_F(1) - _F(taken) / _F(STEPS)), contexts[slots[link // 2]]
                 weights += weight
                 for measure in range(len(sums)):
                     sums[measure] += weight * other[measure]
@@ -56,7 +64,7 @@ def pooled(contexts: NDArray[np.float32], links: Links, at: NDArray[np.intp]) ->
 
 
 @kernel
-def linked(contexts: NDArray[np.float32], rows: Places, columns: Places) -> Links:
+def linked(slopes: NDArray[np.float32], rows: Places, columns: Places) -> Links:
     """For pixels in reading order, each way along their edges: the next link, and how alike the two are."""
     count = len(rows)
     nexts, likenesses = np.zeros(2 * count, np.uint32), np.zeros(2 * count, np.float32)
@@ -70,11 +78,10 @@ def linked(contexts: NDArray[np.float32], rows: Places, columns: Places) -> Link
             if other >= count or rows[other] != row + down or abs(columns[other] - column) > 1:
                 continue
             right = columns[other] - column
-            one, two = contexts[pixel], contexts[other]
+            one, two = slopes[pixel], slopes[other]
             cosine = one[_DOWN] * two[_DOWN] + one[_RIGHT] * two[_RIGHT]
-            likeness = min(
-                2 * cosine * cosine - _TURN_COST, _STEP_ROOM - 2 * abs(one[CONTRAST] - two[CONTRAST]), 1
-            )
+            change = 2 * abs(one[_CONTRAST] - two[_CONTRAST]) / (one[_CONTRAST] + two[_CONTRAST] + _TINY)
+            likeness = min(2 * cosine * cosine - _TURN_COST, _STEP_ROOM - 2 * change, 1)
             ours, theirs = down * one[_RIGHT] - right * one[_DOWN], down * two[_RIGHT] - right * two[_DOWN]
             for link, onward, lead in (
                 (2 * pixel + (ours > 0), 2 * other + (theirs > 0), likeness * abs(ours)),

@@ -1,6 +1,5 @@
 """An image under a taught model: lessons overrule the model where their spheres hold a pixel."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,78 +16,104 @@ from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.kernels.bands import share
 from bpr_edge.kernels.bitmap import MARGIN, Bitmap, empty_bitmap, to_array
 from bpr_edge.options import DetectOptions
-from bpr_edge.recognition.lesson import applicable, prior_odds
+from bpr_edge.recognition.corrections import are_near, placed
+from bpr_edge.recognition.lesson import COARSEST, KEEP, TRUST, Memory, prior_odds
+from bpr_edge.recognition.measures import Rows
 from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.model_file import ModelError
 from bpr_edge.recognition.patterns import FLAT, REJECTED
 
 from .candidates import Candidates, Proposer
-from .context import TOLERANCES
 from .pooling import STEPS
-from .verdict import Judge
-from .view import MATERIAL_LENGTH, views_for
+from .view import View
 
-# Over the whole range of sensitivity, a lesson's log odds move by this much: less than a
-# clear vote, so that marks are obeyed at any sensitivity.
+_DEFAULT = DetectOptions.model_construct()
+# Over the whole range of sensitivity, the log odds of a vote move by this much: less than a clear one.
 _SENSITIVITY_SPAN = 3.0
-# Evidence under this is none: the next lesson is asked, and after the last the model's word stands.
-SILENT = 0.25
 # In pixels: a chain that a lesson adds, or leaves of a longer one, is a crumb under this. Tuned on scans and
 # on drawn lessons.
 _SHORTEST = 10
 # A sure pixel counts for more than one. Most if it was added, since gaps part those from a model's own edges.
 _SUREST_LEFT, _SUREST_ADDED = THRESHOLD * 3 // 2, THRESHOLD * 3
+# The ridge of a pixel that was itself marked to be kept, which is never a crumb.
+_MARKED = 255
+# A lesson measures as an earlier one did, unless the image's scale is this many times finer or coarser.
+_OTHER_SCALE = 1.8
 
 
 class Verdicts(NamedTuple):
     candidates: Candidates
-    lessons: NDArray[np.intp]  # The lesson that spoke for each, or -1.
-    evidence: NDArray[np.float32]
     ridges: NDArray[np.uint8]
+    asked: NDArray[np.intp]  # Those that were put to the spheres. The other fields are theirs.
+    measures: Rows
+    votes: NDArray[np.float32]  # Of the kinds, in log odds.
+    corrections: NDArray[np.intp]  # The correction that holds each, or -1.
 
 
 class TaughtFrontEnd(ReadyFrontEnd):
     """Runs a model's own front end, and then its lessons."""
 
     def __init__(self, model: Model) -> None:
-        for lesson in model.lessons:
-            if len(lesson.metric) != len(TOLERANCES) + 1 or len(lesson.material) != MATERIAL_LENGTH:
-                raise ModelError("model: its lessons do not describe pixels as this release does")
-        self.untaught = make_ready(model)
+        self.untaught, self.memory = make_ready(model), model.memory or Memory.empty()
         self.thread_appetite = self.untaught.thread_appetite
-        self.judges = [Judge(lesson) for lesson in model.lessons]
+
+    def options(self, given: DetectOptions) -> DetectOptions:
+        """An option that is left at its default is as it was in the latest lesson."""
+        names = [name for name in ("sensitivity", "scale") if getattr(given, name) == getattr(_DEFAULT, name)]
+        taught = {name: getattr(lesson, name) for lesson in self.memory.lessons[-1:] for name in names}
+        return given.model_copy(update=taught)
+
+    def proposer(self, image: SourceImage, options: DetectOptions, threads: int, new: bool) -> Proposer:
+        """The image, measured at the nearest scale of any lesson. A `new` lesson may choose its own."""
+        options = self.options(options)
+        base = self.untaught.response(image, options, threads)
+        own = min(max(base.scale, 1), COARSEST)
+        ratios = [
+            (max(own / one.measured_at, one.measured_at / own), one.measured_at)
+            for one in self.memory.lessons
+        ]
+        _, scale = min([*ratios, *([(_OTHER_SCALE, round(own))] if new else [])])
+        return Proposer(self.untaught, View(base, scale), options, self.memory.dense)
 
     def response(self, image: SourceImage, options: DetectOptions, threads: int) -> "TaughtResponse":
-        return TaughtResponse(self, Proposer(self.untaught, image, options, threads), options.sensitivity)
+        change = self.options(options).sensitivity - self.memory.lessons[-1].sensitivity
+        proposer = self.proposer(image, options, threads, new=False)
+        return TaughtResponse(proposer, self.memory, _SENSITIVITY_SPAN * change)
 
 
 class TaughtResponse(EdgeResponse):
-    def __init__(self, front_end: TaughtFrontEnd, proposer: Proposer, sensitivity: float) -> None:
-        self.proposer, self.base = proposer, proposer.base
+    def __init__(self, proposer: Proposer, memory: Memory, eagerness: float = 0.0) -> None:
+        self.proposer, self.base, self.memory = proposer, proposer.view.base, memory
         super().__init__(self.base.image, self.base.threads)
-        self.scale, self.judges = self.base.scale, front_end.judges
+        self.scale, self.finds_lines = self.base.scale, proposer.finds_lines
         self.impulse_rank, self.ranks_by_membership = self.base.impulse_rank, self.base.ranks_by_membership
-        self._eagerness = np.float32(_SENSITIVITY_SPAN * (sensitivity - 0.5))
-        lessons = [judge.lesson for judge in self.judges]
-        self.views = views_for(lessons, self.base)
-        #: The lessons that are asked about this image, in turn.
-        self.order = applicable(lessons, [view.survey.material for view in self.views])
-        self._adds = any(self._floor(index) < math.inf for index in self.order)
-        if self._adds:
-            proposer.prepare_for_missed()
-        self.finds_lines = self.views[0].on_lines
+        self._eagerness = eagerness
 
     def bands(self) -> list[tuple[int, int]]:
-        return self.views[self.order[0]].bands()
+        return self.proposer.view.bands()
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        found, _, _, values = self.verdicts(top, bottom)
+        verdicts = self.verdicts(top, bottom)
         ridges = np.zeros((bottom - top, self.image.width), np.uint8)
-        ridges[found.rows - top, found.columns] = values
+        ridges[verdicts.candidates.rows - top, verdicts.candidates.columns] = verdicts.ridges
         return ridges
 
+    def verdicts(self, top: int, bottom: int) -> Verdicts:
+        """What becomes of each candidate in some rows."""
+        around = self.proposer.candidates(max(top - STEPS, 0), min(bottom + STEPS, self.image.height))
+        own, memory = slice(*np.searchsorted(around.rows, (top, bottom))), self.memory
+        found, stretch = around.take(own), self.proposer.stretch(around)
+        is_judged = are_judged(memory, found, stretch.contrasts[own] > self.proposer.view.grain)
+        asked = np.flatnonzero(is_judged | are_near(*found.places, *memory.corrections.places()))
+        measures, votes = stretch.measures(asked + own.start), np.zeros(len(found.rows), np.float32)
+        votes[asked] = memory.kinds.vote(measures) * is_judged[asked]
+        margins = _overruled(found.margins, votes + self._eagerness * np.minimum(np.abs(votes), 1))
+        ridges = np.minimum(THRESHOLD * np.exp(np.minimum(margins, 3)), _MARKED - 1).astype(np.uint8)
+        holders = memory.corrections.holders(placed(*found.take(asked).places, measures))
+        ridges[asked[holders >= 0]] = _MARKED * memory.corrections.keeps[holders[holders >= 0]]
+        return Verdicts(found, ridges, asked, measures, votes[asked], holders)
+
     def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
-        """The model's own linked and mended edges, with the lessons' changes, and without their crumbs."""
+        """The model's own finished edges, with the lessons' changes, and without their crumbs."""
         height, width, untaught = self.image.height, self.image.width, self.proposer.bitmap
         shortest = min(_SHORTEST, height, width)
         wanted, whole, long_before = (empty_bitmap(height, width) for _ in range(3))
@@ -101,7 +126,8 @@ class TaughtResponse(EdgeResponse):
             top, bottom = band
             now = in_words(self.band_ridges(top, bottom) if ridges is None else ridges[top:bottom])
             before = in_words(to_array(untaught[top : bottom + 2 * MARGIN], width).view(np.uint8))
-            now = np.minimum(now, _SUREST_ADDED - before * np.uint8(_SUREST_ADDED - _SUREST_LEFT))
+            surest = _SUREST_ADDED - before * np.uint8(_SUREST_ADDED - _SUREST_LEFT)
+            now = np.where(now == _MARKED, now, np.minimum(now, surest))
             link_band(now, top, by_ridge._replace(quorum=0), wanted)
             return link_band(now, top, by_ridge, whole), link_band(before, top, by_length, long_before)
 
@@ -118,10 +144,9 @@ class TaughtResponse(EdgeResponse):
     def patterns(self) -> NDArray[np.uint8]:
         """The model's, but rejected where a lesson drops an edge, and recognised where one adds it."""
         patterns, edges = self.base.patterns(), self.edges()
-        patterns[self.proposer.edges() & ~edges] = REJECTED
-        if self._adds:
-            added = edges & ((patterns == FLAT) | (patterns == REJECTED))
-            patterns[added] = self.proposer.eager.patterns()[added]
+        patterns[to_array(self.proposer.bitmap, self.image.width) & ~edges] = REJECTED
+        added = edges & ((patterns == FLAT) | (patterns == REJECTED))
+        patterns[added] = self.proposer.eager.patterns()[added]
         return patterns
 
     def strength(self) -> NDArray[np.float32]:
@@ -131,52 +156,15 @@ class TaughtResponse(EdgeResponse):
     def unit_at(self, row: int, column: int) -> NDArray[np.floating] | None:
         return self.base.unit_at(row, column)
 
-    def verdicts(self, top: int, bottom: int) -> Verdicts:
-        """What becomes of each candidate in some rows."""
-        found, first, last = self.around(top, bottom)
-        speakers, margins = np.full(len(found.rows), -1), found.margins
-        evidence, priors = np.zeros((2, len(found.rows)), np.float32)
-        for index in self.order:
-            if (speakers[found.is_edge | found.is_addable] >= 0).all():
-                break
-            at, contexts = self.asked(index, found, first, last)
-            said = self.judges[index].evidence(contexts)
-            new = (speakers[at] < 0) & (np.abs(said) > SILENT)
-            at = at[new]
-            speakers[at], evidence[at] = index, said[new]
-            priors[at] = prior_odds(self.judges[index].lesson.priors, margins[at])
-        at = np.flatnonzero(speakers >= 0)
-        margins[at] = _overruled(margins[at], priors[at] + self._eagerness, evidence[at])
-        own = (found.rows >= top) & (found.rows < bottom)
-        ridges = np.minimum(THRESHOLD * np.exp(margins[own]), 255).astype(np.uint8)
-        return Verdicts(found.take(own), speakers[own], evidence[own], ridges)
 
-    def around(self, top: int, bottom: int) -> tuple[Candidates, int, int]:
-        """The candidates that the contexts in some rows depend on, and their own rows."""
-        first, last = max(top - STEPS, 0), min(bottom + STEPS, self.image.height)
-        return self.proposer.candidates(first, last, missed=self._adds), first, last
-
-    def asked(
-        self, index: int, found: Candidates, top: int, bottom: int
-    ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """The model's edges and the candidates that a lesson may add, with their contexts."""
-        view, is_asked = self.views[index], found.is_edge
-        band = view.band(top, bottom)
-        if (least := max(self._floor(index), view.survey.grain)) < math.inf:
-            is_asked = is_asked | (found.is_addable & (band.contrasts(found.rows, found.columns) > least))
-        at = np.flatnonzero(is_asked)
-        return at, band.contexts(found.rows[at], found.columns[at])
-
-    def _floor(self, index: int) -> float:
-        """The least contrast that a lesson adds. Infinite if no vote of its could outweigh the model."""
-        lesson = self.judges[index].lesson
-        is_outweighed = lesson.votes.max() + lesson.priors[0] + self._eagerness < 0
-        return math.inf if lesson.floor is None or is_outweighed else lesson.floor
+def are_judged(memory: Memory, found: Candidates, above_grain: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The candidates that kinds vote on. Only keep marks can add to the model's edges."""
+    return (found.is_edge & memory.samples.labels.any()) | (above_grain & (KEEP in memory.samples.labels))
 
 
-def _overruled(
-    margins: NDArray[np.float32], priors: NDArray[np.float32], evidence: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    """Margins moved towards the odds of prior and evidence; all the way once evidence is the larger."""
-    moved = np.minimum(np.abs(evidence) / np.maximum(np.abs(priors), SILENT), 1)
-    return (1 - moved) * margins + moved * (priors + evidence) / 2
+def _overruled(margins: NDArray[np.float32], votes: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Margins after a vote. They change sides when the log odds do, and no vote leaves them as they are."""
+    priors = prior_odds(margins)
+    odds = priors + votes
+    staying = np.copysign(np.maximum(np.abs(odds) - TRUST, np.abs(odds * margins / priors)), odds)
+    return np.where(odds * priors > 0, staying, odds / 2)

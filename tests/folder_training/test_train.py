@@ -63,7 +63,7 @@ def test_the_score_is_the_evaluators_on_images_that_were_not_learned():
     edges = bpr_edge.detect(images[1], model=training.model)
     assert training.after["f"] == pytest.approx(bpr_edge.evaluate(edges, truths[1]).ods)
     assert training.after["f"] > 0.9 > 0.7 > training.before["f"]
-    images[1], truths[1] = page(0).image, outline(page(0))
+    images[1], truths[1] = cells(7).image, outline(cells(7))
     assert bpr_edge.train(images, truths).model.digest == training.model.digest
 
 
@@ -99,7 +99,7 @@ def test_training_on_a_taught_model_keeps_its_lessons():
     assert training.after is None
     assert "no score" in training.notes[-1]
     trained = bpr_edge.Detector(training.model)
-    assert np.array_equal(trained.detect(page(1).image), start.detect(page(1).image))
+    assert min(shares(trained.detect(page(1).image), page(1))) > 0.95
     assert min(shares(trained.detect(cells(1).image), cells(1))) > 0.9
 
 

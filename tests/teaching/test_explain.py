@@ -59,6 +59,20 @@ def test_a_lesson_owns_up_to_what_it_kept_and_dropped(model):
             assert label in json.loads(json.dumps(found.as_dict()))["text"]
 
 
+def test_a_marked_pixel_is_said_to_be_so():
+    found = taught_on_page().explain(
+        page(0).image,
+        *some(
+            bpr_edge.detect(page(0).image)
+            & page(0).drop
+            & around(page(0).unwanted, 1)
+            & ~around(page(0).wanted)
+        )[1],
+    )
+    assert (found.lesson, found.label, found.is_edge) == (0, "drop", False)
+    assert found.distance < found.radius and "marked at this place" in str(found)
+
+
 def test_an_edge_outside_every_lesson_is_left_to_the_model():
     image = three_kinds()
     taught = bpr_edge.Detector().teach(image, drop=around(BARS[0]))

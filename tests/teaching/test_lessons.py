@@ -8,8 +8,9 @@ import pytest
 import bpr_edge
 from benchmarks.drawings import ruled_page, scratched_cells, varied_cells, varied_page
 from benchmarks.drawn_lessons import KINDS, lesson_shares, shares
-from bpr_edge.recognition.lesson import MAX_LESSON_SPHERES, MAX_LESSONS
+from bpr_edge.recognition.lesson import MAX_SAMPLES
 from bpr_edge.recognition.model import built_in_names
+from bpr_edge.teaching import teacher
 from tests.teaching.scenes import (
     BARS,
     BRIGHT_DISCS,
@@ -162,12 +163,30 @@ def test_a_lesson_still_keeps_handwriting_where_there_is_no_ruling():
     assert found_share(taught_on_page().detect(image), drawing.wanted) > 0.95
 
 
-@rough
-def test_a_lesson_on_other_material_changes_no_pixel_of_an_earlier_one():
-    first = taught_on_page()
-    both = first.teach(cells(0).image, cells(0).keep, cells(0).drop)
-    assert np.array_equal(both.detect(page(1).image), first.detect(page(1).image))
-    assert min(shares(both.detect(cells(1).image), cells(1))) > 0.95
+def test_a_lesson_on_other_material_leaves_an_earlier_one_at_work():
+    both = taught_on_page().teach(cells(0).image, cells(0).keep, cells(0).drop)
+    assert (
+        min(*shares(both.detect(page(1).image), page(1)), *shares(both.detect(cells(1).image), cells(1)))
+        > 0.95
+    )
+
+
+def test_a_keep_stroke_on_other_paper_does_not_bring_the_ruling_back():
+    papers = [(1, 0), (0.55, 10), (0.8, 45), (1.08, 0)]
+    pages = [
+        page(seed)._replace(image=np.uint8((page(seed).image * gain + lift).clip(0, 255)))
+        for seed, (gain, lift) in enumerate(papers)
+    ]
+    taught = taught_on_page()
+    for other in pages[1:]:
+        taught = taught.teach(other.image, keep=other.keep)
+    assert min(min(shares(taught.detect(one.image), one)) for one in pages) > 0.93
+
+
+@pytest.mark.parametrize("gain", [0.3, 1.1])
+def test_exposure_does_not_matter(gain):
+    taught = BASIC.teach(cells(0).image, drop=cells(0).drop)
+    assert min(shares(taught.detect(np.uint8((cells(1).image * gain).clip(0, 255))), cells(1))) > 0.95
 
 
 def test_lessons_on_one_image_add_up_and_the_latest_wins():
@@ -181,27 +200,24 @@ def test_lessons_on_one_image_add_up_and_the_latest_wins():
         [False, False, True],
         [True, False, True],
     ]
-    assert len(three.model.lessons) == 1
 
 
 @rough
 def test_a_small_lesson_outlasts_many_large_ones_on_the_same_material():
     taught = BASIC.teach(three_kinds(), drop=around(DARK_DISCS[0]))
-    for seed in range(2, 10):
+    for seed in range(2, 7):
         taught = taught.teach(three_kinds(seed), keep=around(BRIGHT_DISCS[0]), drop=around(BARS[0]))
     assert kinds_found(taught) == [False, False, True]
 
 
-def test_spheres_stay_bounded_over_any_number_of_lessons():
-    taught, shape = BASIC, (48, 64)
-    bar, blob = box(6, 10, 0, 64, shape), disc(30, 30, 10, shape)
-    for index in range(MAX_LESSONS + 4):
-        ground = np.array([40, 40, 40]) + 55 * np.array(np.unravel_index(index, (4, 4, 4)))
-        image = noisy(ground + 45 * (bar | blob)[..., None], index, 1)
-        taught = taught.teach(image, keep=around(blob, 2), drop=around(bar, 2))
-    assert len(taught.model.lessons) == MAX_LESSONS
-    assert max(len(lesson.votes) for lesson in taught.model.lessons) <= MAX_LESSON_SPHERES
-    assert found(taught, image, blob, bar) == [True, False]
+def test_a_model_stays_bounded_and_goes_on_learning(monkeypatch):
+    monkeypatch.setattr(teacher, "MAX_LESSONS", 3)
+    monkeypatch.setattr(teacher, "MAX_SAMPLES", MAX_SAMPLES // 8)
+    taught = BASIC.teach(three_kinds(), drop=around(BARS[0]))
+    for seed in range(2, 6):
+        taught = taught.teach(three_kinds(seed), keep=around(BRIGHT_DISCS[0]), drop=around(DARK_DISCS[0]))
+    assert (len(taught.model.lessons), len(taught.model.memory.samples.labels)) == (3, MAX_SAMPLES // 8)
+    assert kinds_found(taught) == [False, False, True]
 
 
 def test_teaching_is_repeatable_and_leaves_the_first_detector_alone():

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,34 @@ from hypothesis import strategies as st
 
 import bpr_edge
 from bpr_edge.folder_training.portrait import describe, draw
-from bpr_edge.recognition.lesson import MAX_CACHE, MAX_LESSON_SPHERES, MAX_LESSONS
-from bpr_edge.recognition.model import load_model, read_model
+from bpr_edge.recognition.corrections import MAX_CORRECTIONS
+from bpr_edge.recognition.lesson import MAX_LESSONS, MAX_SAMPLES, MAX_SPHERES
+from bpr_edge.recognition.model import read_model
 from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, MAX_MODEL_SPHERES, ModelError, to_arrays
-from tests.teaching.scenes import BARS, BRIGHT_DISCS, DARK_DISCS, around, found_share, three_kinds
+from bpr_edge.teaching.dense import Pixels
+from tests.teaching.scenes import (
+    BARS,
+    BRIGHT_DISCS,
+    DARK_DISCS,
+    around,
+    found_share,
+    taught_on_seams,
+    three_kinds,
+)
 
 # Never write this file again. It was taught to keep the dark discs of `three_kinds` and to drop its bars.
 FORMAT_1 = Path(__file__).with_name("format-1.npz")
-ARRAYS = to_arrays(load_model(FORMAT_1))
+OLD_ARRAYS = dict(np.load(FORMAT_1))
 IMAGE = three_kinds(1)
+
+
+@cache
+def arrays_of_format_2():
+    """With every part that a model can have."""
+    taught = bpr_edge.Detector(FORMAT_1).teach(IMAGE, drop=around(BRIGHT_DISCS[0])).model
+    dense = taught_on_seams().model.memory.dense
+    few = dense._replace(replaces=False, **{name: getattr(dense, name)[::16] for name in Pixels._fields})
+    return to_arrays(replace(taught, memory=replace(taught.memory, dense=few)))
 
 
 def packed(arrays):
@@ -30,7 +50,7 @@ def packed(arrays):
     return buffer.getvalue()
 
 
-def with_header(arrays=ARRAYS, **changes):
+def with_header(arrays, **changes):
     header = json.loads(arrays["header"].tobytes()) | changes
     return arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
 
@@ -59,50 +79,52 @@ def test_a_file_of_format_1_keeps_opening_and_keeps_its_lesson():
     assert min(found_share(edges, DARK_DISCS[1]), found_share(edges, BRIGHT_DISCS[1])) > 0.95
 
 
+def test_a_file_of_format_1_can_be_taught_further():
+    edges = bpr_edge.Detector(FORMAT_1).teach(three_kinds(), drop=around(BRIGHT_DISCS[0])).detect(IMAGE)
+    assert max(found_share(edges, BARS[1]), found_share(edges, BRIGHT_DISCS[1])) < 0.05
+    assert found_share(edges, DARK_DISCS[1]) > 0.95
+
+
 def test_a_file_from_a_big_endian_machine_gives_the_same_pixels():
-    swapped = {name: array.astype(array.dtype.newbyteorder(">")) for name, array in ARRAYS.items()}
+    swapped = {name: array.astype(array.dtype.newbyteorder(">")) for name, array in OLD_ARRAYS.items()}
     assert np.array_equal(opened(packed(swapped)).detect(IMAGE), bpr_edge.detect(IMAGE, model=FORMAT_1))
 
 
 def repeated(prefix, count):
-    return ARRAYS | {
-        name: np.resize(array, (count, *array.shape[1:]))
-        for name, array in ARRAYS.items()
-        if name.startswith(prefix)
-    }
+    def change(arrays):
+        parts = {
+            name: one for name, one in arrays.items() if name.startswith(prefix) and "projection" not in name
+        }
+        return arrays | {name: np.resize(one, (count, *one.shape[1:])) for name, one in parts.items()}
+
+    return change
 
 
-def many_lessons(count):
-    lesson = {name.removeprefix("lesson0."): array for name, array in ARRAYS.items() if "lesson0." in name}
-    arrays = ARRAYS | {f"lesson{index}.{name}": one for index in range(count) for name, one in lesson.items()}
-    return with_header(arrays, lessons=[{"scale": 1, "white": 1, "floor": 0}] * count)
+LESSON = {"sensitivity": 0.5, "scale": None, "measured_at": 1, "keep": 0, "drop": 0}
 
 
 @pytest.mark.parametrize(
-    ("arrays", "cause"),
+    ("change", "cause"),
     [
-        (with_header(version=3), "upgrade bpr-edge"),
-        (with_header(description="x" * 5000), "description"),
-        (with_header(front_end_settings={str(key): 1 for key in range(20_000)}), "header is over"),
-        (with_header(lessons=[{"scale": 64, "white": 1, "floor": 0}]), "out of range"),
-        (with_header(lessons=[{"scale": 1, "white": 0, "floor": 0}]), "out of range"),
+        (partial(with_header, version=3), "upgrade bpr-edge"),
+        (partial(with_header, description="x" * 5000), "description"),
+        (partial(with_header, front_end_settings={str(key): 1 for key in range(20_000)}), "header is over"),
+        (partial(with_header, lessons=[LESSON | {"measured_at": 64}] * 2), "measured_at"),
+        (partial(with_header, lessons=[LESSON]), "lessons that it does not have"),
+        (partial(with_header, lessons=[LESSON] * (MAX_LESSONS + 1)), "lessons"),
         (repeated("cover.", MAX_MODEL_SPHERES + 1), "spheres"),
-        (repeated(("lesson0.network", "lesson0.votes"), MAX_LESSON_SPHERES + 1), "spheres"),
-        (repeated("lesson0.cache", MAX_CACHE + 1), "cache"),
-        (many_lessons(MAX_LESSONS + 1), "lessons"),
-        (ARRAYS | {"padding": np.zeros(MAX_MODEL_BYTES, np.uint8)}, "MB"),
-        (ARRAYS | {"lesson0.votes": np.array([print], object)}, "pickle"),
-        ({name: array for name, array in ARRAYS.items() if name != "lesson0.metric"}, "lesson0.metric"),
+        (repeated("kinds.", MAX_SPHERES + 1), "spheres"),
+        (repeated("samples.", MAX_SAMPLES + 1), "samples"),
+        (repeated("corrections.", MAX_CORRECTIONS + 1), "corrections"),
+        (lambda arrays: arrays | {"padding": np.zeros(MAX_MODEL_BYTES, np.uint8)}, "MB"),
+        (lambda arrays: arrays | {"kinds.votes": np.array([print], object)}, "pickle"),
+        (lambda arrays: {name: one for name, one in arrays.items() if name != "kinds.radii"}, "kinds.radii"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_file_that_asks_too_much_is_refused_by_name(arrays, cause):
+def test_a_file_that_asks_too_much_is_refused_by_name(change, cause):
     with pytest.raises(ModelError, match=f"upload.npz: .*{cause}"):
-        opened(packed(arrays))
-
-
-def test_only_a_few_lessons_are_asked_about_an_image():
-    assert len(opened(packed(many_lessons(MAX_LESSONS))).response(IMAGE).order) == 3
+        opened(packed(change(arrays_of_format_2())))
 
 
 def test_an_array_that_claims_more_than_it_holds_is_refused():
@@ -112,12 +134,6 @@ def test_an_array_that_claims_more_than_it_holds_is_refused():
         archive.writestr("header.npy", claim.getvalue())
     with pytest.raises(ModelError, match=r"upload\.npz"):
         opened(buffer.getvalue())
-
-
-def test_lessons_with_other_measures_are_refused():
-    model = load_model(FORMAT_1)
-    with pytest.raises(ModelError, match="lessons"):
-        bpr_edge.Detector(replace(model, lessons=(replace(model.lessons[0], material=np.zeros(3)),)))
 
 
 @given(st.integers(0, 2**32 - 1))
@@ -145,13 +161,16 @@ CHANGES = [
 ]
 
 
-@settings(max_examples=200)
-@given(st.sampled_from(sorted(ARRAYS)), st.sampled_from(CHANGES), st.integers(0, 99))
+@pytest.mark.parametrize("is_old", [False, True])
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from(CHANGES), st.integers(0, 99))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_changed_arrays_work_or_are_refused(name, change, seed):
+def test_changed_arrays_work_or_are_refused(is_old, data, change, seed):
+    arrays = OLD_ARRAYS if is_old else arrays_of_format_2()
+    name = data.draw(st.sampled_from(sorted(arrays)))
     with np.errstate(all="ignore"):
-        changed = change(ARRAYS[name], np.random.default_rng(seed))
-    works_or_is_refused(packed(ARRAYS | {name: changed}))
+        changed = change(arrays[name], np.random.default_rng(seed))
+    works_or_is_refused(packed(arrays | {name: changed}))
 
 
 _NUMBERS = st.sampled_from([None, -1, 0, 1e-3, 0.5, 1, 4, 1e300, "1"])
@@ -174,4 +193,4 @@ _NUMBERS = st.sampled_from([None, -1, 0, 1e-3, 0.5, 1, 4, 1e300, "1"])
     )
 )
 def test_changed_headers_work_or_are_refused(changes):
-    works_or_is_refused(packed(with_header(**changes)))
+    works_or_is_refused(packed(with_header(OLD_ARRAYS, **changes)))

@@ -2,7 +2,6 @@
 
 import pickle
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,9 @@ import bpr_edge
 from benchmarks.drawn_lessons import shares
 from bpr_edge.recognition.model import built_in_names
 from bpr_edge.recognition.patterns import FLAT, REJECTED, STEPS
+from bpr_edge.recognition.vote import RIM
 from bpr_edge.teaching import candidates, view
-from bpr_edge.teaching.learning.fitting import Learned
-from bpr_edge.teaching.verdict import Judge
-from tests.teaching.scenes import BARS, around, page, taught_on_page, three_kinds
+from tests.teaching.scenes import BARS, around, page, taught_on_page, three_kinds, with_votes
 
 IMAGE = page(1).image
 every_model = pytest.mark.parametrize("model", built_in_names())
@@ -52,26 +50,34 @@ def test_a_loaded_model_learns_on_as_the_original_does(tmp_path):
 
 
 def test_the_cover_makes_the_decision():
-    model = taught_on_page().model
-    turned = replace(model, lessons=(replace(model.lessons[0], votes=-model.lessons[0].votes),))
-    kept, gone = shares(bpr_edge.Detector(turned).detect(IMAGE), page(1))
+    kept, gone = shares(bpr_edge.Detector(with_votes(taught_on_page().model, -1)).detect(IMAGE), page(1))
     assert max(kept, gone) < 0.1
+
+
+def test_a_saved_lesson_remembers_its_options(tmp_path):
+    taught = bpr_edge.Detector(sensitivity=0.8, scale=2).teach(page(0).image, page(0).keep, page(0).drop)
+    taught.save(path := tmp_path / "mine.npz")
+    assert np.array_equal(bpr_edge.Detector(path).strength(IMAGE), taught.strength(IMAGE))
+    assert not np.array_equal(bpr_edge.detect(IMAGE, model=path, scale=1), taught.detect(IMAGE))
+    further = bpr_edge.Detector(path).teach(IMAGE, drop=page(1).drop).model.lessons[-1]
+    assert (further.sensitivity, further.scale) == (0.8, 2)
 
 
 @every_model
 def test_a_few_pixels_are_measured_as_they_are_among_all(model):
-    response = taught_on_page(model).response(IMAGE)
-    found, top, bottom = response.around(0, len(IMAGE))
-    band, few = response.views[0].band(top, bottom), np.arange(0, len(found.rows), 97)
-    assert np.array_equal(band.contexts(*found[:2], few), band.contexts(*found[:2])[few])
+    proposer = taught_on_page(model).response(IMAGE).proposer
+    stretch = proposer.stretch(found := proposer.candidates(0, len(IMAGE)))
+    every = np.arange(len(found.rows))
+    assert np.array_equal(stretch.measures(every[::97]), stretch.measures(every)[::97])
 
 
-def test_the_compiled_vote_is_the_plain_one():
-    lesson = taught_on_page().model.lessons[0]
-    contexts = lesson.cache.contexts * np.random.default_rng(0).normal(1, 0.3, lesson.cache.contexts.shape)
-    contexts = contexts.astype(np.float32)
-    plain = Learned(lesson.metric, lesson.network, lesson.votes).evidence(contexts)
-    np.testing.assert_allclose(Judge(lesson).evidence(contexts), plain, atol=0.02)
+def test_the_compiled_vote_is_the_one_that_was_fitted():
+    memory = taught_on_page().model.memory
+    kinds, measures = memory.kinds, memory.samples.measures
+    voices = np.maximum(1 - (kinds.distances(measures) / kinds.radii) ** 2, 0) ** 2
+    np.testing.assert_allclose(
+        kinds.vote(measures), voices @ kinds.votes / (voices.sum(axis=1) + RIM), atol=0.1
+    )
 
 
 def test_patterns_are_rejected_where_a_lesson_drops_and_steps_where_it_adds():

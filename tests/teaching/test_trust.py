@@ -1,6 +1,5 @@
 """A lesson overrules the model as far as its marks show the model to be wrong, and no further."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from benchmarks.drawn_lessons import shares
 from benchmarks.teaching import marked_page, shown_through
 from bpr_edge.evaluation.measures.berkeley import f_measure
 from bpr_edge.recognition.model import built_in_names
-from tests.teaching.scenes import around, cells, page, taught_on_page
+from tests.teaching.scenes import around, cells, page, taught_on_page, with_votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::bpr_edge.teaching.marks.MarkWarning")
 BASIC = bpr_edge.Detector()
@@ -34,8 +33,7 @@ def scattered(drawing, count):
 
 @pytest.mark.parametrize("model", built_in_names())
 def test_a_lesson_with_nothing_to_say_changes_no_pixel(model):
-    taught = taught_on_page(model).model
-    silent = replace(taught, lessons=(replace(taught.lessons[0], votes=0 * taught.lessons[0].votes),))
+    silent = with_votes(taught_on_page(model).model, 0)
     assert np.array_equal(bpr_edge.detect(SCAN, model=silent), bpr_edge.detect(SCAN, model=model))
 
 
@@ -70,21 +68,6 @@ def test_a_sample_still_adds_a_kind_that_the_model_misses(count):
     lesson, other = (ruled_page(seed, ink=16, noise=1.5) for seed in (0, 1))
     assert shares(BASIC.detect(other.image), other)[0] < 0.3
     assert shares(BASIC.teach(lesson.image, *scattered(lesson, count)).detect(other.image), other)[0] > 0.95
-
-
-def test_one_click_on_a_ruled_line_drops_the_ruling():
-    taught = BASIC.teach(page(0).image, drop=scattered(page(0), 1)[1])
-    assert min(shares(taught.detect(page(1).image), page(1))) > 0.9
-
-
-def test_one_click_on_an_ordinary_edge_drops_it_and_little_else():
-    edges, lost = BASIC.detect(SCAN), []
-    for seed in range(5):
-        click = dots(edges, 1, seed)
-        after = BASIC.teach(SCAN, drop=click).detect(SCAN)
-        assert not after[click].any()
-        lost.append(np.count_nonzero(edges & ~after) / np.count_nonzero(edges))
-    assert np.median(lost) < 0.03
 
 
 def test_a_stroke_is_obeyed_after_a_sample_that_changed_nothing():

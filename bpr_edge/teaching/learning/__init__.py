@@ -1,1 +1,0 @@
-"""From marked examples to a lesson. Knows vectors, not images."""
