@@ -75,7 +75,7 @@ def find_kind(
     """
 
     def spares(kind: Kind) -> bool:
-        return np.count_nonzero(kind.holds(opposite)) <= crossed * len(opposite)
+        return int(kind.holds(opposite).sum()) <= crossed * len(opposite)
 
     usual, turned = np.ones((2, marked.shape[1]), np.float32)
     usual[AXIS], turned[AXIS] = _BY_DIRECTION
@@ -105,7 +105,7 @@ def find_kind(
         return best
     distances = distances_to(edges, marked)
     for reach in _TWIN_REACHES:
-        within, beyond = np.sum(distances < reach), np.sum(distances < 1.4 * reach)
+        within, beyond = (int(np.sum(distances < limit)) for limit in (reach, 1.4 * reach))
         if within > _TWIN_VALLEY * (beyond - within + 10) and spares(kind := Twins(marked, reach)):
             return kind
     return None

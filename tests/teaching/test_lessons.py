@@ -68,7 +68,8 @@ def test_rough_strokes_carry_over_on_hard_drawings(draw, kind):
 
 def test_a_broad_drop_stroke_alone_spares_the_writing_that_it_crosses():
     kept, gone = lesson_shares(BASIC, partial(varied_page, 20), 20, "drop")
-    assert kept >= 0.9
+    others = [varied_page(20, seed) for seed in range(1060, 1063)]
+    assert kept >= 0.97 * np.mean([shares(BASIC.detect(one.image), one)[0] for one in others])
     assert gone >= 0.9
 
 
