@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.images import TWO_MP, photograph
 from benchmarks.measuring import best_times
 from bpr_edge import Detector
-from bpr_edge.geometry.contours.ordering import for_plotting
 from bpr_edge.geometry.contours.path import Curves
+from bpr_edge.geometry.curves.ordering import for_plotting
 from tests.geometry.shapes import disc, painted, places, serpentine
 
 CENTRE, RADIUS, SEEDS = 47.3 + 48.6j, 20.3, 100
@@ -41,7 +41,7 @@ def pen_travel() -> None:
         return np.hypot(*(curves.points[firsts[1:]] - lifts[:-1]).T).sum()
 
     curves = Curves.of(Detector().trace(photograph(TWO_MP)))
-    print(f"Ordering cuts pen-up travel to {travel(for_plotting(curves)) / travel(curves):.1%}")
+    print(f"Ordering cuts pen-up travel to {travel(for_plotting(curves)[0]) / travel(curves):.1%}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from .files.reading import read_image as read_image
 from .folder_training.trainer import train as train
 from .geometry.contours.path import Path as Path
 from .geometry.regions.table import region_table as region_table
+from .geometry.shapes.measuring import shape_table as shape_table
+from .geometry.shapes.shape import Shape as Shape
 from .recognition.model import Model as Model
 from .recognition.supervision import ContradictionWarning as ContradictionWarning
 from .recognition.training import train_patterns as train_patterns

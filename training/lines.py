@@ -72,7 +72,7 @@ def line_label(window: np.ndarray) -> int:
 
 
 def samples() -> tuple[np.ndarray, np.ndarray]:
-    """The eight lines, their variations, and then what is no line: steps, rims of blots, and specks."""
+    """The eight lines, their variations and dots, and then what is no line: steps and the rims of blots."""
     random = np.random.default_rng(0)
     lines = [stroke(0, 2), stroke(45, 2)]
     lines += [stroke(angle, width, shift) for angle in ANGLES for width in WIDTHS for shift in (0, 0.5)]
@@ -81,9 +81,11 @@ def samples() -> tuple[np.ndarray, np.ndarray]:
     others = [
         step(angle, shift, bend) for angle in (0, 15, 30, 45) for shift in (0, 0.2, 0.5) for bend in (0, 0.3)
     ]
-    others += [np.exp(-(ROWS**2 + COLUMNS**2) / 0.2)]
     lines, others = (np.concatenate([symmetries(window) for window in group]) for group in (lines, others))
-    return np.concatenate([lines, others]), np.array([*map(line_label, lines), *[REJECTED] * len(others)])
+    # A dot is a line of no length, and counts as a level one.
+    dot = np.exp(-(ROWS**2 + COLUMNS**2) / 0.2)
+    labels = [*map(line_label, lines), LIGHT_LINES[0], DARK_LINES[0], *[REJECTED] * len(others)]
+    return np.concatenate([lines, [dot, 1 - dot], others]), np.array(labels)
 
 
 def train() -> Model:

@@ -8,7 +8,7 @@ from benchmarks.datasets import load, score
 from bpr_edge import Detector
 from bpr_edge.detection.lines.depth import measure_depths
 from bpr_edge.recognition.patterns import FLAT
-from tests.geometry.shapes import box, disc, ends, nearest, painted, places
+from tests.geometry.shapes import box, disc, free_ends, nearest, painted, places
 from training.lines import train
 
 CENTRE = 63.8 + 64.3j
@@ -49,7 +49,7 @@ def test_crossing_strokes_stay_connected(tones, widths, angles):
     first, second = (box(CENTRE, 110, width, angle) for width, angle in zip(widths, angles, strict=True))
     image = painted(lambda z: first(z) | second(z), SIZE, noise=3, **tones)
     assert label(lines.detect(image), np.ones((3, 3)))[1] == 1
-    assert sum(count == 1 for count in ends(lines.trace(image)).values()) == 4
+    assert len(free_ends(lines.trace(image))) == 4
 
 
 @pytest.mark.parametrize("shade", [np.linspace(1, 0.25, 128), np.where(np.arange(128) < 60, 1, 0.35)])
@@ -78,6 +78,23 @@ def test_dark_and_light_strokes_share_an_image():
     paths = lines.trace(image)
     assert [path.closed for path in paths] == [True, True]
     assert nearest(paths, CENTRE + np.array([20, 45])).max() < 0.7
+
+
+@TONES
+@pytest.mark.parametrize(("pen", "dot"), [(2, 3), (3, 3), (5, 7), (10, 13)])
+def test_the_dot_of_an_i_is_kept_and_a_speck_is_not(tones, pen, dot):
+    stem, middle, speck = box(80 + 40j, 60, pen), 46 - 1.5 * dot + 40j, disc(80 + 60j, pen / 8)
+    image = painted(lambda z: stem(z) | disc(middle, dot / 2)(z) | speck(z), SIZE, noise=2, **tones)
+    assert label(lines.detect(image), np.ones((3, 3)))[1] == 2
+    _, loop = lines.trace(image)
+    assert loop.closed
+    assert abs(places(loop).mean() - middle) < 1.2
+    assert len(lines.trace(image, min_length=10)) == 1
+
+
+def test_bold_dots_need_no_stroke_near_them():
+    image = painted(lambda z: abs(z.real % 32 - 16 + 1j * (z.imag % 32 - 16)) < 4, SIZE, 230, 40)
+    assert len(lines.trace(image)) == 16
 
 
 def test_a_stroke_runs_out_of_the_image():

@@ -27,6 +27,28 @@ def box(centre, height, width, degrees=0):
     return inside
 
 
+def polygon(corners, shape=(220, 220), blur=0, noise=0, seed=0):
+    """As `painted`, in bytes, with each pixel's cover exact along its rows."""
+    rows = (np.arange(shape[0] * 32) + 0.5) / 32 - 0.5
+    winding = np.zeros((len(rows), shape[1]))
+    for start, end in zip(corners, np.roll(corners, -1), strict=True):
+        crossed = (rows >= min(start.real, end.real)) & (rows < max(start.real, end.real))
+        columns = start.imag + (rows[crossed] - start.real) * (end - start).imag / ((end - start).real or 1)
+        cover = np.clip(np.arange(shape[1]) + 0.5 - columns[:, None], 0, 1)
+        winding[crossed] += np.sign((end - start).real) * cover
+    clean = gaussian_filter(50 + 150 * abs(winding).reshape(shape[0], 32, -1).mean(axis=1), blur)
+    return (clean + np.random.default_rng(seed).normal(0, noise, shape)).round().astype(np.uint8)
+
+
+def regular(sides, radius, degrees=0, centre=110.3 + 109.9j):
+    return centre + radius * np.exp(1j * (2 * np.pi * np.arange(sides) / sides + np.radians(degrees)))
+
+
+def area_and_perimeter(corners):
+    following = np.roll(corners, -1)
+    return abs((corners.conj() * following).imag.sum()) / 2, abs(following - corners).sum()
+
+
 def places(*paths):
     return np.concatenate([path.points for path in paths]) @ (1, 1j)
 
@@ -38,10 +60,11 @@ def nearest(paths, points):
     )[0]
 
 
-def ends(paths):
-    """How many open ends lie at each point."""
-    points = [tuple(path.points[end]) for path in paths if not path.closed for end in (0, -1)]
-    return {point: points.count(point) for point in points}
+def free_ends(paths):
+    """The open ends that lie on no other point."""
+    points = places(*paths).tolist()
+    ends = [places(path)[end] for path in paths if not path.closed for end in (0, -1)]
+    return [end for end in ends if points.count(end) == 1]
 
 
 def serpentine(size, pitch=8):

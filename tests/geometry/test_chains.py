@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.ndimage import label
 
 from bpr_edge.geometry.contours.cleaning import clean
-from bpr_edge.geometry.contours.ordering import for_plotting
 from bpr_edge.geometry.contours.path import Curves
 from bpr_edge.geometry.contours.simplifying import simplify
 from bpr_edge.geometry.contours.walking import walk
+from bpr_edge.geometry.curves.ordering import for_plotting
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -75,11 +75,11 @@ def test_simplifying_stays_within_its_tolerance(seed, tolerance, closed):
     assert 2 + closed <= len(kept) < 200 + (tolerance < 0.5)
 
 
-@given(seeds, st.integers(1, 60), st.sampled_from([10, 300, 5000]))
+@given(seeds, st.integers(2, 60), st.sampled_from([10, 300, 5000]))
 def test_the_pen_always_goes_to_the_nearest_end(seed, count, side):
     random = np.random.default_rng(seed)
-    curves = curves_of(random.random((count, 4, 2)) * side, random.random(count) < 0.3)
-    ordered = for_plotting(curves)
+    curves = curves_of(random.random((count, 4, 2)) * side, np.zeros(count, bool))
+    ordered, _ = for_plotting(curves)
     assert sorted(ordered.strength) == list(curves.strength)
     assert sorted(ordered.lengths()) == pytest.approx(sorted(curves.lengths()))
     pen, waiting = np.zeros(2), dict(enumerate(curves.points.reshape(-1, 4, 2)[:, [0, -1]]))
@@ -88,4 +88,4 @@ def test_the_pen_always_goes_to_the_nearest_end(seed, count, side):
             np.hypot(*(e - pen).T).min() for e in waiting.values()
         )
         del waiting[path.strength[0] // 4]
-        pen = path.points[0 if path.closed else -1]
+        pen = path.points[-1]

@@ -1,15 +1,18 @@
 import pickle
+from itertools import product
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import binary_erosion
+from scipy.ndimage import binary_erosion, gaussian_filter, label
+from scipy.spatial import KDTree
 
 from bpr_edge import Detector
 from bpr_edge.options import OptionError
 from bpr_edge.recognition.model import built_in_names
-from tests.geometry.shapes import box, disc, ends, nearest, painted, places, serpentine
+from tests.geometry.shapes import box, disc, nearest, painted, places, polygon, regular, serpentine
 
 CENTRE = 47.3 + 48.6j
 trace = Detector().trace
@@ -79,12 +82,56 @@ def test_a_rounded_corner_stays_round():
     assert nearest(trace(painted(rounded)), [73 + 73j]) == pytest.approx(5 * (np.sqrt(2) - 1), abs=0.3)
 
 
-@pytest.mark.parametrize(("levels", "arms"), [([[40, 40], [130, 220]], 3), ([[40, 160], [220, 100]], 4)])
-def test_paths_meet_at_one_junction(levels, arms):
-    paths = trace(np.kron(levels, np.ones((32, 32))))
-    junction = max(ends(paths), key=ends(paths).get)
-    assert len(paths) == ends(paths)[junction] == arms
-    assert junction == pytest.approx((31.5, 31.5), abs=1)
+def test_a_path_runs_through_a_junction_and_the_third_ends_on_it():
+    bar, stem = sorted(
+        trace(np.kron([[40, 40], [130, 220]], np.ones((32, 32)))), key=lambda path: -path.length
+    )
+    assert (bar.length, stem.length) == pytest.approx((63, 31.5), abs=1)
+    assert nearest([bar], places(stem)[[0, -1]]).min() == 0
+
+
+def test_crossing_borders_are_two_paths():
+    paths = trace(np.kron([[40, 160], [220, 100]], np.ones((32, 32))))
+    assert [path.length for path in paths] == pytest.approx([63, 63], abs=1.5)
+
+
+@given(st.integers(0, 999))
+def test_a_rim_with_dust_and_scratches_is_one_closed_path(seed):
+    random = np.random.default_rng(seed)
+    turns = np.exp(2j * np.pi * (np.arange(5) + random.uniform(0, 0.6, 5)) / 5)
+    image = painted(disc(CENTRE, 35), ground=230, ink=20)
+    for turn in turns[:3]:
+        image = np.minimum(
+            image, painted(disc(CENTRE + 37 * turn, random.uniform(2, 3.5)), ground=230, ink=120)
+        )
+    for turn in turns[3:]:
+        scratch = box(CENTRE + 26 * turn, 20, 2, np.angle(turn, deg=True) + random.uniform(-30, 30))
+        image = np.maximum(image, painted(scratch, ground=0, ink=110))
+    rim = max(trace(gaussian_filter(image, 0.6)), key=lambda path: path.area)
+    assert rim.circle().radius == pytest.approx(35, abs=0.1)
+
+
+@pytest.mark.parametrize("blur", [0, 1, 2, 3])
+@pytest.mark.parametrize("degrees", [0, 7, 45])
+def test_the_tips_of_a_blurred_star_close(blur, degrees):
+    (path,) = trace(polygon(regular(10, np.tile([95, 40], 5), degrees), blur=blur))
+    assert path.closed
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("blur", [0, 1.5])
+def test_each_border_of_a_map_is_drawn_once_and_every_region_is_enclosed(seed, blur):
+    random = np.random.default_rng(seed)
+    towns = (np.mgrid[:3, :3].reshape(2, -1).T + random.uniform(0.2, 0.8, (9, 2))) * 80
+    regions = KDTree(towns).query(np.mgrid[:240, :240].reshape(2, -1).T)[1].reshape(240, 240)
+    colours = random.permutation([*product((40, 220), repeat=3), (130, 130, 130)])
+    paths = trace(gaussian_filter(colours[regions].astype(np.uint8), (blur, blur, 0)))
+    drawn = np.zeros(regions.shape, np.uint8)
+    for path in paths:
+        cv2.polylines(drawn, [path.points[:, ::-1].round().astype(np.int32)], path.closed, 1)
+    assert len(set(label(drawn == 0)[0][tuple(towns.astype(int).T)])) == 9
+    steps = np.count_nonzero(np.diff(regions, axis=0)) + np.count_nonzero(np.diff(regions, axis=1))
+    assert steps / 1.42 < sum(path.length for path in paths) < 1.02 * steps
 
 
 def test_a_winding_stripe_is_traced_whole():

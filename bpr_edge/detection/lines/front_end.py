@@ -17,6 +17,7 @@ from bpr_edge.recognition.patterns import FLAT, REJECTED, busiest_shape, shape_a
 
 from .bodies import Bodies, DepthCut, find_bodies
 from .depth import MARGIN, Depths, Plane, measure_depths
+from .dots import find_dots
 from .thresholds import DEEPEST, DEPTH_BINS, LineTuning, depth_threshold, measure_lighting
 from .tips import trim_tips
 from .windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, sample_windows
@@ -24,6 +25,7 @@ from .windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, sample_windows
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 _COURSES = ("level", "falling", "upright", "rising")
 KEPT_BANDS = 4  # Depths are needed twice. Those of the other bands are measured again, to bound the memory.
+DOT_VOTES = 2  # In quorums: enough even on the rim of a sphere.
 WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
 
 
@@ -125,12 +127,17 @@ class LineResponse(EdgeResponse):
         """The places of the skeleton, and each one's vote for keeping its chain."""
         room, middle, depth = _room(bodies.mask), bodies.mask, bodies.depth.ravel()
         peel(middle, np.flatnonzero(middle), WIDEST_HALF)
-        trim_tips(middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle), room)
+        grid, width = middle.view(np.uint8).ravel(), middle.shape[1]
+        trim_tips(grid, width, np.flatnonzero(middle), room)
+        dots = find_dots(grid, width, np.flatnonzero(middle), room, depth, bodies.light == self.cut.usual)
         at = np.flatnonzero(_only(middle, depths.inside))
         at = at[depth[at] >= 1]
         labels, membership = self._recognise(depths, bodies.light, room, at)
         weights = (1 - self.tuning.membership * (1 - membership)) * (labels != REJECTED)
-        return at, np.minimum(depth[at], self.tuning.most_votes) * weights
+        # A dot is a whole chain in one pixel, so it casts a chain's votes.
+        votes = np.minimum(depth[at], self.tuning.most_votes)
+        votes[np.isin(at, dots)] = DOT_VOTES * (self.tuning.quorum + self.tuning.cost)
+        return at, votes * weights
 
     def _recognise(
         self, depths: Depths, light: int, room: Plane, at: NDArray[np.intp]

@@ -14,31 +14,44 @@ HEADING_STEPS, LEAST_HEADING_STEPS = 5, 2
 HEADINGS = 32
 # A bridge may turn this far from the heading: enough for a broken corner, too little for a parallel line.
 WIDEST_TURN = np.radians(65)
+# The arms of a blurred corner or junction stop short of it. They have this many steps, and go on straighter.
+ARM_STEPS, NARROW_TURN = 14, np.radians(35)
+LEAST_TURN, GREATEST_TURN = np.radians(35), np.radians(172)  # At a corner.
 
 
-def clean(edges: NDArray[np.bool_], gap: float, min_length: float) -> tuple[Grid, NDArray[np.intp]]:
-    """The cleaned map as a framed grid, (H + 2, W + 2), and the flat places of its pixels."""
+def clean(
+    edges: NDArray[np.bool_], gap: float, min_length: float, junction_gap: float = 0
+) -> tuple[Grid, NDArray[np.intp]]:
+    """The cleaned map as a framed grid, (H + 2, W + 2), and the flat places of its pixels.
+
+    Detection has closed the gaps of a pixel or two. These bridges are as long as the caller asks.
+    """
     framed = np.pad(np.ascontiguousarray(edges), 1)
     grid, width = framed.view(np.uint8).ravel(), framed.shape[1]
     pixels = np.flatnonzero(framed)
     peel(framed, np.concatenate([pixels, _fill_pinholes(grid, width, pixels)]))
     ends = _ends(grid, width, pixels)
     if gap:
-        _bridge(grid, width, ends, _targets(gap))
+        _cut_prongs(grid, width, ends)
+        _bridge(grid, width, ends, _targets(gap, WIDEST_TURN), False)
+    if junction_gap:
+        _close_corners(grid, width, ends, float(junction_gap))
+        _bridge(grid, width, ends, _targets(junction_gap, NARROW_TURN), True)
     _cut_spurs(grid, width, ends, float(min_length))
     return framed.view(np.uint8), np.flatnonzero(framed)
 
 
 @lru_cache(maxsize=8)
-def _targets(gap: float) -> NDArray[np.intp]:
+def _targets(gap: float, widest_turn: float) -> NDArray[np.intp]:
     """For each heading, the (row, column) offsets to which a bridge may lead, best first; then zeros."""
     reach = int(gap) + 1
     offsets = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
     lengths = np.hypot(*offsets.T)
     headings = np.arange(HEADINGS)[:, None] * 2 * np.pi / HEADINGS
     cosines = np.cos(np.arctan2(*offsets.T) - headings)
-    allowed = (np.abs(offsets).max(axis=1) > 1) & (lengths <= gap + 1) & (cosines >= np.cos(WIDEST_TURN))
+    allowed = (np.abs(offsets).max(axis=1) > 1) & (lengths <= gap + 1) & (cosines >= np.cos(widest_turn))
     order = np.argsort(np.where(allowed, lengths * (2 - cosines), np.inf), axis=1, kind="stable")
+    order = order[:, : allowed.sum(axis=1).max()]
     return np.ascontiguousarray(offsets[order] * np.take_along_axis(allowed, order, axis=1)[..., None])
 
 
@@ -64,18 +77,17 @@ def _ends(grid: Grid, width: int, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 @kernel
-def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.intp]) -> None:
-    """Draw a line from each free end to the best edge pixel ahead of it, or straight on to the border."""
+def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.intp], arms: bool) -> None:
+    """Draw a line from each free end to the best edge pixel ahead of it, or straight on to the border.
+
+    For `arms`, only from a long one, and not to another free end: that would be a plain gap.
+    """
     height = len(grid) // width
     for end in ends:
-        code = links(grid, width, end)
-        at, steps = end, 0
-        while DEGREE[code] == 1 and steps < HEADING_STEPS:
-            at, back = follow(code, width, at)
-            code = links(grid, width, at) & ~back
-            steps += 1
+        at, steps = _walk_back(grid, width, end, ARM_STEPS if arms else HEADING_STEPS)
         row, column = divmod(end, width)
-        if steps < LEAST_HEADING_STEPS or row in (1, height - 2) or column in (1, width - 2):
+        is_short = steps < (ARM_STEPS if arms else LEAST_HEADING_STEPS)
+        if is_short or row in (1, height - 2) or column in (1, width - 2):
             continue
         down, right = row - at // width, column - at % width
         heading = round(np.arctan2(down, right) * (HEADINGS / (2 * np.pi))) % HEADINGS
@@ -89,8 +101,60 @@ def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.
             on_frame = to_row in (0, height - 1) or to_column in (0, width - 1)
             ahead = 4 * abs(rows * right - columns * down) <= rows * down + columns * right
             if grid[to_row * width + to_column] or (on_frame and ahead):
-                _draw_between(grid, width, row, column, rows, columns)
+                if not arms or on_frame or DEGREE[links(grid, width, to_row * width + to_column)] > 1:
+                    _draw_between(grid, width, row, column, rows, columns)
                 break
+
+
+@kernel
+def _cut_prongs(grid: Grid, width: int, ends: NDArray[np.intp]) -> None:
+    """Erase one pixel of a forked tip, which leaves an end with a heading."""
+    for end in ends:
+        code = links(grid, width, end)
+        if DEGREE[code] == 1 and DEGREE[links(grid, width, follow(code, width, end)[0])] > 2:
+            grid[end] = 0
+
+
+@kernel
+def _close_corners(grid: Grid, width: int, ends: NDArray[np.intp], reach: float) -> None:
+    """Join the free ends of two arms that would meet a little way ahead. `ends` are in the order of rows."""
+    tips, headings, count = np.empty(len(ends), np.complex128), np.empty(len(ends), np.complex128), 0
+    for end in ends:
+        at, steps = _walk_back(grid, width, end, ARM_STEPS)
+        if steps == ARM_STEPS:
+            tips[count] = complex(end // width, end % width)
+            heading = tips[count] - complex(at // width, at % width)
+            headings[count] = heading / abs(heading)
+            count += 1
+    for one in range(count):
+        nearest, least = -1, reach
+        for other in range(one + 1, count):
+            between, turn = tips[other] - tips[one], -headings[other] * headings[one].conjugate()
+            if between.real > least:
+                break
+            if abs(between.imag) > least or not (
+                turn and np.cos(GREATEST_TURN) < turn.real < np.cos(LEAST_TURN)
+            ):
+                continue
+            # How far ahead of each tip the two would cross.
+            ahead = (between * headings[other].conjugate()).imag / turn.imag
+            other_ahead = (between * headings[one].conjugate()).imag / turn.imag
+            if abs(between) < least and min(ahead, other_ahead) > -2:
+                nearest, least = other, abs(between)
+        if nearest >= 0:
+            tip, between, headings[nearest] = tips[one], tips[nearest] - tips[one], 0
+            _draw_between(grid, width, int(tip.real), int(tip.imag), int(between.real), int(between.imag))
+
+
+@step
+def _walk_back(grid: Grid, width: int, end: int, most: int) -> tuple[int, int]:
+    """The pixel some steps in from a free end, and how many there were before a fork or the other end."""
+    at, steps, code = end, 0, links(grid, width, end) * grid[end]
+    while DEGREE[code] == 1 and steps < most:
+        at, back = follow(code, width, at)
+        code = links(grid, width, at) & ~back
+        steps += 1
+    return at, steps
 
 
 @step

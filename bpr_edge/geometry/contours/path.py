@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Self
+from itertools import pairwise, repeat
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bpr_edge.geometry.fits import LEAST_POINTS, Circle, Ellipse, Line, fit_circle, fit_ellipse, fit_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +30,12 @@ class Curves:
     @classmethod
     def of(cls, paths: Sequence["Path"]) -> "Curves":
         """Some paths in flat arrays again."""
-        if paths:
-            whole = paths[0]._curves
-            if len(whole) == len(paths) and all(
-                p._curves is whole and p._number == n for n, p in enumerate(paths)
-            ):
-                return whole
+        if paths and all(path._curves is paths[0]._curves for path in paths):
+            whole, numbers = paths[0]._curves, np.array([path._number for path in paths])
+            sizes = whole.starts[numbers + 1] - whole.starts[numbers]
+            starts = np.append(0, sizes.cumsum())
+            points = (whole.starts[numbers] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
+            return whole.taking(points, starts, whole.closed[numbers])
         return cls(
             np.concatenate([np.empty((0, 2)), *(path.points for path in paths)]),
             np.concatenate([np.empty((0, 2), np.float32), *(path.normals for path in paths)]),
@@ -42,12 +44,38 @@ class Curves:
             np.array([path.closed for path in paths], bool),
         )
 
+    def places(self, across: float, down: float) -> NDArray[np.complex128]:
+        """The points as x + y·j, given a pixel's width and height."""
+        return np.multiply(self.points[:, ::-1], (across, down), order="C").view(np.complex128).ravel()
+
+    def each(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """Each curve's part of an array that has a row for every point."""
+        return (values[first:stop] for first, stop in pairwise(self.starts.tolist()))
+
     def lengths(self, pixel: tuple[float, float] = (1, 1)) -> NDArray[np.float64]:
         """The length of each curve, given a pixel's height and width."""
+        return np.add.reduceat(np.hypot(*(self._steps() * pixel).T), self.starts[:-1])
+
+    def areas(self) -> NDArray[np.float64]:
+        """The area inside each curve, or 0 if it is open."""
+        steps = self._steps()
+        twice = self.points[:, 0] * steps[:, 1] - self.points[:, 1] * steps[:, 0]
+        return abs(np.add.reduceat(twice, self.starts[:-1])) * self.closed / 2
+
+    def _steps(self) -> NDArray[np.float64]:
         firsts, lasts = self.starts[:-1], self.starts[1:] - 1
         following = np.arange(1, len(self.points) + 1)
         following[lasts] = np.where(self.closed, firsts, lasts)
-        return np.add.reduceat(np.hypot(*((self.points[following] - self.points) * pixel).T), firsts)
+        return self.points.take(following, axis=0) - self.points
+
+    def followed_by(self, others: "Curves") -> Self:
+        return type(self)(
+            np.concatenate([self.points, others.points]),
+            np.concatenate([self.normals, others.normals]),
+            np.concatenate([self.strength, others.strength]),
+            np.concatenate([self.starts, others.starts[1:] + len(self.points)]),
+            np.concatenate([self.closed, others.closed]),
+        )
 
     def taking(self, points: NDArray[np.intp], starts: NDArray[np.intp], closed: NDArray[np.bool_]) -> Self:
         """Curves made of some of these points, by index."""
@@ -57,7 +85,7 @@ class Curves:
 
 
 class Path:
-    """One curve, open or closed. Paths that meet at a junction end at exactly the same point."""
+    """One curve, open or closed. A path that ends on another ends exactly at one of its points."""
 
     # A photograph has tens of thousands of paths, so each is only a place in the shared arrays.
     __slots__ = ("_curves", "_number")
@@ -88,9 +116,45 @@ class Path:
     @property
     def length(self) -> float:
         """The length in pixels, all the way round if the path is closed."""
+        return float(self._alone().lengths()[0])
+
+    @property
+    def area(self) -> float:
+        """The area inside a closed path, in pixels; 0 for an open one."""
+        return float(self._alone().areas()[0])
+
+    def circle(self) -> Circle:
+        """The circle that most of the path follows. Dust and burrs do not pull it.
+
+        Examples
+        --------
+        >>> from bpr_edge import Detector
+        >>> rows, columns = np.indices((64, 64))
+        >>> (rim,) = Detector().trace(np.clip(np.hypot(rows - 30, columns - 32) - 19.5, 0, 1))
+        >>> circle = rim.circle()
+        >>> np.round(circle.centre, 1).tolist(), round(circle.radius, 1)
+        ([30.0, 32.0], 20.0)
+        """
+        return fit_circle(self._seen())
+
+    def ellipse(self) -> Ellipse:
+        """The ellipse that most of the path follows."""
+        return fit_ellipse(self._seen())
+
+    def line(self) -> Line:
+        """The straight line that most of the path follows."""
+        return fit_line(self._seen())
+
+    def _seen(self) -> NDArray[np.float64]:
+        """The points to fit: not those that only bridge a gap or follow the image's border."""
+        seen = self.strength > 0
+        return self.points[seen] if seen.sum() >= LEAST_POINTS else self.points
+
+    def _alone(self) -> Curves:
         points = self.points
-        steps = np.diff(points, axis=0, append=points[: int(self.closed)])
-        return float(np.hypot(*steps.T).sum())
+        return Curves(
+            points, self.normals, self.strength, np.array([0, len(points)]), np.array([self.closed])
+        )
 
     @property
     def _span(self) -> slice:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.response import EdgeResponse
+from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.detection.stages.planes import smoothed_planes
 from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.kernels.bands import share
@@ -24,12 +25,18 @@ MATCHED_SMOOTHING, MOST_MATCHED_SMOOTHING, WORTH_SMOOTHING = 0.9, 5.0, 1.15
 TRIAL_BANDS, TRIALS = 2, 3
 
 
+def strength_of(ridges: NDArray[np.uint8], pixels: NDArray[np.integer]) -> NDArray[np.float32]:
+    heights = ridges[pixels[:, 0], pixels[:, 1]].astype(np.float32)
+    return heights / (heights + THRESHOLD)
+
+
 def place(
     response: EdgeResponse, pixels: NDArray[np.int32]
 ) -> tuple[NDArray[np.float64], NDArray[np.float32], float]:
-    """The true point for each pixel, the slope of brightness there, and the σ of the smoothing used.
+    """The true point for each pixel, the slope of brightness there, and the σ of the edges' blur.
 
-    That follows the response's scale, and grows if a trial on the busiest bands finds the edges blurred.
+    That includes the smoothing, which follows the response's scale and grows if a trial on the busiest bands
+    finds the edges blurred.
     """
     image, on_lines = response.image, response.finds_lines
     sigma = max(response.scale, LEAST_SMOOTHING)
@@ -53,6 +60,7 @@ def place(
         return share(place_band, bands, response.threads) if bands else []
 
     bands = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    variance = 0.0
     for trial in range(TRIALS if bands else 0):
         variance = float(np.median(np.concatenate(place_bands(bands[:TRIAL_BANDS], sigma))))
         matched = min(MATCHED_SMOOTHING * math.sqrt(max(variance - sigma**2, 0)), MOST_MATCHED_SMOOTHING)
@@ -60,4 +68,4 @@ def place(
             break
         sigma = round(matched, 2)
     place_bands(bands[TRIAL_BANDS:], sigma)
-    return points, slopes, sigma
+    return points, slopes, max(math.sqrt(variance), sigma)

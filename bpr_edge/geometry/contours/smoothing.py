@@ -1,141 +1,169 @@
-"""Smoothing curves: jitter is smoothed away, and the corners that blur has rounded are made sharp again."""
+"""Smoothing curves: jitter is smoothed away between the corners, which are made sharp again."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import kernel, step
 
+from .corners import CORNER_REACH, LEAST_BLUR, NO_BLUR, STAIRS, Curve, Places, restore_corners
+
 Points = NDArray[np.float64]
 
-# In multiples of the blur: how far rounding reaches from a corner, and the straight run needed beyond that.
-CORNER_REACH, ARM_LENGTH = 3.2, 3.6
-LEAST_TURN, GREATEST_TURN = np.radians(35), np.radians(150)
-# At a corner the arms take almost none of the turn. On a circle they would take a third of it.
-MOST_BEND_IN_ARMS = 0.2
-# Blur cuts a right angle by under this many times its σ. A deeper cut is a fillet that is really there.
-DEEPEST_CUT = 1.45
 WINDOW = 1.2  # The σ of the smoothing along a curve, in blurs.
-LEAST_BLUR = 1.2  # Enough to take the stairs out of whole-pixel points.
+MOST_BLUR = 12.0
+# Without grey levels, a shallow slope shows as long flats. They are smoothed as if by each of these in turn.
+STAIR_BLURS = (3.5, MOST_BLUR)
+SHRINKAGE = (
+    0.85  # The share of a blur's variance that shows as shrinking. Tuned for the area of blurred discs.
+)
 
 
 def smooth(
-    points: Points, starts: NDArray[np.intp], closed: NDArray[np.bool_], blur: float
+    points: Points,
+    starts: NDArray[np.intp],
+    closed: NDArray[np.bool_],
+    blurs: NDArray[np.float64],
+    shrunk: bool = False,
 ) -> tuple[Points, NDArray[np.intp]]:
-    """The smoothed points, and for each curve the place of a corner or 0. Open curves keep their ends."""
-    blur = max(blur, LEAST_BLUR)
-    reach = round(CORNER_REACH * blur)
-    # A parabola fitted under a Gaussian window: unlike the plain Gaussian, it does not shrink a circle.
-    squares = np.arange(-reach, reach + 1) ** 2
-    window = np.exp(-0.5 * squares / (WINDOW * blur) ** 2)
-    weights = window * (window @ squares**2 - squares * (window @ squares))
-    weights = weights[reach:] / weights.sum()
-    return _smooth(points, starts, closed, weights, round(ARM_LENGTH * blur), DEEPEST_CUT * blur)
+    """The smoothed points, and for each curve the place of a corner or 0. Open curves keep their ends.
+
+    `blurs` has each curve's σ. Curves that it has `shrunk` towards their centres of curvature grow back.
+    """
+    smoothed = points.copy()
+    # As complex numbers, a product with a conjugate gives the dot and the cross product at once.
+    return smoothed, _smooth(smoothed.ravel().view(np.complex128), starts, closed, blurs, shrunk)
 
 
 @kernel
 def _smooth(
-    points: Points,
+    points: Curve,
     starts: NDArray[np.intp],
     closed: NDArray[np.bool_],
-    weights: NDArray[np.float64],
-    arm: int,
-    deepest_cut: float,
-) -> tuple[Points, NDArray[np.intp]]:
-    # As complex numbers, a product with a conjugate gives the dot and the cross product at once.
-    given = points.ravel().view(np.complex128)
-    smoothed = np.empty_like(points)
-    result = smoothed.ravel().view(np.complex128)
-    corners = np.zeros(len(closed), np.intp)
-    reach = len(weights) - 1
-    margin = reach + arm
-    longest = 0
+    blurs: NDArray[np.float64],
+    shrunk: bool,
+) -> NDArray[np.intp]:
+    first_corners, longest = np.zeros(len(closed), np.intp), 0
     for curve in range(len(closed)):
         longest = max(longest, starts[curve + 1] - starts[curve])
-    padded = np.empty(longest + 2 * margin, np.complex128)
-    flat = padded.view(np.float64)
-
+    weights, weighed = np.empty(round(CORNER_REACH * MOST_BLUR) + 1), -1.0
+    wide_weights = np.empty((len(STAIR_BLURS), len(weights)))
+    for level, blur in enumerate(STAIR_BLURS):
+        _weigh(wide_weights[level], round(CORNER_REACH * blur), WINDOW * blur, 0.0)
+    spare, corners = np.empty(3 * longest + 2 * len(weights), np.complex128), np.empty(longest + 2, np.intp)
+    skips, wide, levelled = np.empty_like(corners), np.empty_like(spare), np.empty_like(spare)
     for curve in range(len(closed)):
         first, size, loop = starts[curve], starts[curve + 1] - starts[curve], closed[curve]
-        _pad(given, first, size, loop, padded, reach)
-        for at in range(size):
-            centre = 2 * (at + reach)
-            row, column = weights[0] * flat[centre], weights[0] * flat[centre + 1]
-            for k in range(1, reach + 1):
-                before, after = np.uintp(centre - 2 * k), np.uintp(centre + 2 * k)
-                row += weights[k] * (flat[before] + flat[after])
-                column += weights[k] * (flat[before + np.uintp(1)] + flat[after + np.uintp(1)])
-            result[first + at] = complex(row, column)
-        if not loop:
-            result[first], result[first + size - 1] = given[first], given[first + size - 1]
-        if size <= 2 * margin:
+        if size < 3:
             continue
-        _pad(result, first, size, loop, padded, margin)
-        at, stop = (0, size) if loop else (margin, size - margin)
-        while at < stop:
-            found, corner = _corner(padded, at + margin, reach, arm, deepest_cut)
-            if found:
-                corners[curve] = at
-                for side in (-1, 1):
-                    for k in range(reach):
-                        to_arm = padded[at + margin + side * reach] - corner
-                        result[first + (at + side * k) % size] = corner + to_arm * (k / reach)
-                stop = min(stop, at + size - reach)
-                at += reach
-            at += 1
-    return smoothed, corners
+        blur = min(max(blurs[curve], LEAST_BLUR), MOST_BLUR)
+        # A window that reached round a small loop would shrink it.
+        reach = min(round(CORNER_REACH * blur), size // 5) if loop else round(CORNER_REACH * blur)
+        if weighed != blurs[curve] + 1000 * reach:
+            weighed = blurs[curve] + 1000 * reach
+            _weigh(weights, reach, WINDOW * blur, min(blurs[curve], blur) ** 2 * SHRINKAGE * shrunk)
+        own = points[first : first + size]
+        count = restore_corners(own, loop, min(blurs[curve], blur), spare, corners[1:], skips)
+        first_corners[curve] = corners[1] if count else 0
+        corners[0], corners[count + 1] = 0, first_corners[curve] + size if loop else size - 1
+        for at in range(size):
+            levelled[at] = own[at]
+        for level, blur in enumerate(STAIR_BLURS):
+            wide_reach = round(CORNER_REACH * blur)
+            if blurs[curve] < NO_BLUR and size > 5 * wide_reach:
+                _filter_pieces(own, wide, loop, corners, count, wide_weights[level], wide_reach, spare)
+                _level_stairs(own, wide, levelled, loop, wide_reach, skips)
+        _filter_pieces(levelled[:size], own, loop, corners, count, weights, reach, spare)
+    return first_corners
+
+
+@kernel
+def _filter_pieces(
+    points: Curve,
+    out: Curve,
+    loop: bool,
+    corners: Places,
+    count: int,
+    weights: Points,
+    reach: int,
+    spare: Curve,
+) -> None:
+    """Filter a curve between its `count` corners. The list of those begins and ends with the curve's ends."""
+    is_whole = loop and not count
+    for piece in range(loop and count > 0, count + 1):
+        length = corners[piece + 1] - corners[piece] + (not is_whole)
+        _filter(points, out, corners[piece], length, is_whole, weights, reach, spare)
 
 
 @step
-def _pad(points: NDArray, first: int, size: int, loop: bool, padded: NDArray, margin: int) -> None:
-    """A loop wraps round. An open curve is mirrored through its ends, which keeps a straight one straight."""
-    last = first + size - 1
+def _level_stairs(points: Curve, wide: Curve, out: Curve, loop: bool, fading: int, clear: Places) -> None:
+    """Move `out` to the widely smoothed curve, except near where that strays further than stairs would."""
+    size, run = len(points), fading
     for at in range(size):
-        padded[margin + at] = points[first + at]
-    for k in range(1, margin + 1):
+        heading = wide[min(at + 1, size - 1)] - wide[max(at - 1, 0)]
+        aside = ((points[at] - wide[at]) * heading.conjugate()).imag
+        clear[at] = fading * (aside**2 < STAIRS**2 * (heading.real**2 + heading.imag**2))
+    for way in (1, -1):
+        for along in range(size + fading * loop):
+            at = (way * along - (way < 0)) % size
+            clear[at] = run = min(clear[at], run + 1)
+    for at in range(size):
+        out[at] += (wide[at] - out[at]) * max(2 * clear[at] / fading - 1, 0)
+
+
+@step
+def _weigh(weights: NDArray[np.float64], reach: int, sigma: float, undone: float) -> None:
+    """A parabola fitted under a Gaussian window, which unlike the plain Gaussian does not shrink a circle.
+
+    Its second moment is minus the variance to be `undone`.
+    """
+    mass, second, fourth = 1.0, 0.0, 0.0
+    weights[0] = 1
+    for k in range(1, reach + 1):
+        weights[k] = np.exp(-0.5 * (k / sigma) ** 2)
+        mass, second, fourth = (
+            mass + 2 * weights[k],
+            second + 2 * weights[k] * k**2,
+            fourth + 2 * weights[k] * k**4,
+        )
+    undone = min(undone, reach**2 / 8)
+    for k in range(reach + 1 if reach else 0):
+        weights[k] *= (fourth + undone * second - (second + undone * mass) * k**2) / (
+            mass * fourth - second**2
+        )
+
+
+@step
+def _filter(
+    points: Curve,
+    out: Curve,
+    start: int,
+    length: int,
+    loop: bool,
+    weights: NDArray[np.float64],
+    reach: int,
+    padded: Curve,
+) -> None:
+    """Filter a piece of a curve. A loop wraps round; any other is mirrored through its ends, which stay."""
+    size = len(points)
+    out[start] = points[start]
+    out[(start + length - 1) % size] = points[(start + length - 1) % size]
+    for at in range(length):
+        padded[reach + at] = points[start + at - size * (start + at >= size)]
+    last = reach + length - 1
+    for k in range(1, reach + 1):
         if loop:
-            padded[margin - k], padded[margin + size - 1 + k] = (
-                points[first + -k % size],
-                points[first + (k - 1) % size],
-            )
+            padded[reach - k], padded[last + k] = padded[last + 1 - k], padded[reach + k - 1]
         else:
-            inward = min(k, size - 1)
-            padded[margin - k] = 2 * points[first] - points[first + inward]
-            padded[margin + size - 1 + k] = 2 * points[last] - points[last - inward]
-
-
-@step
-def _square(z: complex) -> float:
-    return z.real * z.real + z.imag * z.imag
-
-
-@step
-def _bulge(curve: NDArray, at: int) -> float:
-    """How sharply a curve turns at a point, whatever the spacing of its points."""
-    before, after = curve[at] - curve[at - 2], curve[at + 2] - curve[at]
-    turn = after * before.conjugate()
-    return 1 - turn.real / np.sqrt(_square(turn) + 1e-12)
-
-
-@step
-def _corner(curve: NDArray, at: int, reach: int, arm: int, deepest_cut: float) -> tuple[bool, complex]:
-    """Whether two straight arms meet near a point, and where."""
-    before, after = curve[at - reach], curve[at + reach]
-    coming, going = before - curve[at - reach - arm], curve[at + reach + arm] - after
-    turn = going * coming.conjugate()
-    size = np.sqrt(_square(turn))
-    if not np.cos(GREATEST_TURN) * size < turn.real < np.cos(LEAST_TURN) * size:
-        return False, 0j
-    # The second test is strict, so that of two equal points one is the corner.
-    if not _bulge(curve, at - 1) <= _bulge(curve, at) > _bulge(curve, at + 1):
-        return False, 0j
-    bend = 0.0
-    for start, chord in ((at - reach - arm, coming), (at + reach, going)):
-        sag = ((curve[start + arm // 2] - curve[start]) * chord.conjugate()).imag
-        bend += 4 * abs(sag) / _square(chord)
-    corner = before + coming * ((going * (after - before).conjugate()).imag / turn.imag)
-    half_turn_tangent = abs(turn.imag) / (size + turn.real)
-    straight = bend < MOST_BEND_IN_ARMS * np.arccos(turn.real / size)
-    return straight and _square(corner - curve[at]) < (deepest_cut * half_turn_tangent) ** 2, corner
+            inward = min(k, length - 1)
+            padded[reach - k] = 2 * padded[reach] - padded[reach + inward]
+            padded[last + k] = 2 * padded[last] - padded[last - inward]
+    for at in range(not loop, length - (not loop)):
+        middle = padded[np.uintp(reach + at)]
+        row, column = weights[0] * middle.real, weights[0] * middle.imag
+        for k in range(1, reach + 1):
+            pair = padded[np.uintp(reach + at - k)] + padded[np.uintp(reach + at + k)]
+            row, column = row + weights[k] * pair.real, column + weights[k] * pair.imag
+        out[np.uintp(start + at - size * (start + at >= size))] = complex(row, column)
 
 
 @kernel

@@ -4,43 +4,56 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.response import EdgeResponse
-from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.options import TraceOptions
 
 from .cleaning import clean
+from .continuing import Numbers, continue_chains
+from .dots import DOT_LENGTH, dot_loops, take_dots
 from .path import Curves
-from .placing import place
+from .placing import place, strength_of
 from .simplifying import simplify
 from .smoothing import normals_of, smooth
-from .walking import NO_JUNCTION, Chains, walk
+from .walking import NO_JUNCTION, walk
+
+# At a corner or a junction a gap may be this many times as wide, up to a limit in pixels. Blur weakens a
+# tip's edges first, and a strong edge hides a weak one near it.
+JUNCTION_GAPS, WIDEST_JUNCTION_GAP = 4, 32
 
 
 def trace(response: EdgeResponse, options: TraceOptions) -> Curves:
     """The edges that a response finds, as curves."""
     ridges = response.ridges()
-    chains = walk(*clean(response.edges(ridges), options.gap, options.min_length), options.min_length)
+    junction_gap = 0 if response.finds_lines else min(JUNCTION_GAPS * options.gap, WIDEST_JUNCTION_GAP)
+    edges = response.edges(ridges)
+    dots = take_dots(edges) if response.finds_lines else np.empty((0, 2), np.intp)
+    grid, pixels = clean(edges, options.gap, options.min_length, junction_gap)
+    chains = walk(grid, pixels, options.min_length)
     points, slopes, blur = place(response, chains.pixels)
-    ends, meeting_points = _junctions(chains, points)
-    points[ends] = meeting_points
-    points, corners = smooth(points, chains.starts, chains.closed, blur)
+    taken, starts, closed, junctions = continue_chains(chains, points, slopes, ridges.shape)
+    points, corners = smooth(points.take(taken, axis=0), starts, closed, np.full(len(closed), blur))
     np.clip(points, 0, np.subtract(ridges.shape, 1.0), out=points)
-    points[ends] = meeting_points
-    normals = normals_of(points, chains.starts, chains.closed, slopes)
-    heights = ridges[tuple(chains.pixels.T)].astype(np.float32)
-    curves = Curves(points, normals, heights / (heights + THRESHOLD), chains.starts, chains.closed)
-    # A free loop begins at a corner if it has one, so that simplifying leaves a square four points.
-    for loop in np.flatnonzero(chains.closed & (corners > 0) & (chains.junctions[:, 0] == NO_JUNCTION)):
+    met = np.flatnonzero(junctions != NO_JUNCTION)
+    _meet(points, starts, closed, met, junctions[met])
+    normals = normals_of(points, starts, closed, slopes.take(taken, axis=0))
+    curves = Curves(points, normals, strength_of(ridges, chains.pixels)[taken], starts, closed)
+    # A loop begins at a corner if it has one, so that simplifying leaves a square four points.
+    for loop in np.flatnonzero(closed & (corners > 0)):
         for values in (curves.points, curves.normals, curves.strength):
-            own = values[chains.starts[loop] : chains.starts[loop + 1]]
+            own = values[starts[loop] : starts[loop + 1]]
             own[:] = np.concatenate([own[corners[loop] :], own[: corners[loop]]])
+    if len(dots) and options.min_length <= DOT_LENGTH:
+        curves = curves.followed_by(dot_loops(dots, ridges))
     return simplify(curves, options.simplify) if options.simplify else curves
 
 
-def _junctions(chains: Chains, points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """The indices of the points that lie at a junction, and for each the middle of its junction."""
-    firsts = chains.starts[:-1]
-    ends = np.stack([firsts, np.where(chains.closed, firsts, chains.starts[1:] - 1)], axis=1)
-    met = chains.junctions != NO_JUNCTION
-    ends, junctions = ends[met], chains.junctions[met]
-    sums = np.stack([np.bincount(junctions, points[ends, axis])[junctions] for axis in (0, 1)], axis=1)
-    return ends, sums / np.bincount(junctions)[junctions, None]
+def _meet(
+    points: NDArray[np.float64], starts: Numbers, closed: NDArray[np.bool_], met: Numbers, junctions: Numbers
+) -> None:
+    """Move the ends at each junction onto the path that runs through it, or else to their middle."""
+    is_end = np.zeros(len(points), bool)
+    is_end[starts[:-1][~closed]] = is_end[starts[1:][~closed] - 1] = True
+    is_end = is_end[met]
+    sums = np.stack([np.bincount(junctions, points[met, axis]) for axis in (0, 1)], axis=1)
+    meetings = sums / np.maximum(np.bincount(junctions), 1)[:, None]
+    meetings[junctions[~is_end]] = points[met[~is_end]]
+    points[met[is_end]] = meetings[junctions[is_end]]

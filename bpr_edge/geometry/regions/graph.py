@@ -38,7 +38,7 @@ class Graph(NamedTuple):
         cls, cells: Labels, sums: Sums, strength: NDArray[np.float32], smooth: Planes, spread: float
     ) -> Self:
         pieces = _border_pieces(cells, strength, smooth, spread)
-        return cls(sums, *_gathered(*pieces, np.arange(len(sums), dtype=np.int32), len(sums)))
+        return cls(sums, *gather_borders(*pieces, np.arange(len(sums), dtype=np.int32), len(sums)))
 
     def merged(self, borders: NDArray[np.intp]) -> tuple[Self, Labels]:
         """Merge across some borders, tried in order. Also gives each old region's new number.
@@ -47,7 +47,9 @@ class Graph(NamedTuple):
         waits, because its borders have changed.
         """
         renumbered, regions = _merge(self.regions, self.pairs, borders)
-        return type(self)(regions, *_gathered(self.pairs, self.borders, renumbered, len(regions))), renumbered
+        return type(self)(
+            regions, *gather_borders(self.pairs, self.borders, renumbered, len(regions))
+        ), renumbered
 
 
 @kernel
@@ -105,7 +107,7 @@ def _edges_beside(cells: Labels, strength: NDArray[np.float32], row: int, column
 
 
 @kernel
-def _gathered(pairs: Labels, borders: Borders, renumbered: Labels, count: int) -> tuple[Labels, Borders]:
+def gather_borders(pairs: Labels, borders: Borders, renumbered: Labels, count: int) -> tuple[Labels, Borders]:
     """Renumber the regions, drop the borders now inside one, and add up those between the same two."""
     # For each region, a linked list of its borders with regions of a higher number.
     heads, following = np.full(count, -1, np.int32), np.empty(len(pairs), np.int32)
@@ -126,7 +128,7 @@ def _gathered(pairs: Labels, borders: Borders, renumbered: Labels, count: int) -
                 place_of[high] = total
                 new_pairs[total, 0], new_pairs[total, 1] = low, high
                 total += 1
-            for part in range(_PARTS):
+            for part in range(borders.shape[1]):
                 new_borders[place_of[high], part] = borders[border, part] + (
                     0 if fresh else new_borders[place_of[high], part]
                 )

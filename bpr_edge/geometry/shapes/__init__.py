@@ -1,0 +1,1 @@
+"""Shapes: the closed figures that edges enclose, with their holes, and their measurements."""
