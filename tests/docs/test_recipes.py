@@ -1,7 +1,6 @@
 """Each recipe in docs/recipes.md, run as it is written."""
 
 import os
-import re
 import subprocess
 import sys
 import sysconfig
@@ -15,6 +14,7 @@ from PIL import Image
 
 import bpr_edge
 from tests.docs.blocks import blocks, sections
+from tests.geometry.reading import svg_outlines
 from tests.web.clients import serving
 
 RECIPES = sections("recipes.md")
@@ -57,9 +57,10 @@ def test_sketch_fits_the_paper_and_has_each_stroke_once():
     follow(RECIPES[PLOTTER])
     svg = ElementTree.parse("sketch.svg").getroot()
     assert (svg.get("width"), svg.get("height")) == ("270mm", "180mm")
-    steps = [path.get("d") for path in svg.findall(".//{*}path")]
-    strokes = [np.array(re.findall(r"([\d.]+),([\d.]+)", step), float) for step in steps]
-    assert 20 < len(strokes) < 60
+    strokes = [
+        line.places.view(float).reshape(-1, 2) for line in svg_outlines(Path("sketch.svg").read_bytes())
+    ]
+    assert 12 < len(strokes) < 40
     (sun,) = (stroke for stroke in strokes if (stroke < 200).all())
     assert np.ptp(sun, axis=0) == pytest.approx([85, 85], abs=5)
 

@@ -185,7 +185,7 @@ def _is_corner(curve: Curve, at: int, skip: int, arm: int, blur: float) -> bool:
             if abs(((curve[at + side * k] - middle) * heading.conjugate()).imag) > STAIRS + blur / 10:
                 return False
     cut = ((corner - curve[at]) * (coming - going).conjugate()).real / np.sqrt(_square(coming - going))
-    return abs(cut) < max(DEEPEST_CUT * blur * abs(turn.imag) / (1 + turn.real), STAIRS)
+    return abs(cut) < max(DEEPEST_CUT * blur * abs(turn.imag) / (1 + turn.real), FURTHEST_TIP)
 
 
 @step

@@ -55,9 +55,11 @@ def _fit_arc(run: Run, first: int, last: int, straight: bool) -> Fit:
         seen += turn * np.sqrt(square(turn))
     half_sweep = seen * (1 / np.sqrt(square(seen))) if seen else 1 + 0j
     squares = total = 0.0
+    allowed = run.tolerance * (chord - run.tolerance * abs(half_sweep.imag))  # The distance times the chord.
     for at in range(first + 1, last):
         turn = (end - run.places[at]) * ((run.places[at] - start) * half_sweep).conjugate()
-        if not max(abs(turn.imag), -2 * turn.real) < run.tolerance * chord:
+        beyond = min(square(run.places[at] - start), square(run.places[at] - end)) * (turn.real < 0)
+        if not (abs(turn.imag) < allowed and beyond < run.tolerance**2):
             return np.inf, 0j, 0j
         squares, total = squares + turn.imag**2, total + turn.imag
     is_biased = straight and abs(total) > LINE_BIAS * run.tolerance * chord * (last - first + 4)
