@@ -23,7 +23,7 @@ def main() -> None:
     print("| File | bpr-edge | Library | Ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         for name, source, peer in _cases(Path(folder)):
-            ours, theirs = best_times([partial(_read, source), partial(peer, source)])
+            ours, theirs = best_times([partial(_read, source), partial(peer, source)], turns=20)
             print(f"| {name} | {1000 * ours:.2f} ms | {1000 * theirs:.2f} ms | {ours / theirs:.2f} |")
 
 
@@ -47,6 +47,8 @@ def _cases(folder: Path) -> Iterator[tuple]:
             video(folder / f"a.{extension}", frames, "mp4v"),
             _opencv,
         )
+    small = [cv2.resize(frame, (320, 240)) for frame in frames]
+    yield "MP4, 60 frames of 320 × 240", video(folder / "small.mp4", small, "mp4v"), _opencv
     bands = band_bytes(np.dstack([deep(1024)] * 8), compression="zlib")
     yield "TIFF, 8 bands, Deflate", bands, lambda content: tifffile.imread(BytesIO(content), maxworkers=1)
 

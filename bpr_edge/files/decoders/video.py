@@ -63,7 +63,8 @@ class Video(Decoder):
             self._open([])
         while self.grabbed <= index:
             if not self._grab():
-                if not self.grabbed or any(self._grab() for _ in range(_RETRIES)):
+                retries = min(len(self.sizes) - self.grabbed, _RETRIES)
+                if not self.grabbed or any(self._grab() for _ in range(retries)):
                     raise ValueError(f"frame {self.grabbed + 1:,} cannot be decoded")
                 del self.sizes[self.grabbed :]
                 self.grabbed = MAX_PAGES + 2  # So that the next call starts again.
