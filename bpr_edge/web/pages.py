@@ -1,6 +1,7 @@
 """What a browser loads: the page, its samples and the API's documentation. Nothing comes from elsewhere."""
 
 import mimetypes
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +19,29 @@ SAMPLES = {
     "disc.png": "Disc",
 }
 
+
+@dataclass(frozen=True)
+class Download:
+    """A result that the page offers. With no `format`, the extension says which."""
+
+    title: str
+    extension: str
+    format: str | None = None
+    suffix: str = "edges"
+    is_common: bool = False
+
+
+DOWNLOADS = {
+    "png": Download("PNG", "png", is_common=True),
+    "svg": Download("SVG", "svg", is_common=True),
+    "overlay": Download("Overlay", "png", "overlay", "overlay", is_common=True),
+    "inverted": Download("Black on white, PNG", "png", "inverted", "inverted"),
+    "soft": Download("Edge strength, PNG", "png", "soft", "strength"),
+    "dxf": Download("Paths, DXF", "dxf"),
+    "json": Download("Paths, JSON", "json"),
+    "regions": Download("Regions, PNG", "png", "regions", "regions"),
+}
+
 # The Windows registry may call scripts plain text, which browsers will not run.
 mimetypes.add_type("text/javascript", ".js")
 
@@ -26,7 +50,7 @@ pages = Blueprint("pages", __name__)
 
 @pages.get("/")
 def index() -> str:
-    return render_template("index.html", samples=SAMPLES, defaults=DetectOptions())
+    return render_template("index.html", samples=SAMPLES, downloads=DOWNLOADS, defaults=DetectOptions())
 
 
 @pages.get("/samples/<name>")

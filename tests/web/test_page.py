@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 import bpr_edge
-from bpr_edge.recognition.model import built_in_names
+from bpr_edge.recognition.model import BUILT_IN_FOLDER, built_in_names
+from bpr_edge.web.pages import DOWNLOADS
 from tests.files.images import pillow_bytes, shapes, tiff_bytes
 from tests.web.clients import ON_ANOTHER_SCRATCH, SAMPLES, pixels_of, serving
 
@@ -39,13 +41,14 @@ def visit(browser, server):
     """Opens a page. It may raise no error, break no content policy and ask no other host."""
     contexts, faults = [], []
 
-    def open_page(url=server.url, **settings):
+    def open_page(url=server.url, before=lambda page: None, **settings):
         contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **settings))
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         own = (url.removesuffix("/docs"), "blob:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        before(page)
         page.goto(url)
         return page
 
@@ -70,7 +73,8 @@ def shown(page, selector="#after"):
 
 
 def pick(page, name, data):
-    page.set_input_files("#file", {"name": name, "mimeType": "application/octet-stream", "buffer": data})
+    with page.expect_request("**/preview"):
+        page.set_input_files("#file", {"name": name, "mimeType": "application/octet-stream", "buffer": data})
     return settled(page)
 
 
@@ -115,7 +119,7 @@ def test_the_result_follows_the_controls(page):
 @pytest.mark.parametrize("way", ["pick", "drop", "paste"])
 def test_ways_to_bring_an_image(page, way):
     pick(page, "pick.png", IMAGE) if way == "pick" else page.evaluate(HAND_OVER, [way, list(IMAGE)])
-    expect(page.locator("#facts")).to_contain_text(f"{way}.png · 70 × 48")
+    expect(page.locator("#facts")).to_contain_text(re.compile(rf"{way}.*\.png · 70 × 48"))
     assert np.array_equal(shown(page), bpr_edge.detect(shapes()))
 
 
@@ -126,26 +130,62 @@ def test_each_page_of_a_tiff_can_be_seen(page):
     assert np.array_equal(shown(page), bpr_edge.detect(shapes(2)))
 
 
-@pytest.mark.parametrize("fails", [False, True])
-def test_a_stale_reply_never_replaces_a_newer_one(page, fails):
-    held = []
-    page.route("**/detect", lambda route: route.continue_() if held else held.append(route))
-    with page.expect_request("**/detect"):
-        page.get_by_label("Sensitivity").fill("0.05")
+def test_the_page_box_loses_no_step(page):
+    pick(page, "stack.tif", tiff_bytes(*map(shapes, range(5))))
+    page.get_by_label("Page, of 5").focus()
+    for key in ["ArrowUp"] * 4 + ["ArrowDown"]:
+        page.keyboard.press(key)
+    assert np.array_equal(shown(page), bpr_edge.detect(shapes(3)))
+    expect(page.get_by_label("Page, of 5")).to_have_value("4")
+    page.route("**/preview", lambda route: route.abort(), times=1)
+    page.keyboard.press("ArrowUp")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    expect(page.get_by_label("Page, of 5")).to_have_value("4")
+    page.get_by_role("button", name="Try again").click()
+    assert np.array_equal(shown(page), bpr_edge.detect(shapes(4)))
+
+
+def test_a_request_that_hangs_holds_up_no_later_one(page):
+    page.route("**/detect", lambda _: None, times=2)
+    for sensitivity in "0.05", "0.3":
+        with page.expect_request("**/detect"):
+            page.get_by_label("Sensitivity").fill(sensitivity)
     page.get_by_label("Sensitivity").fill("0.95")
-    newer = shown(page)
-    with page.expect_event("requestfailed" if fails else "requestfinished"):
-        held[0].abort() if fails else held[0].continue_()
-    page.wait_for_timeout(300)
-    assert np.array_equal(newer, bpr_edge.detect(SCAN, sensitivity=0.95))
-    assert np.array_equal(shown(page), newer)
+    assert np.array_equal(shown(page), bpr_edge.detect(SCAN, sensitivity=0.95))
     expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_slow_request_gives_its_reason_and_in_the_end_is_given_up(visit):
+    page, health = (
+        visit(before=lambda page: page.clock.install()),
+        {"preparing": "Compiling for this machine."},
+    )
+    settled(page).route("**/health", lambda route: route.fulfill(json=health))
+    page.route("**/detect", lambda _: None, times=1)
+    with page.expect_request("**/detect"):
+        page.get_by_label("Sensitivity").fill("0.6")
+
+    def wait(turns):
+        for _ in range(turns):
+            with page.expect_response("**/health"):
+                page.clock.run_for(3000)
+
+    wait(32)
+    expect(page.get_by_role("status")).to_have_text(health.pop("preparing"))
+    expect(page.get_by_role("alert")).to_be_empty()
+    wait(1)
+    expect(page.get_by_role("status")).to_contain_text("slow to answer")
+    page.clock.run_for(120_000)
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    page.get_by_role("button", name="Try again").click()
+    assert np.array_equal(shown(page), bpr_edge.detect(SCAN, sensitivity=0.6))
+    expect(page.get_by_role("status")).to_be_empty()
 
 
 def test_another_view_or_tool_asks_for_nothing(page):
     asked = []
     page.on("request", lambda request: request.method == "POST" and asked.append(request.url))
-    page.get_by_text("Overlay").click()
+    page.locator(".toolbar").get_by_text("Overlay").click()
     page.locator("span.keep").click()
     page.get_by_text("Before / after").click()
     expect(page.get_by_label("Move")).to_be_checked()
@@ -203,7 +243,6 @@ def test_teaching_undo_and_the_model_in_a_batch(page, tmp_path):
     assert taught.sum() > untaught.sum() / 3
 
     downloaded(page, "Download taught model", tmp_path)
-    (tmp_path / "samples").symlink_to(SAMPLES)
     run_copied_command(page, tmp_path)
     assert np.array_equal(pixels_of((tmp_path / "micrograph-edges.png").read_bytes()), taught)
 
@@ -212,7 +251,11 @@ def test_teaching_undo_and_the_model_in_a_batch(page, tmp_path):
     page.keyboard.press("Control+z")
     assert np.array_equal(shown(page), untaught)
     page.set_input_files("#model-file", tmp_path / "taught.npz")
+    expect(page.locator("#model")).to_have_value("taught.npz")
     assert np.array_equal(shown(page), taught)
+    (tmp_path / "taught.npz").write_bytes(b"saved over")
+    page.get_by_label("Sensitivity").fill("0.6")
+    assert shown(page)[ON_ANOTHER_SCRATCH].sum() < untaught[ON_ANOTHER_SCRATCH].sum() / 5
 
 
 def test_a_lesson_goes_along_to_the_next_image(page):
@@ -224,6 +267,109 @@ def test_a_lesson_goes_along_to_the_next_image(page):
     assert np.array_equal(shown(page), taught)
 
 
+def with_a_dropped_scratch(page):
+    pick(page, "cells.png", pillow_bytes(CELLS, "PNG"))
+    paint(page, "drop", ALONG_A_SCRATCH)
+    return page
+
+
+def has_no_scratches(page):
+    return shown(page)[ON_ANOTHER_SCRATCH].sum() < bpr_edge.detect(CELLS)[ON_ANOTHER_SCRATCH].sum() / 5
+
+
+@pytest.mark.parametrize("way", ["reload", "back", "new tab"])
+def test_the_work_outlasts_the_page(page, way):
+    with_a_dropped_scratch(page).get_by_role("button", name="Cells").click()
+    page.get_by_label("Sensitivity").fill("0.62")
+    paint(page, "keep", ALONG_A_CELL)
+    taught = shown(page)
+    if way == "back":
+        page.get_by_role("link", name="API").click()
+        page.go_back()
+    elif way == "reload":
+        page.reload()
+    else:
+        url, page = page.url, page.context.new_page()
+        page.goto(url)
+    assert np.array_equal(shown(page), taught) and has_no_scratches(page)
+    expect(page.get_by_label("Sensitivity")).to_have_value("0.62")
+    expect(page.get_by_label("Keep")).to_be_checked()
+    expect(page.locator("#strokes polyline")).to_have_count(1)
+
+
+def test_clear_can_be_undone_and_strokes_come_back_with_their_image(page):
+    taught = shown(with_a_dropped_scratch(page))
+    page.get_by_role("button", name="Clear").click()
+    assert np.array_equal(shown(page), bpr_edge.detect(CELLS))
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Disc").click()
+    expect(settled(page).locator("#strokes polyline")).to_have_count(0)
+    assert np.array_equal(shown(pick(page, "cells.png", pillow_bytes(CELLS, "PNG"))), taught)
+    expect(page.locator("#strokes polyline")).to_have_count(1)
+
+
+def test_starting_afresh_forgets_it_all(page):
+    page.on("dialog", lambda dialog: dialog.accept())
+    with_a_dropped_scratch(page).get_by_role("button", name="Start afresh").click()
+    settled(page).reload()
+    assert np.array_equal(shown(page), bpr_edge.detect(SCAN))
+    expect(page.locator("#model option")).to_have_count(len(built_in_names()))
+
+
+def test_a_lesson_that_fails_while_the_image_changes_can_be_tried_again(page):
+    page.route("**/teach", lambda route: route.fulfill(status=500, json={"error": "the server failed"}))
+    with_a_dropped_scratch(page).get_by_role("button", name="Cells").click()
+    expect(settled(page).get_by_role("alert")).to_contain_text("the server failed")
+    expect(page.locator("#after")).to_be_hidden()
+    page.unroute("**/teach")
+    page.get_by_role("button", name="Try again").click()
+    assert has_no_scratches(page)
+    expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_setting_teaches_the_strokes_again(page, tmp_path):
+    with_a_dropped_scratch(page).get_by_label("Scale", exact=True).fill("2")
+    model = downloaded(page, "Download taught model", tmp_path)
+    assert bpr_edge.Detector(model).model.lessons[0].scale == 2
+    assert np.array_equal(shown(page), bpr_edge.detect(CELLS, model=model))
+
+
+def test_a_useless_stroke_is_ringed_and_its_message_goes_with_it(page):
+    pick(
+        page,
+        "disc.png",
+        pillow_bytes(
+            np.pad(np.zeros((200, 200), np.uint8), ((0, 400), (0, 700)), constant_values=200), "PNG"
+        ),
+    )
+    untaught = shown(page)
+    paint(page, "keep", [(500, 400), (600, 400)])
+    expect(page.get_by_role("status")).to_contain_text("the Keep stroke touches no edge (ringed")
+    expect(page.locator("#rings circle")).to_have_count(1)
+    assert np.array_equal(shown(page), untaught)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("status")).to_be_empty()
+    expect(page.locator("#rings circle")).to_have_count(0)
+
+
+def test_the_command_works_for_a_pasted_image(page, tmp_path):
+    page.evaluate(HAND_OVER, ["paste", list(IMAGE)])
+    expect(page.locator("#facts")).to_contain_text("pasted")
+    downloaded(settled(page), "Copy the command", tmp_path)
+    run_copied_command(page, tmp_path)
+    assert np.array_equal(pixels_of(next(tmp_path.glob("*-edges.png")).read_bytes()), shown(page))
+
+
+def test_every_other_format_can_be_downloaded(page):
+    pick(page, "shapes.png", IMAGE)
+    for key, output in DOWNLOADS.items():
+        if not output.is_common and output.format != "ink":
+            with page.expect_download() as waiting:
+                page.select_option("#more", key)
+            assert waiting.value.suggested_filename == f"shapes-{output.suffix}.{output.extension}"
+            assert waiting.value.path().stat().st_size > 50
+
+
 @pytest.mark.parametrize("name", ["-it's $(touch x) <b>.png", "tab\there \u202e.png"])
 def test_downloads_and_the_copied_command_agree(page, tmp_path, name):
     (work := tmp_path / "work").mkdir()
@@ -231,11 +377,11 @@ def test_downloads_and_the_copied_command_agree(page, tmp_path, name):
     pick(page, name, data)
     page.get_by_label("Sensitivity").fill("0.7")
     page.get_by_label("Scale", exact=True).fill("2.5")
-    for extension in "png", "svg":
-        saved = downloaded(page, f"Download {extension.upper()}", tmp_path)
+    for title, ending in ("PNG", "edges.png"), ("SVG", "edges.svg"), ("Overlay", "overlay.png"):
+        saved = downloaded(page, f"Download {title}", tmp_path)
         run_copied_command(page, work)
-        assert (work / name.replace(".png", f"-edges.{extension}")).read_bytes() == saved.read_bytes()
-    assert len(list(work.glob("[!.]*"))) == 3
+        assert (work / name.replace(".png", f"-{ending}")).read_bytes() == saved.read_bytes()
+    assert len(list(work.glob("[!.]*"))) == 4
     assert page.locator("#facts b, #command b").count() == 0
 
 
@@ -295,13 +441,21 @@ def test_it_fits_a_phone(visit):
     page = settled(visit(viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True))
     pick(page, "a-very-long-name" * 8 + ".png", IMAGE)
     for view in "Sobel & Canny", "Overlay", "Before / after":
-        page.get_by_text(view).tap()
+        page.locator(".toolbar").get_by_text(view).tap()
         assert settled(page).evaluate("document.documentElement.scrollWidth") == 320
     box = page.locator("#before").bounding_box()
     assert 0 <= box["x"] < box["x"] + box["width"] <= 320
     assert box["width"] > 240
     with page.expect_download():
         page.get_by_role("button", name="Download PNG").tap()
+
+
+def test_it_fits_a_tablet(page):
+    for width, height in (768, 1024), (810, 1080), (834, 1194), (1024, 768):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        fit = page.get_by_role("button", name="Fit").bounding_box()
+        assert fit["x"] + fit["width"] <= width
 
 
 def test_two_fingers_zoom_and_one_brushes(visit):
@@ -326,12 +480,14 @@ def test_two_fingers_zoom_and_one_brushes(visit):
 def test_the_page_asks_for_a_token(visit, tmp_path):
     with serving(tmp_path, BPR_EDGE_TOKEN="s3cret") as guarded:
         page = visit(guarded.url)
+        page.set_input_files("#model-file", BUILT_IN_FOLDER / "basic.npz")
         page.get_by_label("token").fill("wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("not right")
         page.get_by_label("token").fill("s3cret")
         page.keyboard.press("Enter")
         assert np.array_equal(shown(page), bpr_edge.detect(SCAN))
+        expect(page.locator("#model option")).to_have_text([*built_in_names(), "basic.npz"])
 
 
 def test_a_request_can_be_tried_from_the_docs(visit, server):
@@ -341,3 +497,12 @@ def test_a_request_can_be_tried_from_the_docs(visit, server):
     with page.expect_response("**/detect*") as waiting:
         page.get_by_role("button", name="Execute").click()
     assert (waiting.value.status, waiting.value.headers["content-type"]) == (200, "image/png")
+    for kind in "json", "tif", "dxf":
+        page.locator("tr[data-param-name=format] select").first.select_option(kind)
+        with page.expect_response(f"**/detect*{kind}*") as waiting:
+            page.get_by_role("button", name="Execute").click()
+        link = page.get_by_role("link", name="Download file")
+        expect(link).to_have_attribute("download", f"detect.{kind}")
+        with page.expect_download() as saving:
+            link.click()
+        assert saving.value.path().stat().st_size == int(waiting.value.headers["content-length"])

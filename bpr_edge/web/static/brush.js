@@ -6,13 +6,15 @@ const SVG = "http://www.w3.org/2000/svg";
 const KEY_STEP = 12;
 
 export class Brush {
-  strokes = [];
   #drawing = null;
   #point = { x: 0, y: 0 };
 
-  constructor(viewer, { marks, nib, size }, onChange) {
-    Object.assign(this, { viewer, marks, nib, size, onChange });
+  /** The stroke under way is drawn in `marks`. `onStroke` gets it when it ends. */
+  constructor(viewer, { marks, nib, size }, onStroke) {
+    Object.assign(this, { viewer, marks, nib, size, onStroke });
     const { stage } = viewer;
+    // A stroke that the page is left in the middle of is not lost.
+    addEventListener("pagehide", () => this.#end());
     stage.addEventListener("pointerdown", (event) => {
       this.#abandon(); // A second finger means a pinch.
       if (!this.#tool || !event.isPrimary || event.button) return;
@@ -27,18 +29,14 @@ export class Brush {
     stage.addEventListener("focus", () => this.#move(this.#point));
   }
 
-  /** Start afresh on the image that the viewer shows. */
-  reset() {
-    const { width, height, centre } = this.viewer;
-    this.#abandon();
-    this.keepOnly(0);
-    this.marks.ownerSVGElement.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    this.#move(centre);
+  /** End any stroke under way, before its image goes. */
+  lift() {
+    this.#end();
   }
 
-  keepOnly(count) {
-    for (const stroke of this.strokes.slice(count)) stroke.line.remove();
-    this.strokes = this.strokes.slice(0, count);
+  /** Start afresh on the image that the viewer shows. */
+  reset() {
+    this.#move(this.viewer.centre);
   }
 
   get #tool() {
@@ -51,30 +49,28 @@ export class Brush {
   }
 
   #begin() {
-    const line = this.marks.appendChild(document.createElementNS(SVG, "polyline"));
-    line.setAttribute("class", this.#tool);
-    line.setAttribute("stroke-width", this.#width);
-    this.#drawing = { tool: this.#tool, width: this.#width, points: [this.#point], line };
-    this.#move({ x: this.#point.x + 0.01, y: this.#point.y }); // A line of no length is not drawn.
+    this.#drawing = { id: Math.random(), tool: this.#tool, width: this.#width, points: [] };
+    this.#move(this.#point);
+    this.#move({ x: this.#point.x + 0.1, y: this.#point.y }); // A line of no length is not drawn.
   }
 
   #move(point) {
     this.#point = point;
     const nib = { class: this.#tool, cx: point.x, cy: point.y, r: this.#width / 2 };
     for (const [name, value] of Object.entries(nib)) this.nib.setAttribute(name, value);
-    this.#drawing?.points.push(point);
-    this.#drawing?.line.setAttribute("points", this.#drawing.points.map(({ x, y }) => `${x},${y}`).join(" "));
+    if (!this.#drawing) return;
+    this.#drawing.points.push([point.x, point.y].map((length) => Math.round(10 * length) / 10));
+    this.marks.replaceChildren(lineOf(this.#drawing));
   }
 
   #end() {
-    if (!this.#drawing) return;
-    this.strokes = [...this.strokes, this.#drawing];
-    this.#drawing = null;
-    this.onChange();
+    const stroke = this.#drawing;
+    this.#abandon();
+    if (stroke) this.onStroke(stroke);
   }
 
   #abandon() {
-    this.#drawing?.line.remove();
+    this.marks.replaceChildren();
     this.#drawing = null;
   }
 
@@ -98,6 +94,14 @@ export class Brush {
   }
 }
 
+export function shape(kind, attributes) {
+  const element = document.createElementNS(SVG, kind);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+export const lineOf = ({ tool, width, points }) => shape("polyline", { class: tool, "stroke-width": width, points });
+
 /** One tool's strokes as a PNG mask, or null if it has none. The other tool paints over them. */
 export async function mask(strokes, tool, { width, height }) {
   if (!strokes.some((stroke) => stroke.tool === tool)) return null;
@@ -107,7 +111,7 @@ export async function mask(strokes, tool, { width, height }) {
   for (const stroke of strokes) {
     Object.assign(pen, { lineWidth: stroke.width, strokeStyle: stroke.tool === tool ? "#fff" : "#000" });
     pen.beginPath();
-    for (const { x, y } of stroke.points) pen.lineTo(x, y);
+    for (const [x, y] of stroke.points) pen.lineTo(x, y);
     pen.stroke();
   }
   const blob = await new Promise((done) => canvas.toBlob(done));
