@@ -1,78 +1,81 @@
-"""What the cover contributes: F on the images unseen by tuning, with other recognisers in its place."""
+"""What each cover contributes: ``python -m benchmarks.ablation [MODEL]``.
 
+Each variant has one cut for all sets: the best of a range, so that none wins by finding more or less.
+"""
+
+import sys
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.datasets import SETS
-from bpr_edge import train_patterns
-from bpr_edge.detection.basic.front_end import HausdorffResponse, WindowFrontEnd
-from bpr_edge.detection.basic.hausdorff_scan import thinned
-from bpr_edge.detection.image import SourceImage
-from bpr_edge.detection.response import EdgeResponse
+from benchmarks.datasets import load
+from bpr_edge import Detector
+from bpr_edge.detection.basic.chains.chain_cover import MEASURES
+from bpr_edge.detection.basic.chains.linking import LENGTH, Chains
+from bpr_edge.detection.basic.chains.ridges import LEVEL
+from bpr_edge.detection.basic.context.image_statistics import CONTRAST
+from bpr_edge.detection.basic.context.surroundings import FRACTIONS
+from bpr_edge.detection.basic.response import WindowResponse
+from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.evaluation.measures.berkeley import count, f_measure
-from bpr_edge.options import DetectOptions
-from bpr_edge.recognition.model import Model
-from bpr_edge.recognition.patterns import basic_patterns, shape_and_contrast
-from bpr_edge.recognition.training import symmetric
-from training.basic import STARTING_VIGILANCE, train_basic
-from training.tuned_on import unseen
+from bpr_edge.recognition.model import Model, load_model
+from training.windows import train_windows
 
-# Each variant is also scored at the best of these, so that none wins merely by finding more or less.
-SENSITIVITIES = (0.5, 0.45, 0.55)
-TIGHT_COSINE = 0.915
+SETS = {"scans": 1, "scans-more": 2, "uded": 1, "bsds": 2}  # Every so many images.
+CUTS = np.arange(-3, 3, 0.25)
+Merit = Callable[[WindowResponse, Chains], NDArray]
 
 
-class GradientResponse(HausdorffResponse):
-    """The window's slope, with no network and nothing rejected."""
-
-    def _scan_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        windows = self.windows(top, bottom)
-        dx, dy = np.moveaxis(windows.shapes @ shape_and_contrast(basic_patterns()[0][[0, 2]])[0].T, 2, 0)
-        slopes = np.hypot(dx, dy) * windows.contrasts
-        return thinned(windows, slopes, slopes, np.rint(np.arctan2(dy, dx) / (np.pi / 4)).astype(int) % 4)
+def odds(response: WindowResponse, chains: Chains) -> NDArray:
+    return response.odds(chains.sums)
 
 
-def without_cache(model: Model) -> Model:
-    """Plain match tracking forgets a raised vigilance after each sample, so every node keeps its first."""
-    network = replace(model.network, vigilances=np.full_like(model.network.vigilances, STARTING_VIGILANCE))
-    return symmetric(Model(network.cover(), network))
+def over_the_images_contrast(response: WindowResponse, chains: Chains) -> NDArray:
+    return chains.sums[:, LEVEL] / FRACTIONS / np.maximum(chains.sums[:, LENGTH], 1) - np.log2(
+        response.statistics[CONTRAST]
+    )
 
 
-def tightened(model: Model) -> Model:
-    """Radii that reject about as much as the Hausdorff cover does."""
-    radii = np.full_like(model.cover.radii, np.sqrt(2 - 2 * TIGHT_COSINE))
-    return replace(model, cover=replace(model.cover, radii=radii))
+def over_the_gate(response: WindowResponse, chains: Chains) -> NDArray:
+    response.odds(chains.sums, described := np.empty((len(chains.sums), len(MEASURES)), np.float32))
+    return described[:, MEASURES.index("contrast")]
 
 
-def main() -> None:
-    basic = WindowFrontEnd(train_basic())
-    variants = {
-        "plain gradient": lambda *given: GradientResponse(basic, *given),
-        "the nine patterns alone": WindowFrontEnd(symmetric(train_patterns(*basic_patterns()))).response,
-        "no vigilance cache": WindowFrontEnd(without_cache(train_basic())).response,
-        "the learned cover": basic.response,
-        "the learned cover, tightened": WindowFrontEnd(tightened(train_basic())).response,
-        "Hausdorff rule": WindowFrontEnd(train_basic("hausdorff")).response,
+def variants(model: Model) -> dict[str, tuple[Model, Merit]]:
+    boundless = replace(model.cover, radii=np.full_like(model.cover.radii, np.sqrt(2)))
+    hausdorff = train_windows("hausdorff")
+    return {
+        "one threshold for the image": (model, over_the_images_contrast),
+        "one threshold over the learned gate": (model, over_the_gate),
+        "the chain cover": (model, odds),
+        "the chain cover, no window rejected": (replace(model, cover=boundless), odds),
+        "the chain cover, Hausdorff windows": (replace(hausdorff, front_end=model.front_end), odds),
     }
-    print("| |", " | ".join(SETS), "| mean | best mean |")
-    for name, make_response in variants.items():
-        scores = np.array([set_scores(make_response, dataset) for dataset in SETS])
-        figures = *scores[:, 0], scores[:, 0].mean(), scores.mean(axis=0).max()
-        print(f"| {name} |", " | ".join(f"{f:.3f}" for f in figures), "|", flush=True)
 
 
-def set_scores(make_response, dataset: str) -> list[float]:
-    totals = np.zeros((len(SENSITIVITIES), 4), np.int64)
-    for sample in unseen(dataset):
-        for total, sensitivity in zip(totals, SENSITIVITIES, strict=True):
-            response: EdgeResponse = make_response(
-                SourceImage(sample.image), DetectOptions(sensitivity=sensitivity), 1
-            )
-            total += count(response.edges(), sample.truth)
-    return [float(f_measure(total)) for total in totals]
+def scores(model: Model, merit: Merit, dataset: str) -> NDArray:
+    """F at each cut."""
+    counts = np.zeros((len(CUTS), 4), int)
+    for sample in load(dataset, every=SETS[dataset]):
+        response = Detector(model, threads=1).response(sample.image)
+        merits = merit(response, response.chains((0, len(sample.image))))
+        merits[0] = -np.inf
+        of_pixels = merits[response.chain_labels()]
+        counts += [
+            count(response.edges(np.uint8(THRESHOLD) * (of_pixels > cut)), sample.truth) for cut in CUTS
+        ]
+    return np.array([f_measure(row) for row in counts])
+
+
+def main(model: str = "basic") -> None:
+    print(f"{'':38}", *(f"{name:>10}" for name in (*SETS, "mean")))
+    for name, variant in variants(load_model(model)).items():
+        table = np.array([scores(*variant, dataset) for dataset in SETS])
+        best = table[:, table.mean(axis=0).argmax()]
+        print(f"{name:38}", *(f"{f:10.3f}" for f in (*best, best.mean())))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -34,11 +34,18 @@ def slope(grey: NDArray[np.uint8]) -> NDArray[np.float32]:
     return cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
 
 
-def otsu_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1) * 16  # Canny takes whole-number slopes.
-    dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
-    high = 1.5 * float(threshold_otsu(cv2.magnitude(dx, dy)))
+def gradient(grey: NDArray[np.uint8], sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma) * 16  # Canny takes whole-number slopes.
+    return cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
+
+
+def canny_at(dx: NDArray[np.float32], dy: NDArray[np.float32], high: float) -> NDArray[np.bool_]:
     return cv2.Canny(dx.astype(np.int16), dy.astype(np.int16), high / 2, high, L2gradient=True) > 0
+
+
+def otsu_canny(grey: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    dx, dy = gradient(grey, 1)
+    return canny_at(dx, dy, 1.5 * float(threshold_otsu(cv2.magnitude(dx, dy))))
 
 
 def run_edge_drawing(grey: NDArray[np.uint8]) -> "cv2.ximgproc.EdgeDrawing":

@@ -17,6 +17,7 @@ from .options import DetectOptions, OptionError, ThreadOptions, TraceOptions, ta
 
 if TYPE_CHECKING:
     from bpr_edge.geometry.contours.path import Path
+    from bpr_edge.geometry.shapes.shape import Shape
     from bpr_edge.teaching.explaining import Explanation
 
 _DEFAULT, _TRACE = DetectOptions.model_construct(), TraceOptions.model_construct()
@@ -26,7 +27,8 @@ class Detector:
     """Finds edges. It never changes, so threads may share one.
 
     Images are arrays of shape (height, width) or (height, width, 3), RGB, of any real type.
-    NaN is missing data.
+    NaN is missing data. Methods take `channel_axis` for channels that are not last, and a `mask`: the
+    image is then judged by the pixels where that is true, and has edges only there.
 
     Parameters
     ----------
@@ -58,20 +60,27 @@ class Detector:
         self.model = model if isinstance(model, Model) else load_model(model)
         _front_end(self.model)  # So that a model which cannot run is refused now.
 
-    def detect(self, image: ArrayLike) -> NDArray[np.bool_]:
+    def detect(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.bool_]:
         """The edges, one pixel wide, as a boolean map of the image's height and width."""
-        return self.response(image).edges()
+        source, front_end = SourceImage.of(image, channel_axis, mask), _front_end(self.model)
+        return front_end.edges(source, self.options, front_end.useful_threads(source, self.threads))
 
-    def strength(self, image: ArrayLike) -> NDArray[np.float32]:
+    def strength(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
         """The thinned soft map, from 0 to 1. `detect` gives the pixels at 0.5 or more."""
-        return self.response(image).strength()
+        return self.response(image, channel_axis=channel_axis, mask=mask).strength()
 
-    def patterns(self, image: ArrayLike) -> NDArray[np.uint8]:
+    def patterns(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.uint8]:
         """The pattern at each pixel: 0 rejected, 1 to 8 the steps, 9 flat.
 
         A step's brighter side lies towards ``(label - 1) * 45°``, clockwise from the right.
         """
-        return self.response(image).patterns()
+        return self.response(image, channel_axis=channel_axis, mask=mask).patterns()
 
     @takes_options
     def trace(
@@ -81,6 +90,8 @@ class Detector:
         min_length: float = _TRACE.min_length,
         gap: float = _TRACE.gap,
         simplify: float | None = _TRACE.simplify,
+        channel_axis: int | None = None,
+        mask: ArrayLike | None = None,
     ) -> list["Path"]:
         """The edges as sub-pixel paths, each drawn once. `TraceOptions` describes the options.
 
@@ -93,9 +104,27 @@ class Detector:
         from bpr_edge.geometry.contours.tracing import trace
 
         checked = TraceOptions.among(locals())
-        return list(trace(self.response(image), checked))
+        return list(trace(self.response(image, channel_axis=channel_axis, mask=mask), checked))
 
-    def segment(self, image: ArrayLike) -> NDArray[np.int32]:
+    def shapes(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> list["Shape"]:
+        """The closed figures with their holes, at sub-pixel accuracy, the largest first.
+
+        Examples
+        --------
+        >>> rows, columns = np.indices((64, 64))
+        >>> [ring] = Detector().shapes(np.abs(np.hypot(rows - 32, columns - 32) - 15) < 5)
+        >>> round(ring.outline.circle().radius), len(ring.holes)
+        (20, 1)
+        """
+        from bpr_edge.geometry.shapes.finding import find_shapes
+
+        return find_shapes(self.response(image, channel_axis=channel_axis, mask=mask))
+
+    def segment(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.int32]:
         """The regions that the edges close off, numbered from 1. A higher sensitivity gives finer ones.
 
         Examples
@@ -106,7 +135,7 @@ class Detector:
         """
         from bpr_edge.geometry.regions.segmenting import segment
 
-        return segment(self.response(image), self.options.sensitivity)
+        return segment(self.response(image, channel_axis=channel_axis, mask=mask), self.options.sensitivity)
 
     def teach(
         self, image: ArrayLike, keep: ArrayLike | None = None, drop: ArrayLike | None = None
@@ -161,9 +190,11 @@ class Detector:
         image = SourceImage(source)
         return to_packed(self._response(image).bitmap(), image.width)
 
-    def response(self, image: ArrayLike) -> EdgeResponse:
+    def response(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> EdgeResponse:
         """The image as the model sees it, for asking several things about it while measuring it once."""
-        return self._response(SourceImage.of(image))
+        return self._response(SourceImage.of(image, channel_axis, mask))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, for ``Detector(model=path)``. The options are not part of it."""
@@ -195,6 +226,8 @@ def detect(
     sensitivity: float = _DEFAULT.sensitivity,
     scale: float | None = _DEFAULT.scale,
     threads: int | None = None,
+    channel_axis: int | None = None,
+    mask: ArrayLike | None = None,
 ) -> NDArray[np.bool_]:
     """Find an image's edges. Short for ``Detector(...).detect(image)``, which describes the options.
 
@@ -205,4 +238,4 @@ def detect(
     >>> edges.shape, bool(edges.any())
     ((64, 64), True)
     """
-    return Detector(model, sensitivity, scale, threads).detect(image)
+    return Detector(model, sensitivity, scale, threads).detect(image, channel_axis=channel_axis, mask=mask)

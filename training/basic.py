@@ -1,74 +1,171 @@
-"""Train the `basic` model: ``python -m training.basic``. It uses drawn windows alone, and takes a second."""
+"""Train the `basic` model: ``python -m training.basic``. It is seeded, and takes some minutes."""
 
+import multiprocessing
+import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+import click
+import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage, special
+import torch
 
+from bpr_edge.detection.basic.front_end import WindowFrontEnd
+from bpr_edge.kernels.bands import available_cores
 from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model
-from bpr_edge.recognition.patterns import REJECTED, basic_patterns, direction_label, symmetries
-from bpr_edge.recognition.rules import Rule
-from bpr_edge.recognition.training import symmetric, train_patterns
+from bpr_edge.recognition.model_file import FrontEnd
+from training.chains import fitting
+from training.chains.examples import Examples, Visibility, choice_examples, examples
+from training.chains.networks import Arrays, untrained_arrays
+from training.scenes.drawn import drawn_scene
+from training.scenes.labelled import labelled_scene, samples
+from training.scenes.scene import Scene
+from training.windows import train_windows
 
-DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns."
-# Low, so that it is the things to reject that set each radius.
-STARTING_VIGILANCE = 0.9
-# The σ of the smoothing that windows come through.
-SMOOTHING = 1.0
-# Where a speck lies from the window's middle. Any further, and fine stripes are rejected too.
-FLANKS = ((0, 0.8), (0.65, 0.65))
+DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns, and chains of them."
+# How many scenes of each family there are, and the family's share of the examples and of the loss.
+FAMILIES = {"drawn": (24_000, 0.55), "scans": (1400, 0.25), "bsds": (1200, 0.2)}
+VISIBLE_SCENES = 140
+RIDGES, CHAINS = 2e6, 4e6
+LOOSE_SPHERES, SPHERES, VIGILANCE = 40, 48, 0.87
+STEPS = 15_000
+
+_work: Callable[[int], Any]
 
 
-def steps() -> NDArray[np.float64]:
-    """Straight steps at every 2.5°, sharp to soft, passing up to half a pixel from the window's middle."""
-    rows, columns = np.indices((3, 3)) - 1
-    # Nearest to a pattern first, since a node must settle before it meets those halfway to its neighbour;
-    # and to either side in turn, so that learning does not drag it round.
-    return np.array(
-        [
-            special.ndtr((columns * np.cos(angle) + rows * np.sin(angle) - shift) / np.hypot(SMOOTHING, blur))
-            for off_pattern in np.arange(0, 21, 2.5)
-            for blur in (0, 1, 3)
-            for shift in (0, -0.25, 0.25, -0.5, 0.5)
-            for angle in np.radians(np.add.outer(np.arange(0, 360, 45), [-off_pattern, off_pattern]).ravel())
-        ]
+class Course:
+    """The scenes, and the arrays that have been learned from them so far."""
+
+    def __init__(self, left_out: tuple[str, ...], size: float, seed: int) -> None:
+        self.seed, self.size, self.windows, self.arrays = seed, size, train_windows(), untrained_arrays()
+        self._started = time.monotonic()
+        self.scenes = in_parallel(lambda index: drawn_scene(seed, index), round(size * FAMILIES["drawn"][0]))
+        for family in "scans", "bsds":
+            self.scenes += self._labelled(family, round(size * FAMILIES[family][0]), left_out)
+        self.visible_scenes = self._labelled("uded", VISIBLE_SCENES, left_out)
+        self.report(f"{len(self.scenes):,} scenes")
+
+    def model(self, lower_gate: float = 0) -> Model:
+        """`lower_gate` is in octaves. It shows what a slightly different gate would let through."""
+        arrays = self.arrays | {"context.2": self.arrays["context.2"].copy()}
+        arrays["context.2"][-1, 0] -= lower_gate
+        return replace(self.windows, front_end=FrontEnd("window", 2, weights=arrays), description=DESCRIPTION)
+
+    def visibility(self, lower_gate: float) -> Visibility | None:
+        if not self.visible_scenes:
+            return None
+        return fitting.fit_visibility(
+            self._collect(self.visible_scenes, 3e5, lower_gate, None, of_chains=True)
+        )
+
+    def ridges(self, lower_gate: float) -> Examples:
+        scenes = self.scenes[::2]
+        return self._collect(
+            scenes, RIDGES * self.size, lower_gate, self.visibility(lower_gate), of_chains=False
+        )
+
+    def chains(self, lower_gate: float) -> Examples:
+        return self._collect(self.scenes, CHAINS * self.size, lower_gate, self.visibility(1), of_chains=True)
+
+    def learned(self, arrays: Arrays, what: str) -> None:
+        self.arrays |= arrays
+        self.report(what)
+
+    def report(self, what: str) -> None:
+        click.echo(f"{time.monotonic() - self._started:5.0f} s  {what}")
+
+    def _labelled(self, family: str, count: int, left_out: tuple[str, ...]) -> list[Scene]:
+        known = samples(family, left_out)
+        return in_parallel(
+            lambda index: labelled_scene(family, known[index % len(known)], self.seed, index, ord(family[0])),
+            count * bool(known),
+        )
+
+    def _collect(
+        self,
+        scenes: list[Scene],
+        count: float,
+        lower_gate: float,
+        visibility: Visibility | None,
+        *,
+        of_chains: bool,
+    ) -> Examples:
+        front_end = WindowFrontEnd(self.model(lower_gate))
+        families = ["drawn" if scene.is_drawn else scene.family for scene in scenes]
+        sizes, seed = Counter(families), int(torch.randint(2**31, ()))
+
+        def collect(index: int) -> Examples:
+            share = FAMILIES.get(families[index], (0, 1))[1] / sizes[families[index]]
+            random = np.random.default_rng([seed, index])
+            found = examples(scenes[index], front_end, count * share, random, visibility, of_chains=of_chains)
+            return found._replace(weights=found.weights * share)
+
+        return Examples.joined(in_parallel(collect, len(scenes)))
+
+
+def in_parallel(work: Callable[[int], Any], count: int) -> list[Any]:
+    """Forked workers share the scenes, and need no pickled function."""
+    global _work
+    _work = work
+    with multiprocessing.get_context("fork").Pool(available_cores()) as pool:
+        return pool.map(_do_work, range(count), 50)
+
+
+def _do_work(index: int) -> Any:
+    return _work(index)
+
+
+def train_basic(left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0) -> Model:
+    torch.manual_seed(seed)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    cv2.setNumThreads(0)
+    course, steps = Course(left_out, size, seed), round(size * STEPS)
+    choices = np.concatenate(
+        in_parallel(lambda index: choice_examples(course.scenes[index]), len(course.scenes))
     )
+    course.learned(fitting.fit_choices(choices, steps).arrays("choices"), "scale, impulse rank and bridges")
+
+    ridges = course.ridges(0)
+    context, gate_batches = fitting.new_context(ridges), fitting.batches(ridges, 512)
+    fitting.descend(lambda: fitting.gate_loss(context, gate_batches), [context], steps // 4, 8e-3)
+    course.learned(context.arrays("context"), "gate")
+
+    def fit(chains: Examples, steps: int, rate: float, what: str) -> None:
+        chain_batches = fitting.batches(chains)
+        fitting.descend(
+            lambda: (
+                fitting.chain_loss(context, cover, chain_batches) + fitting.gate_loss(context, gate_batches)
+            ),
+            [context, cover],
+            steps,
+            rate,
+        )
+        course.learned(context.arrays("context") | cover.arrays(), what)
+
+    chains = course.chains(0.3)
+    cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
+    fit(chains, steps, 1e-2, "context and metric")
+    chains = course.chains(0.1)
+    fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
+    fit(chains, steps * 3 // 2, 8e-3, f"{len(cover.votes)} spheres by ART-2, and their votes")
+    fit(course.chains(0), steps, 3e-3, "the hardest chains again")
+    return course.model()
 
 
-def things_to_reject() -> NDArray[np.float64]:
-    """Windows on specks, lines, their ends and crossings, and on noise that is finer than the smoothing."""
-    drawings = np.zeros((5, 13, 13))
-    drawings[0, 6, 6] = 1  # A speck.
-    drawings[1, 6, :] = 1  # A line.
-    drawings[2] = np.eye(13)
-    drawings[3, 6, :7] = 1  # A line's end.
-    drawings[4, 6, :] = drawings[4, :, 6] = 1  # A crossing.
-    smoothed = ndimage.gaussian_filter(drawings, (0, SMOOTHING, SMOOTHING))
-    rows, columns = np.indices((3, 3)) - 1
-    windows = [*smoothed[:, 5:8, 5:8], rows * columns, (rows + columns) % 2]
-    # Of all these, the flank of a speck is the most like a step, so it is what the radii stop at.
-    windows += [
-        np.exp(-((rows - down) ** 2 + (columns - right) ** 2) / (2 * SMOOTHING**2)) for down, right in FLANKS
-    ]
-    return np.concatenate([symmetries(window) for window in windows])
-
-
-def training_set() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """The nine patterns come first, so that they found the nodes."""
-    patterns, labels = basic_patterns()
-    varied, rejects = steps(), things_to_reject()
-    return (
-        np.concatenate([patterns, varied, rejects]),
-        np.concatenate([labels, direction_label(varied), np.full(len(rejects), REJECTED)]),
-    )
-
-
-def train_basic(rule: Rule = "cosine") -> Model:
-    model = train_patterns(*training_set(), vigilance=STARTING_VIGILANCE, rule=rule)
-    # The Hausdorff rule needs many small spheres close together, which merging by symmetry would lose.
-    return replace(symmetric(model) if rule == "cosine" else model, description=DESCRIPTION)
+@click.command(help=__doc__)
+@click.option("-o", "--output", type=Path, default=BUILT_IN_FOLDER / "basic.npz")
+@click.option(
+    "--leave-out", multiple=True, help="A collection, such as PHIBD, or a family: scans, uded or bsds."
+)
+@click.option("--size", default=1.0, help="The share of the scenes and steps, for a quick trial.")
+@click.option("--seed", default=0)
+def main(output: Path, leave_out: tuple[str, ...], size: float, seed: int) -> None:
+    train_basic(leave_out, size, seed).save(output)
 
 
 if __name__ == "__main__":
-    train_basic().save(BUILT_IN_FOLDER / "basic.npz")
+    main()

@@ -1,11 +1,17 @@
-"""The first run after an install: say that it compiles, and give part of that work to a second core."""
+"""The first run after an install: say that it compiles, share that with a second core, and let Ctrl-C end it."""
 
 import atexit
 import logging
+import os
+import signal
 import subprocess
 import sys
+import threading
+from typing import Any, NoReturn
 
 import click
+
+_helpers: list[subprocess.Popen[bytes]] = []
 
 
 class _FirstRun(logging.Handler):
@@ -16,37 +22,55 @@ class _FirstRun(logging.Handler):
         if available_cores() > 1:
             # Numba compiles under one lock, so this takes a process. Its work arrives through the cache.
             quiet = subprocess.DEVNULL
-            helper = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
+            _helpers.append(
+                subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
+                )
             )
-            atexit.register(helper.wait)
-            atexit.register(helper.kill)
+            atexit.register(_end_helpers)
 
 
 def watch_for_compiling() -> None:
     logger = logging.getLogger("bpr_edge.kernels.compiling")
     logger.handlers, logger.propagate = [_FirstRun()], False
     logger.setLevel(logging.INFO)
+    is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_usual and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, _interrupt)
+        click.get_current_context().call_on_close(
+            lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
+        )
+
+
+def leave_now(status: int) -> NoReturn:
+    """End without waiting for other threads. Results and kernels are put in place whole, so none is damaged."""
+    _end_helpers()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _end_helpers() -> None:
+    for helper in _helpers:
+        helper.kill()
+        helper.wait()
+
+
+def _interrupt(*arguments: Any) -> None:
+    """A thread that compiles cannot be stopped, and an orderly end would wait for it."""
+    compiling = sys.modules.get("bpr_edge.kernels.compiling")
+    if hasattr(compiling, "COMPILER") and compiling.COMPILER.is_compiling:  # type: ignore[union-attr]
+        os.write(2, b"\nAborted!\n")
+        leave_now(1)
+    signal.default_int_handler(*arguments)
 
 
 def _compile_last_stages() -> None:
-    """Those that come after the scan, and are the same for every model and type of pixel."""
-    import numpy as np
+    """Those that follow the statistics. The last come first, so as to meet the main process halfway."""
 
-    from bpr_edge.detection.response import EdgeResponse
     from bpr_edge.detection.stages.gap_closing import close_gaps
-    from bpr_edge.detection.stages.hysteresis import link_band, link_seams
-    from bpr_edge.detection.stages.small_components import remove_small_components
     from bpr_edge.kernels.bitmap import empty_bitmap, to_packed
-    from bpr_edge.kernels.simd import WORD
 
-    bitmap, ridges = empty_bitmap(2, WORD), np.zeros((1, WORD), np.uint8)
-    link_seams(
-        [link_band(ridges, top, EdgeResponse.hysteresis, bitmap) for top in range(2)],
-        EdgeResponse.hysteresis,
-        bitmap,
-    )
-    to_packed(remove_small_components(close_gaps(bitmap, WORD)), WORD)
+    to_packed(close_gaps(empty_bitmap(1, 1), 1), 1)
 
 
 if __name__ == "__main__":

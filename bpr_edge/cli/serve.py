@@ -1,11 +1,14 @@
 """``bpr-edge serve``."""
 
 import logging
+import signal
+import sys
 
 import click
 
 from bpr_edge.options import ServerOptions, ServiceOptions
 
+from .compiling import leave_now
 from .flags import with_options
 
 
@@ -26,9 +29,19 @@ def serve(server: ServerOptions, service: ServiceOptions) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     log = logging.getLogger("bpr_edge.web")
     log.setLevel(logging.INFO)
-    log.info("starting; the first start after an install also compiles the kernels")
+    log.info("starting")
+    signal.signal(signal.SIGTERM, lambda *_: leave_now(0))  # Until it listens, there is nothing to finish.
 
-    from bpr_edge.web.app import create_app
+    from bpr_edge.web.app import Service, app_for
 
-    app = create_app(**service.model_dump(exclude_unset=True))
-    run(app, server, app.extensions["bpr_edge"].capacity)
+    offered = Service(from_environment(ServiceOptions, **service.model_dump(exclude_unset=True)))
+    app = app_for(offered)
+    offered.warmer.start()
+    status = 1
+    try:
+        run(app, server, offered.capacity)
+        status = 0
+    finally:
+        if offered.warmer.is_at_work:  # Python cannot end in good order while a thread compiles.
+            log.log(logging.ERROR if status else logging.DEBUG, "stopped: %s", sys.exception())
+            leave_now(status)

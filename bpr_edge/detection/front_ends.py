@@ -10,6 +10,7 @@ from .response import ReadyFrontEnd
 # By kind and version. Each is imported when first used, and built from a `Model`, which it checks.
 FRONT_ENDS = {
     ("window", 1): "bpr_edge.detection.basic.front_end:WindowFrontEnd",
+    ("window", 2): "bpr_edge.detection.basic.front_end:WindowFrontEnd",
     ("lines", 1): "bpr_edge.detection.lines.front_end:LineFrontEnd",
     ("photo", 1): "bpr_edge.detection.unet.front_end:PhotoFrontEnd",
     ("scan", 1): "bpr_edge.detection.unet.front_end:ScanFrontEnd",

@@ -2,16 +2,18 @@
 
 import math
 import threading
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# One level of an 8-bit image, in the forms that such images are commonly widened to.
-_EIGHT_BIT_STEPS = (1 / 255, 1.0, 256.0, 257.0)
+from bpr_edge.kernels.bands import cut
+from bpr_edge.kernels.compiling import borrowing_kernel
+
+from .values import Values, find_values
+
 _UNCOPIED = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
-_STEP_SAMPLE = 4096
+_ROUNDING = np.float32(1e-3)  # Of a step.
 _RANGE_BAND_PIXELS = 2**20
 _ACCEPTED = "pass (height, width) for grey or (height, width, 3) for RGB"
 
@@ -28,15 +30,6 @@ class RowSource(Protocol):
     def __getitem__(self, rows: slice, /) -> NDArray[Any]: ...
 
 
-class Values(NamedTuple):
-    """What an image's values are like. `rows` gives ``(value - offset) * gain``."""
-
-    offset: Any = 0
-    gain: float = 1.0
-    level: float = 1.0  # One 8-bit level after the gain, or 0 if the image was never 8-bit.
-    has_missing: bool = False
-
-
 _BYTES = Values()
 
 
@@ -48,13 +41,21 @@ class SourceImage:
         self.source = source
         self.height, self.width = source.shape[:2]
         self.channels = 3 if source.shape[2:] == (3,) else 1
-        self._is_bytes = source.dtype == np.uint8
+        self.is_bytes = source.dtype == np.uint8
         self._one_reader = threading.Lock()
-        self.values = _BYTES if self._is_bytes else self._find_values()
+        self.values = _BYTES
+        if not self.is_bytes:
+            self.values = find_values(
+                lambda: (self.raw_rows(*band).ravel() for band in self._bands()),
+                self.channels,
+                math.prod(source.shape),
+            )
 
     @classmethod
-    def of(cls, image: ArrayLike) -> "SourceImage":
-        """Take an array, or anything that NumPy turns into one. Masked values are missing data."""
+    def of(
+        cls, image: ArrayLike, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> "SourceImage":
+        """Take an array, or anything that NumPy turns into one. What is masked out is missing data."""
         if isinstance(image, np.ndarray) and hasattr(image, "mask") and image.dtype.kind in "biuf":
             image = np.ma.filled(image.astype(float), np.nan)
         elif getattr(image, "mode", None) in ("P", "CMYK", "HSV", "LAB", "YCbCr"):
@@ -64,9 +65,12 @@ class SourceImage:
             raise ValueError(
                 f"the image is a {type(image).__name__}; pass an array, such as read_image(path)"
             )
-        if array.ndim == 3 and array.shape[2] == 4 and array.shape[0] > 4 and _is_opaque(array[..., 3]):
+        if channel_axis is not None:
+            array = _channels_last(array, channel_axis)
+        is_clear = channel_axis is not None or array.shape[:1] > (4,)
+        if array.ndim == 3 and array.shape[2] == 4 and is_clear and _is_opaque(array[..., 3]):
             array = array[..., :3]
-        return cls(array)
+        return cls(array if mask is None else _masked(array, np.asarray(mask)))
 
     def raw_rows(self, top: int, bottom: int) -> NDArray[Any]:
         """Rows as the caller gave them, (rows, width, channels)."""
@@ -76,12 +80,12 @@ class SourceImage:
     def rows(self, top: int, bottom: int) -> NDArray[Any]:
         """Rows as (rows, width * channels): bytes as they are, all else as float32 from 0 to 256."""
         raw = self.raw_rows(top, bottom)
-        return self._flat(np.ascontiguousarray(raw) if self._is_bytes else self._scaled(raw))
+        return self._flat(np.ascontiguousarray(raw) if self.is_bytes else self._scaled(raw))
 
     def kernel_rows(self, top: int, bottom: int) -> tuple[NDArray[Any], np.float32, np.float32]:
         """Like `rows`, with an offset and a gain still to be applied, which spares common types a copy."""
-        offset, gain, _, has_missing = self.values
-        if self.source.dtype in _UNCOPIED and not has_missing and 1e-30 < gain < 1e30:
+        offset, gain, _, has_missing, _, limits = self.values
+        if self.source.dtype in _UNCOPIED and not (has_missing or limits) and 1e-30 < gain < 1e30:
             return (
                 self._flat(np.ascontiguousarray(self.raw_rows(top, bottom))),
                 np.float32(offset),
@@ -94,35 +98,30 @@ class SourceImage:
         flat.flags.writeable = False  # Or each kernel would be compiled again for read-only input.
         return flat
 
-    def _find_values(self) -> Values:
-        lows, highs, steps, has_missing = [], [], set(_EIGHT_BIT_STEPS), False
-        for band in self._bands():
-            low, high = band.min(), band.max()
-            if not (np.isfinite(low) and np.isfinite(high)):
-                band, has_missing = band[np.isfinite(band)], True
-                if not band.size:
-                    continue
-                low, high = band.min(), band.max()
-            lows.append(low)
-            highs.append(high)
-            sample = band[:: band.size // _STEP_SAMPLE | 1].astype(float)
-            steps = {step for step in steps if _are_multiples(sample, step)}
-        if not lows:
-            return Values(has_missing=True)
-        low, high = min(lows), max(highs)
-        half_range = float(high) / 2 - float(low) / 2 if low.dtype.kind == "f" else (int(high) - int(low)) / 2
-        # A power of two changes no digit, so equal values give equal edges in any type.
-        gain = math.ldexp(1, min(7 - math.frexp(half_range)[1], 1000))
-        # Bytes are a grid of 256 levels; a finer step than that says nothing about banding.
-        level = max((step for step in steps if half_range <= 128 * step), default=float(1.0 in steps))
-        return Values(low, gain, level * gain, has_missing)
+    def as_bytes(self) -> "SourceImage":
+        """The image as bytes, if that loses nothing. It then gives the same edges in any type."""
+        level, span = self.values.level, self.values.span
+        if self.is_bytes or self.values.has_missing:
+            return self
+        if not (level and span < 255.5 * level):
+            row = self.rows(self.height // 2, self.height // 2 + 1)
+            level = float(np.diff(np.unique(np.append(row, [0, span]))).min(initial=max(span, 1)))
+        steps = round(span / level)
+        if steps > 255:
+            return self
+        # Steps that are no 8-bit levels are spread out, or they would pass for banding.
+        levels = _Levels(self, steps / (span or 1), 1 if level == self.values.level else 255 // max(steps, 1))
+        return SourceImage(levels) if all(levels.convert(*band)[1] for band in self._bands()) else self
 
-    def _bands(self) -> Iterator[NDArray[Any]]:
-        rows = max(_RANGE_BAND_PIXELS // self.width, 1)
-        return (self.raw_rows(top, top + rows).ravel() for top in range(0, self.height, rows))
+    def _bands(self) -> list[tuple[int, int]]:
+        return cut(self.height, max(_RANGE_BAND_PIXELS // self.width, 1))
 
     def _scaled(self, raw: NDArray[Any]) -> NDArray[np.float32]:
-        offset, gain, _, has_missing = self.values
+        offset, gain, _, has_missing, _, limits = self.values
+        if has_missing:
+            raw = np.where(np.isfinite(raw), raw, np.nan)
+        if limits:
+            raw = np.clip(raw, *limits)
         scaled = np.empty(raw.shape, np.float32)
         if raw.dtype.kind == "f":
             # Scaling first, in a type that holds the gain, keeps the largest floats from overflowing.
@@ -134,16 +133,65 @@ class SourceImage:
             unsigned = np.dtype(f"u{raw.dtype.itemsize}")
             above = np.subtract(raw, offset, dtype=unsigned, casting="unsafe")
             np.multiply(above, gain, out=scaled, dtype=np.float32)
-        if has_missing:
-            scaled[np.isinf(scaled)] = np.nan
         return scaled
 
 
-def _are_multiples(sample: NDArray[np.float64], step: float) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        counts = sample / step
-        whole = np.rint(counts)
-        return bool((np.abs(counts - whole) <= 1e-6 * np.minimum(np.abs(whole), 1e3)).all())
+class _Levels:
+    """An image whose values are all multiples of one step, as rows of bytes."""
+
+    dtype = np.dtype(np.uint8)
+
+    def __init__(self, image: SourceImage, per_step: float, spacing: int) -> None:
+        self.shape, self._image, self._per_step, self._spacing = image.source.shape, image, per_step, spacing
+
+    def __getitem__(self, rows: slice, /) -> NDArray[np.uint8]:
+        return self.convert(rows.start, rows.stop)[0]
+
+    def convert(self, top: int, bottom: int) -> tuple[NDArray[np.uint8], bool]:
+        """The bytes, and whether they lose nothing."""
+        pixels, offset, gain = self._image.kernel_rows(top, bottom)
+        found = np.empty(pixels.size, np.uint8)
+        return found, not _count_steps(
+            pixels.ravel(), offset, gain * np.float32(self._per_step), self._spacing, found
+        )
+
+
+@borrowing_kernel
+def _count_steps(
+    values: NDArray[Any], offset: np.float32, gain: np.float32, spacing: int, found: NDArray[np.uint8]
+) -> int:
+    """Returns how many values lie between two steps."""
+    misfits = np.int32(0)
+    for at in range(len(values)):
+        steps = (np.float32(values[at]) - offset) * gain
+        whole = np.rint(steps)
+        found[at] = np.int32(whole) * np.int32(spacing)
+        misfits = np.int32(misfits + (abs(steps - whole) > _ROUNDING))
+    return int(misfits)
+
+
+def _channels_last(array: NDArray[Any], axis: int) -> NDArray[Any]:
+    if array.ndim != 3 or not isinstance(axis, int | np.integer) or not -3 <= axis < 3:
+        raise ValueError(
+            f"channel_axis={axis!r} does not fit an image of shape {array.shape}; it needs three axes"
+        )
+    if array.shape[axis] not in (1, 3, 4):
+        raise ValueError(
+            f"channel_axis={axis} has {array.shape[axis]} channels; pass 1 for grey or 3 for RGB"
+        )
+    return np.moveaxis(array, axis, 2)
+
+
+def _masked(array: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
+    _check(array.shape, array.dtype)
+    if mask.shape != array.shape[:2] or mask.dtype.kind not in "biu":
+        raise ValueError(
+            f"mask must be booleans of shape {array.shape[:2]}, like the image, not {mask.dtype} {mask.shape}"
+        )
+    if mask.all():
+        return array
+    inside = (mask != 0).reshape(mask.shape + (1,) * (array.ndim - 2))
+    return np.where(inside, array, np.result_type(array.dtype, np.float32).type(np.nan))
 
 
 def _is_opaque(alpha: NDArray[Any]) -> bool:
@@ -160,7 +208,9 @@ def _check(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3)):
         return
     if len(shape) == 3 and shape[0] in (1, 3, 4) and shape[2] > 4:
-        raise ValueError(f"shape {shape} looks channels-first; pass np.moveaxis(image, 0, -1)")
+        raise ValueError(
+            f"shape {shape} looks channels-first; pass channel_axis=0, or np.moveaxis(image, 0, -1)"
+        )
     if len(shape) == 3 and shape[2] in (2, 4):
         raise ValueError(
             f"shape {shape} has a channel that may be transparency; {_ACCEPTED}, "

@@ -10,7 +10,6 @@ from bpr_edge.detection.stages.bridges import SHORT_BRIDGES
 from bpr_edge.detection.stages.components import in_words
 from bpr_edge.detection.stages.gap_closing import close_gaps
 from bpr_edge.detection.stages.hysteresis import THRESHOLD, Hysteresis, link_band, link_seams
-from bpr_edge.detection.stages.small_components import remove_small_components
 from bpr_edge.detection.stages.soft_map import soft_by_component
 from bpr_edge.kernels.bands import BAND_PIXELS, PIXELS_PER_THREAD, available_cores, cut, share
 from bpr_edge.kernels.bitmap import Bitmap, empty_bitmap, erase, to_array
@@ -38,7 +37,6 @@ class EdgeResponse(ABC):
     ranks_by_membership = False
     #: The rank at which impulse noise was removed, or 0.
     impulse_rank = 0
-    removes_small_components = False
     bridge_reach = SHORT_BRIDGES
 
     def __init__(self, image: SourceImage, threads: int) -> None:
@@ -64,6 +62,16 @@ class EdgeResponse(ABC):
         """What a network made of some pixels, if the front end has one."""
         return None
 
+    def chain_labels(self) -> NDArray[np.int32]:
+        """A number for each chain of ridges, wanted or not, and 0 elsewhere. Some numbers may go unused."""
+        from scipy import ndimage
+
+        return ndimage.label(self.ridges(), np.ones((3, 3)))[0]
+
+    def explain_chain(self, row: int, column: int) -> str:
+        """The verdict on a pixel's chain as a sentence, if a chain cover gave one."""
+        return ""
+
     def bands(self) -> list[tuple[int, int]]:
         return cut(self.image.height, self.band_rows, self.threads)
 
@@ -73,8 +81,8 @@ class EdgeResponse(ABC):
     def patterns(self) -> NDArray[np.uint8]:
         return self._whole(self.band_patterns)
 
-    def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
-        """Hysteresis and gap closing, on the image's ridges or on others given in their place."""
+    def linked(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
+        """The ridges that hysteresis keeps: the image's own, or others given in their place."""
         bitmap = empty_bitmap(self.image.height, self.image.width)
 
         def link(band: tuple[int, int]) -> NDArray[np.int64]:
@@ -82,11 +90,15 @@ class EdgeResponse(ABC):
             return link_band(in_words(found), band[0], self.hysteresis, bitmap)
 
         link_seams(share(link, self.bands(), self.threads), self.hysteresis, bitmap)
-        bitmap = close_gaps(bitmap, self.image.width, self.bridge_reach)
+        return bitmap
+
+    def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
+        """`linked`, with its gaps closed."""
+        bitmap = close_gaps(self.linked(ridges), self.image.width, self.bridge_reach)
         if self.image.values.has_missing:  # A bridge may have crossed some.
             for top, bottom in self.bands():
                 erase(bitmap, top, ~np.isfinite(self.image.raw_rows(top, bottom)).all(axis=2))
-        return remove_small_components(bitmap) if self.removes_small_components else bitmap
+        return bitmap
 
     def edges(self, ridges: NDArray[np.uint8] | None = None) -> NDArray[np.bool_]:
         return to_array(self.bitmap(ridges), self.image.width)
@@ -116,6 +128,9 @@ class ReadyFrontEnd(ABC):
 
     @abstractmethod
     def response(self, image: SourceImage, options: DetectOptions, threads: int) -> EdgeResponse: ...
+
+    def edges(self, image: SourceImage, options: DetectOptions, threads: int) -> NDArray[np.bool_]:
+        return self.response(image, options, threads).edges()
 
     def pattern_name(self, label: int) -> str:
         """A label of the model's cover, in words."""

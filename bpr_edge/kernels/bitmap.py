@@ -6,7 +6,8 @@ Column 0 is a word's lowest bit. Empty rows and an empty word on each side spare
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import borrowing_kernel, step
+from .compiling import borrowing_kernel, kernel, shared_step, step
+from .shuffles import store_bits
 from .simd import WORD
 
 Bitmap = NDArray[np.uint64]
@@ -17,12 +18,19 @@ _LAST = np.uint64(WORD - 1)
 _REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))
 
 
+@shared_step
 def empty_bitmap(height: int, width: int) -> Bitmap:
     return np.zeros((height + 2 * MARGIN, -(-width // WORD) + 2), np.uint64)
 
 
+@kernel
 def to_array(bitmap: Bitmap, width: int) -> NDArray[np.bool_]:
-    return np.unpackbits(_inside(bitmap), axis=1, count=width, bitorder="little").view(np.bool_)
+    height = len(bitmap) - 2 * MARGIN
+    flat = np.empty(height * width + WORD, np.uint8)  # A row's last word runs over into the next row.
+    for row in range(height):
+        for column in range(0, width, WORD):
+            store_bits(flat, row * width + column, bitmap[row + MARGIN, np.uintp(column // WORD + 1)])
+    return flat[: height * width].view(np.bool_).reshape(height, width)
 
 
 def to_packed(bitmap: Bitmap, width: int) -> NDArray[np.uint8]:

@@ -38,8 +38,10 @@ class _Files:
     """A file for each signature. With no index to share, processes may compile side by side."""
 
     def __init__(self, folder: Path, function: Any) -> None:
-        self._folder, self._module = folder, function.__module__
-        self._stem = f"{self._module.rpartition('.')[2]}.{function.__name__}"
+        self._folder, module = folder, function.__module__
+        self._stem = f"{module.rpartition('.')[2]}.{function.__name__}"
+        # Read now, since an upgrade may change the files before this process compiles what it imported.
+        self._prefix = f"{self._stem}-{_source_digest(module)}-"
 
     def load(self, key: Any) -> Any:
         try:
@@ -54,15 +56,12 @@ class _Files:
         with replacing(self._path(key)) as file:
             file.write(hashlib.sha256(payload).digest() + payload)
         for other in self._folder.glob(f"{self._stem}-*.nbc"):
-            if not other.name.startswith(self._prefix()):
+            if not other.name.startswith(self._prefix):
                 other.unlink(missing_ok=True)
-
-    def _prefix(self) -> str:
-        return f"{self._stem}-{_source_digest(self._module)}-"
 
     def _path(self, key: Any) -> Path:
         variant = repr((key, CHECKS_BOUNDS, numba.__version__, sys.implementation.cache_tag))
-        return self._folder / f"{self._prefix()}{_digest(variant)}.nbc"
+        return self._folder / f"{self._prefix}{_digest(variant)}.nbc"
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.codegen import get_host_cpu_features
+from numba.extending import register_jitable
 
 from .cache import KernelCache
 
@@ -21,21 +22,28 @@ _FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapp
 _STEP_FLAGS = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
 
 
-class _Announcer(event.Listener):
-    """Logs, once, that a kernel was not in the cache."""
+class _Watcher(event.Listener):
+    """Knows whether a kernel is being compiled, and logs the first time that one was not in the cache."""
 
-    has_spoken = False
+    has_compiled = False
+    _depth = 0
+
+    @property
+    def is_compiling(self) -> bool:
+        return self._depth > 0
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.has_spoken and compiling.data["dispatcher"].__module__.startswith("bpr_edge."):
-            self.has_spoken = True
-            logging.getLogger(__name__).info("Compiling for this machine: some seconds, this once.")
+        self._depth += 1  # Numba's own lock is held.
+        if not self.has_compiled and compiling.data["dispatcher"].__module__.startswith("bpr_edge."):
+            self.has_compiled = True
+            logging.getLogger(__name__).info("Compiling for this machine, this once.")
 
     def on_end(self, compiling: event.Event) -> None:
-        pass
+        self._depth -= 1
 
 
-event.register("numba:compile", _Announcer())
+COMPILER = _Watcher()
+event.register("numba:compile", COMPILER)
 
 
 def kernel(function: Function, **flags: Any) -> Function:
@@ -54,3 +62,8 @@ def borrowing_kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a part of a kernel. It is merged into its callers and cannot be called from Python."""
     return cast(Function, numba.njit(**_STEP_FLAGS)(function))
+
+
+def shared_step(function: Function) -> Function:
+    """A `step` that Python can call too, as the plain function that it is."""
+    return cast(Function, register_jitable(forceinline=True)(function))

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from .compiling import step
+from .simd import Simd, absolute, float_bits, multiply_add, nearest_whole
 
 _FRACTION_BITS = 23
 _ROOT_HALF = np.float32(math.sqrt(0.5)).view(np.int32)
@@ -40,3 +41,11 @@ def _polynomial(coefficients: tuple, x: np.float32) -> np.float32:
     for coefficient in coefficients:
         value = value * x + coefficient
     return value
+
+
+@step
+def rough_log2(values: Simd) -> Simd:
+    """Of positive lanes, good to 0.01. The bits of a float are a logarithm already, but for a slight sag."""
+    linear = multiply_add(float_bits(values), 2.0**-_FRACTION_BITS, -127)
+    off_whole = absolute(linear - nearest_whole(linear))
+    return multiply_add(off_whole * (1 - off_whole), 0.346, linear)

@@ -1,8 +1,10 @@
-"""SIMD: a run of float32 values that compiled code treats as one number, and bit tricks on 64-bit words.
+"""SIMD: a register of values that compiled code treats as one number.
 
 Written with these, a stage keeps a whole window in registers and stays vectorised whatever loops and
-branches surround it. LLVM maps the lanes to what the processor has: AVX-512, AVX2, SSE or NEON.
+branches surround it. LLVM maps them to what the processor has: AVX-512, AVX2, SSE or NEON.
 Arithmetic and comparisons use Python's operators, and a plain number stands for itself in every lane.
+
+The lane type follows the array that was loaded, so one source serves for float32 and for int16, which wraps.
 """
 
 import operator
@@ -17,16 +19,15 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from .cache import CHECKS_BOUNDS
 from .compiling import HAS_WIDE_REGISTERS
 
-# More lanes than a register holds would spill a window's values to memory.
+# Lanes of float32. More than a register holds would spill a window's values to memory.
 SIMD_WIDTH = 16 if HAS_WIDE_REGISTERS else 8
+MOST_LANES = 16
 WORD = 64
 
 # Neither exists outside compiled code. The names are for annotations.
 Simd: TypeAlias = Any
 Mask: TypeAlias = Any
-
-_FLOATS = ir.VectorType(ir.FloatType(), SIMD_WIDTH)
-_FLAGS = ir.VectorType(ir.IntType(1), SIMD_WIDTH)
+Emitter = Callable[..., Any]
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,38 +35,56 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return numba.extending.intrinsic(definition)
 
 
-class _VectorType(types.Type):
-    pass
+class _Vector(types.Type):
+    def __init__(self, lane: Any, count: int, is_mask: bool = False) -> None:
+        self.lane, self.count, self.is_mask = lane, count, is_mask
+        super().__init__(f"{'Mask' if is_mask else 'Simd'}({lane} x {count})")
 
 
-_lanes, _mask = _VectorType("Simd"), _VectorType("LaneMask")
+FLOATS, _SHORTS = _Vector(types.float32, SIMD_WIDTH), _Vector(types.int16, MOST_LANES)
+_BY_LANE = {types.float32: FLOATS, types.int16: _SHORTS}
 
 
-@register_model(_VectorType)
+@register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _VectorType) -> None:
-        super().__init__(manager, kind, _FLOATS if kind == _lanes else _FLAGS)
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        lane = ir.IntType(1) if kind.is_mask else manager.lookup(kind.lane).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(lane, kind.count))
 
 
-def _repeated(builder: Any, value: Any, count: int) -> Any:
+def _values_of(*kinds: Any) -> Any:
+    """The vector type that some operands share, if any is a vector or a mask."""
+    return next((_BY_LANE[kind.lane] for kind in kinds if isinstance(kind, _Vector)), None)
+
+
+def _is_float(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.FloatType)
+
+
+def _integers(vector: Any, bits: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), vector.type.count)
+
+
+def repeated(builder: Any, value: Any, count: int) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
-def _shuffled(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+def shuffled(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
     """The elements of two vectors, laid end to end, in this order."""
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(list(order)))
 
 
-def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _lowered(emit: Emitter) -> Emitter:
     """Numba's code generator for `emit(builder, *vectors)`, with plain numbers spread over the lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shared = _values_of(*signature.args, signature.return_type)
         vectors = [
             value
-            if isinstance(kind, _VectorType)
-            else _repeated(builder, context.cast(builder, value, kind, types.float32), SIMD_WIDTH)
+            if isinstance(kind, _Vector)
+            else repeated(builder, context.cast(builder, value, kind, shared.lane), shared.count)
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return emit(builder, *vectors)
@@ -73,197 +92,258 @@ def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
     return generate
 
 
-def _llvm(name: str) -> Callable[..., Any]:
+def _either(floats: Emitter, integers: Emitter) -> Emitter:
+    return lambda builder, *vectors: (floats if _is_float(vectors[0]) else integers)(builder, *vectors)
+
+
+def _llvm(name: str) -> Emitter:
     def emit(builder: Any, *vectors: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{SIMD_WIDTH}f32"), vectors
-        )
+        kind = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{SIMD_WIDTH}f32")
+        return builder.call(function, vectors)
 
     return emit
 
 
-def _define_operator(function: Any, operand: Any, result: Any, emit: Callable[..., Any]) -> None:
+def _compared(sign: str) -> Emitter:
+    return _either(
+        lambda builder, left, right: builder.fcmp_ordered(sign, left, right),
+        lambda builder, left, right: builder.icmp_signed(sign, left, right),
+    )
+
+
+def _picked(sign: str) -> Emitter:
+    return lambda builder, left, right: builder.select(_compared(sign)(builder, left, right), left, right)
+
+
+def _define_operator(function: Any, gives_mask: bool, emit: Emitter) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return result if operand in (left, right) else None
+        shared = _values_of(left, right)
+        return None if shared is None else _Vector(shared.lane, shared.count, gives_mask)
 
     type_callable(function)(lambda context: typer)
-    for pair in (_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType):
+    for pair in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
         lower_builtin(function, *pair)(_lowered(emit))
 
 
-def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
-
-
-for _function, _operand, _result, _emit in (
-    (operator.add, _lanes, _lanes, ir.IRBuilder.fadd),
-    (operator.sub, _lanes, _lanes, ir.IRBuilder.fsub),
-    (operator.mul, _lanes, _lanes, ir.IRBuilder.fmul),
-    (operator.truediv, _lanes, _lanes, ir.IRBuilder.fdiv),
-    (operator.lt, _lanes, _mask, _comparison("<")),
-    (operator.gt, _lanes, _mask, _comparison(">")),
-    (operator.ge, _lanes, _mask, _comparison(">=")),
-    (operator.eq, _lanes, _mask, _comparison("==")),
-    (operator.and_, _mask, _mask, ir.IRBuilder.and_),
-    (operator.or_, _mask, _mask, ir.IRBuilder.or_),
+_ADD = _either(ir.IRBuilder.fadd, ir.IRBuilder.add)
+for _operator in (
+    (operator.add, False, _ADD),
+    (operator.sub, False, _either(ir.IRBuilder.fsub, ir.IRBuilder.sub)),
+    (operator.mul, False, _either(ir.IRBuilder.fmul, ir.IRBuilder.mul)),
+    (operator.truediv, False, ir.IRBuilder.fdiv),
+    (operator.lt, True, _compared("<")),
+    (operator.gt, True, _compared(">")),
+    (operator.ge, True, _compared(">=")),
+    (operator.eq, True, _compared("==")),
+    (operator.and_, True, ir.IRBuilder.and_),
+    (operator.or_, True, ir.IRBuilder.or_),
 ):
-    _define_operator(_function, _operand, _result, _emit)
+    _define_operator(*_operator)
 
 
-def _pick(sign: str) -> Callable[..., Any]:
-    return lambda builder, left, right: builder.select(builder.fcmp_ordered(sign, left, right), left, right)
-
-
-def _folded(combine: Callable[..., Any]) -> Callable[..., Any]:
-    def emit(builder: Any, vector: Any) -> Any:
-        while (half := vector.type.count // 2) > 0:
-            halves = (_shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
-            vector = combine(builder, *halves)
-        return builder.extract_element(vector, ir.IntType(32)(0))
-
-    return emit
+def _lanewise(emit: Emitter, *operands: Any) -> Any:
+    return _values_of(*operands)(*operands), _lowered(emit)
 
 
 @intrinsic
 def spread(typing: Any, number: Any) -> Any:
-    """The number in every lane."""
-    return _lanes(number), _lowered(lambda builder, vector: vector)
+    """The number in every lane, as float32."""
+    return FLOATS(number), _lowered(lambda builder, vector: vector)
+
+
+@intrinsic
+def spread_like(typing: Any, array: Any, number: Any) -> Any:
+    """The number in every lane, in the lane type of an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return repeated(builder, context.cast(builder, values[1], number, array.dtype), kind.count)
+
+    kind = _BY_LANE[array.dtype]
+    return kind(array, number), generate
+
+
+@intrinsic
+def lanes_of(typing: Any, array: Any) -> Any:
+    """How many of an array's values one `load` takes."""
+    return types.intp(array), lambda context, *_: context.get_constant(
+        types.intp, _BY_LANE[array.dtype].count
+    )
 
 
 @intrinsic
 def absolute(typing: Any, values: Any) -> Any:
-    return _lanes(values), _lowered(_llvm("fabs"))
+    def of_integers(builder: Any, vector: Any) -> Any:
+        return _picked(">")(builder, vector, builder.sub(vector.type(None), vector))
+
+    return _lanewise(_either(_llvm("fabs"), of_integers), values)
 
 
 @intrinsic
 def root(typing: Any, values: Any) -> Any:
-    return _lanes(values), _lowered(_llvm("sqrt"))
+    return _lanewise(_llvm("sqrt"), values)
+
+
+@intrinsic
+def nearest_whole(typing: Any, values: Any) -> Any:
+    """Halves go to the even number, so the sign makes no difference."""
+    return _lanewise(_llvm("rint"), values)
+
+
+@intrinsic
+def float_bits(typing: Any, values: Any) -> Any:
+    """The bits of each float32, read as a whole number."""
+    return _lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x, 32)), x.type), values)
 
 
 @intrinsic
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    return _lanes(left, right, addend), _lowered(_llvm("fmuladd"))
+    emit = _either(_llvm("fmuladd"), lambda builder, a, b, c: builder.add(builder.mul(a, b), c))
+    return _lanewise(emit, left, right, addend)
+
+
+@intrinsic
+def share_of(typing: Any, values: Any, share: Any) -> Any:
+    """``values * share`` for a share from 0 to under 0.5. Integers round towards zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        vector, factor = operands[0], context.cast(builder, operands[1], share, types.float32)
+        if _is_float(vector):
+            return builder.fmul(vector, repeated(builder, factor, values.count))
+        short, wide = vector.type, _integers(vector, 32)
+        # Odd, so that no product but zero is whole, and the floor of a negative one is always 1 too low.
+        fixed = builder.fptosi(builder.fmul(factor, factor.type(2**16)), short.element)
+        fixed = repeated(builder, builder.or_(fixed, short.element(1)), values.count)
+        product = builder.mul(builder.sext(vector, wide), builder.sext(fixed, wide))
+        floor = builder.trunc(builder.lshr(product, wide([16] * values.count)), short)
+        return builder.sub(floor, builder.ashr(vector, short([15] * values.count)))
+
+    return values(values, share), generate
 
 
 @intrinsic
 def larger(typing: Any, left: Any, right: Any) -> Any:
     """Where either is NaN, the right one."""
-    return _lanes(left, right), _lowered(_pick(">"))
+    return _lanewise(_picked(">"), left, right)
 
 
 @intrinsic
 def smaller(typing: Any, left: Any, right: Any) -> Any:
     """Where either is NaN, the right one."""
-    return _lanes(left, right), _lowered(_pick("<"))
+    return _lanewise(_picked("<"), left, right)
+
+
+@intrinsic
+def clipped(typing: Any, values: Any, lowest: Any, highest: Any) -> Any:
+    """NaN becomes the lowest."""
+    return _lanewise(
+        lambda b, x, low, high: _picked("<")(b, _picked(">")(b, x, low), high), values, lowest, highest
+    )
 
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    return _lanes(mask, chosen, otherwise), _lowered(ir.IRBuilder.select)
+    return _lanewise(ir.IRBuilder.select, mask, chosen, otherwise)
 
 
 @intrinsic
-def sideways(typing: Any, before: Any, own: Any, after: Any) -> Any:
-    """Of three runs of lanes in a row: the middle one, shifted by -2, -1, 1 and 2 places.
+def lane_bits(typing: Any, mask: Any) -> Any:
+    """A word with a bit for each lane, the first lane lowest."""
 
-    That is twice as fast as loading them again, off a cache line.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        runs = [
-            _shuffled(builder, values[at], values[at + 1], range(first, first + SIMD_WIDTH))
-            for at, first in ((0, SIMD_WIDTH - 2), (0, SIMD_WIDTH - 1), (1, 1), (1, 2))
-        ]
-        return context.make_tuple(builder, signature.return_type, runs)
-
-    return types.UniTuple(_lanes, 4)(before, own, after), generate
-
-
-@intrinsic
-def any_lane(typing: Any, mask: Any) -> Any:
     def emit(builder: Any, flags: Any) -> Any:
-        return cgutils.is_not_null(builder, builder.bitcast(flags, ir.IntType(SIMD_WIDTH)))
+        return builder.zext(builder.bitcast(flags, ir.IntType(mask.count)), ir.IntType(WORD))
 
-    return types.boolean(mask), _lowered(emit)
+    return types.uint64(mask), _lowered(emit)
+
+
+def _folded(combine: Emitter, values: Any, widen: bool) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        if widen and not _is_float(vector):
+            vector = builder.sext(vector, _integers(vector, 32))
+        while (half := vector.type.count // 2) > 0:
+            halves = (shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
+            vector = combine(builder, *halves)
+        first = builder.extract_element(vector, ir.IntType(32)(0))
+        return first if _is_float(vector) else builder.sitofp(first, ir.FloatType())
+
+    return types.float32(values), _lowered(emit)
 
 
 @intrinsic
 def total(typing: Any, values: Any) -> Any:
-    return types.float32(values), _lowered(_folded(ir.IRBuilder.fadd))
+    return _folded(_ADD, values, widen=True)
 
 
 @intrinsic
 def largest(typing: Any, values: Any) -> Any:
-    return types.float32(values), _lowered(_folded(_pick(">")))
+    return _folded(_picked(">"), values, widen=False)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
-    """A pointer to a vector at an element of a flat array, checked when Numba checks bounds."""
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    at = context.cast(builder, values[1], signature.args[1], types.intp)
+def is_flat(array: Any) -> bool:
+    return bool(array.ndim == 1 and array.layout == "C")
+
+
+def address(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> tuple[Any, Any]:
+    """For (array, index): a pointer to `count` elements, and their type. Checked if Numba checks bounds."""
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    at = context.cast(builder, values[1], kinds[1], types.intp)
     if CHECKS_BOUNDS:
-        for end in at, builder.add(at, at.type(vector.count - 1)):
+        for end in at, builder.add(at, at.type(count - 1)):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+    vector = ir.VectorType(context.get_data_type(kinds[0].dtype), count)
+    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer()), vector
 
 
-def _is_flat(array: Any, dtype: Any) -> bool:
-    return bool(array.dtype == dtype and array.ndim == 1 and array.layout == "C")
+def read(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> Any:
+    pointer, vector = address(context, builder, kinds, values, count)
+    return builder.load(pointer, align=1, typ=vector)
+
+
+def converted(builder: Any, vector: Any, lane: Any, wanted: Any) -> Any:
+    """A vector of one Numba type of lane as another. The values must fit."""
+    if lane == wanted:
+        return vector
+    if lane == types.float32:
+        vector, lane = builder.fptosi(vector, _integers(vector, 32)), types.int32
+    if wanted == types.float32:
+        floats = ir.VectorType(ir.FloatType(), vector.type.count)
+        return (builder.sitofp if lane.signed else builder.uitofp)(vector, floats)
+    widen = builder.sext if lane.signed else builder.zext
+    return (widen if wanted.bitwidth > lane.bitwidth else builder.trunc)(
+        vector, _integers(vector, wanted.bitwidth)
+    )
+
+
+def _loading(array: Any, at: Any, kind: _Vector) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return converted(
+            builder, read(context, builder, signature.args, values, kind.count), array.dtype, kind.lane
+        )
+
+    return (kind(array, at), generate) if is_flat(array) else None
 
 
 @intrinsic
 def load(typing: Any, array: Any, at: Any) -> Any:
-    """``array[at : at + SIMD_WIDTH]`` of a flat float32 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, _FLOATS), align=4, typ=_FLOATS)
-
-    return (_lanes(array, at), generate) if _is_flat(array, types.float32) else None
+    """``array[at : at + lanes_of(array)]`` of a flat array of float32 or int16."""
+    return _loading(array, at, _BY_LANE[array.dtype])
 
 
 @intrinsic
-def load_pixels(typing: Any, array: Any, at: Any) -> Any:
-    """`SIMD_WIDTH` pixels of three channels from a flat array, as lanes for each channel."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = ir.VectorType(context.get_data_type(array.dtype), 3 * SIMD_WIDTH)
-        mixed = builder.load(_address(context, builder, signature, values, vector), align=1, typ=vector)
-        channels = [_shuffled(builder, mixed, mixed, range(first, 3 * SIMD_WIDTH, 3)) for first in range(3)]
-        if array.dtype != types.float32:
-            channels = [builder.uitofp(channel, _FLOATS) for channel in channels]
-        return context.make_tuple(builder, signature.return_type, channels)
-
-    fits = any(_is_flat(array, dtype) for dtype in (types.float32, types.uint8, types.uint16))
-    return (types.UniTuple(_lanes, 3)(array, at), generate) if fits else None
+def load_floats(typing: Any, array: Any, at: Any) -> Any:
+    """``array[at : at + SIMD_WIDTH]`` of a flat array of any type, as float32."""
+    return _loading(array, at, FLOATS)
 
 
 @intrinsic
 def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """``array[at : at + SIMD_WIDTH] = lanes``, for a flat array of float32, or of uint8 if the values fit."""
+    """Write the lanes to a flat array from `at` on, in its type."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = values[2]
-        if array.dtype == types.uint8:
-            whole = builder.fptosi(vector, ir.VectorType(ir.IntType(32), SIMD_WIDTH))
-            vector = builder.trunc(whole, ir.VectorType(ir.IntType(8), SIMD_WIDTH))
-        builder.store(vector, _address(context, builder, signature, values, vector.type), align=1)
+        pointer, _ = address(context, builder, signature.args, values, lanes.count)
+        builder.store(converted(builder, values[2], lanes.lane, array.dtype), pointer, align=1)
 
-    fits = _is_flat(array, types.float32) or _is_flat(array, types.uint8)
-    return (types.void(array, at, lanes), generate) if fits else None
-
-
-@intrinsic
-def bytes_from(typing: Any, array: Any, at: Any, lowest: Any) -> Any:
-    """A word with a bit for each of ``array[at : at + WORD]``, set where the byte is `lowest` or more."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), WORD)
-        found = builder.load(_address(context, builder, signature, values, vector), align=1, typ=vector)
-        low = _repeated(builder, builder.trunc(values[2], vector.element), WORD)
-        return builder.bitcast(builder.icmp_unsigned(">=", found, low), ir.IntType(WORD))
-
-    return (types.uint64(array, at, types.intp), generate) if _is_flat(array, types.uint8) else None
+    return (types.void(array, at, lanes), generate) if is_flat(array) else None
 
 
 @intrinsic

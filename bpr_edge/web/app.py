@@ -27,8 +27,9 @@ from .pages import pages
 from .parsing import read_fields
 from .refusals import EARLY_REFUSAL, ClientGone, as_json
 from .settings import MEGA, from_environment, listed
-from .warming import warm
+from .warming import Warmer, warm
 
+PREPARING = "The server is compiling for this machine, once. The first use of each feature waits for that."
 EXPOSED_HEADERS = ["Content-Disposition", "Retry-After", "Server-Timing", "X-Bands", "X-Pages", "X-Warnings"]
 # Reports and Swagger UI have inline styles. No inline script runs, so an upload's name cannot become one.
 CONTENT_POLICY = (
@@ -52,7 +53,10 @@ def create_app(**settings: Any) -> Flask:
     """
     service = Service(from_environment(ServiceOptions, **settings))
     warm(service.models)
+    return app_for(service)
 
+
+def app_for(service: "Service") -> Flask:
     app = Flask(__name__)
     app.extensions["bpr_edge"] = service
     # Werkzeug refuses a body of unknown length on reaching its limit, not on passing it.
@@ -69,7 +73,9 @@ def create_app(**settings: Any) -> Flask:
     for path, endpoint in ENDPOINTS.items():
         app.add_url_rule(path, path, partial(service.answer, endpoint), methods=["POST"])
     health = {"status": "ok", "version": version("bpr-edge")}
-    app.add_url_rule("/health", "health", lambda: health)
+    app.add_url_rule(
+        "/health", "health", lambda: health | ({"preparing": PREPARING} if service.warmer.is_at_work else {})
+    )
     app.add_url_rule("/models", "models", service.list_models)
     app.add_url_rule("/openapi.json", "openapi", lambda: describe(service.options))
     app.register_blueprint(pages)
@@ -86,7 +92,8 @@ class Service:
             raise OptionError("token: it must be ASCII with no spaces, and not empty; for none, leave it out")
         self.max_bytes = int(options.max_megabytes * MEGA)
         self.models = Models(options.models)
-        self.admission = Admission(options)
+        self.admission = Admission(options, lambda: self.warmer.is_at_work)
+        self.warmer: Warmer = Warmer(self.models, lambda: self.admission.admitted)
         arriving_bytes = max(self.admission.upload_budget, self.max_bytes)
         self.capacity = Capacity(self.admission.places, self.max_bytes, arriving_bytes)
 

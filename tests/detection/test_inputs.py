@@ -220,8 +220,7 @@ def test_detector_can_be_pickled():
 def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
     page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
     page[20:50, 300:360] += (40, -20, 0)
-    levels, inverted = (bpr_edge.Detector().response(image).calibration for image in (page, -page))
-    assert levels.page > 0.5 and levels.gains == pytest.approx(inverted.gains, rel=0.01)
+    assert scenes.changed_share(bpr_edge.detect(page), bpr_edge.detect(-page)) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -233,3 +232,37 @@ def test_colour_hardly_depends_on_its_type_either(dtype, factor):
         scenes.changed_share(bpr_edge.detect(image), bpr_edge.detect(image.astype(dtype) * dtype(factor)))
         < 0.01
     )
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2, -3])
+def test_channels_may_lie_on_any_axis(axis):
+    image = scenes.photograph("astronaut")[:100, :120]
+    assert np.array_equal(
+        bpr_edge.detect(np.moveaxis(image, 2, axis), channel_axis=axis), bpr_edge.detect(image)
+    )
+
+
+@pytest.mark.parametrize("model", ["basic", "lines", "photo", "scan"])
+def test_what_lies_outside_a_mask_changes_nothing(model):
+    image, detector = scenes.photograph("page"), bpr_edge.Detector(model)
+    mask = scenes.from_centre(image.shape) < 90
+    edges = detector.detect(image, mask=mask)
+    assert edges.any() and not edges[~mask].any()
+    assert np.array_equal(edges, detector.detect(np.where(mask, image, scenes.noisy(image, 99)), mask=mask))
+    assert np.array_equal(detector.detect(image, mask=np.ones_like(mask)), detector.detect(image))
+    assert not detector.detect(image, mask=np.zeros_like(mask)).any()
+
+
+@pytest.mark.parametrize(
+    "shape, option",
+    [
+        ((8, 8), {"channel_axis": 0}),
+        ((3, 8, 8), {"channel_axis": 1}),
+        ((3, 8, 8), {"channel_axis": 3}),
+        ((8, 8), {"mask": np.ones((8, 9), bool)}),
+        ((8, 8), {"mask": np.full((8, 8), 0.5)}),
+    ],
+)
+def test_axis_or_mask_that_does_not_fit_is_named(shape, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        bpr_edge.detect(np.zeros(shape), **option)

@@ -11,7 +11,7 @@ from bpr_edge.recognition.model import load_model
 from bpr_edge.recognition.patterns import FLAT, REJECTED, basic_patterns, shape_and_contrast, symmetries
 from bpr_edge.recognition.rules import distances
 from bpr_edge.recognition.supervision import ContradictionWarning, Network, supervise
-from training.basic import STARTING_VIGILANCE, things_to_reject, train_basic, training_set
+from training.windows import STARTING_VIGILANCE, things_to_reject, train_windows, training_set
 
 pytestmark = pytest.mark.filterwarnings("error")
 WINDOWS, LABELS = basic_patterns()
@@ -113,7 +113,7 @@ def test_hausdorff_distance_is_that_of_the_point_sets():
 
 
 def test_retraining_gives_the_shipped_model():
-    shipped, trained = load_model("basic"), train_basic()
+    shipped, trained = load_model("basic"), train_windows()
     assert trained.cover.labels.tolist() == shipped.cover.labels.tolist()
     assert trained.cover.centres == pytest.approx(shipped.cover.centres, abs=1e-6)
     assert trained.cover.radii == pytest.approx(shipped.cover.radii, abs=1e-6)

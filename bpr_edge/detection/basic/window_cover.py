@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.stages.nms import ACROSS_COLUMNS, ACROSS_ROWS, FALLING, RISING
 from bpr_edge.kernels.compiling import step
-from bpr_edge.kernels.rings import Memory
-from bpr_edge.kernels.simd import Mask, Simd, absolute, larger, load, multiply_add, spread, where
+from bpr_edge.kernels.simd import Simd, absolute, larger, multiply_add, share_of, spread, where
 from bpr_edge.recognition.cover import Cover
 
 # A window is taken apart into the differences (odd) and sums (even) of its four pairs of opposite pixels.
-# These are the columns of `Spheres.table`.
-_ODD, _EVEN, _SQUARED_COSINE, DIRECTION, LABEL = 0, 4, 8, 9, 10
+# These are the columns of `Spheres.table`. The way is the pattern's direction, in eighths of a turn.
+_ODD, _EVEN, _SQUARED_COSINE, _DX, _DY, WAY, LABEL = 0, 4, 8, 9, 10, 11, 12
 _NEGLIGIBLE = 1e-6
+# A step is odd. A centre with more of an even part than this is a line, a corner or a spot.
+_MOST_EVEN = 0.15
+# Heights are this share of a projection, so that those of smoothed bytes fit in 16 bits.
+HEIGHT_SHARE = 0.7
 
 
 class Wheel(NamedTuple):
@@ -26,15 +28,14 @@ class Wheel(NamedTuple):
 
     upright_corner: np.float32
     upright_side: np.float32
-    upright_squared_cosine: np.float32
     slanting_corner: np.float32
     slanting_side: np.float32
-    slanting_squared_cosine: np.float32
 
 
 class Spheres(NamedTuple):
     table: NDArray[np.float32]  # A row for each sphere.
     wheel: NDArray[np.float32] | None  # The same cover again as the fields of a `Wheel`, if it has that form.
+    are_steps: bool
 
 
 class Window(NamedTuple):
@@ -44,26 +45,21 @@ class Window(NamedTuple):
     energy: Simd  # The squared length once the mean is taken off.
 
 
-class Match(NamedTuple):
-    height: Simd  # The largest projection on any centre.
-    projection: Simd  # On the nearest centre whose sphere holds the window; 0 if it is rejected.
-    tag: Simd  # That sphere's direction, or its label.
-
-
 def arrange(cover: Cover) -> Spheres:
     centres = cover.centres
     odd, even = (centres[:, :4] - centres[:, :4:-1]) / 2, (centres[:, :4] + centres[:, :4:-1]) / 2
-    directions = [direction(centre) for centre in centres]
-    table = np.column_stack([odd, even, np.maximum(cover.cosines, 0) ** 2, directions, cover.labels])
-    return Spheres(table.astype(np.float32), _as_wheel(table))
+    angles = np.array([_direction(centre) for centre in centres])
+    # The Hausdorff rule has rejected its windows before the kernel sees them.
+    cosines = np.maximum(cover.cosines, 0) * (cover.rule == "cosine")
+    ways = np.rint(angles / (np.pi / 4)) % 8
+    table = np.column_stack([odd, even, cosines**2, np.cos(angles), np.sin(angles), ways, cover.labels])
+    return Spheres(table.astype(np.float32), _as_wheel(table), bool(np.abs(even).max() < _MOST_EVEN))
 
 
 def _as_wheel(table: NDArray[np.float64]) -> NDArray[np.float32] | None:
-    if sorted(table[:, DIRECTION]) != [0, 0, 1, 1, 2, 2, 3, 3]:
+    if sorted(table[:, WAY]) != list(range(8)):
         return None
-    upright, slanting = (np.abs(table[table[:, DIRECTION] == way][0]) for way in (ACROSS_COLUMNS, FALLING))
-    corner, side, cosine = upright[[0, 3, _SQUARED_COSINE]]
-    tip, flank, slanting_cosine = slanting[[0, 3, _SQUARED_COSINE]]
+    (corner, side), (tip, flank) = (np.abs(table[table[:, WAY] == way][0, [0, 3]]) for way in (0, 1))
     spokes = np.array(
         [
             [corner, 0, -corner, side],
@@ -72,102 +68,90 @@ def _as_wheel(table: NDArray[np.float64]) -> NDArray[np.float32] | None:
             [0, flank, tip, -flank],
         ]
     )
-    wanted = np.column_stack([[*spokes, *-spokes], np.zeros((8, 4)), [cosine, slanting_cosine] * 4])
-    if np.abs(wanted[:, None] - table[:, :DIRECTION]).max(axis=2).min(axis=1).max() > _NEGLIGIBLE:
+    wanted = np.column_stack([[*spokes, *-spokes], np.zeros((8, 4))])
+    if np.abs(wanted[:, None] - table[:, :_SQUARED_COSINE]).max(axis=2).min(axis=1).max() > _NEGLIGIBLE:
         return None
-    return np.array([corner, side, cosine, tip, flank, slanting_cosine], np.float32)
+    return np.array([corner, side, tip / 2, flank], np.float32) * np.float32(HEIGHT_SHARE)
 
 
-def direction(centre: NDArray[np.float64]) -> int:
-    """The way in which a pattern changes most, as `nms` numbers it. It serves for lines as for steps."""
+def _direction(centre: NDArray[np.float64]) -> float:
+    """The angle at which a pattern changes most, towards its brighter side. It serves for lines too."""
     window = centre.reshape(3, 3)
     dx, dy = np.diff(window[1:] + window[:-1], axis=1), np.diff(window[:, 1:] + window[:, :-1], axis=0)
-    return round(math.atan2(2 * (dx * dy).sum(), (dx * dx - dy * dy).sum()) / (math.pi / 2)) % 4
+    angle = math.atan2(2 * (dx * dy).sum(), (dx * dx - dy * dy).sum()) / 2
+    return angle + math.pi * (dx.sum() * math.cos(angle) + dy.sum() * math.sin(angle) < -_NEGLIGIBLE)
 
 
 @step
-def read_window(memory: Memory, above: int, middle: int, below: int, spacing: int) -> Window:
-    own = load(memory, middle)
-    odd0, even0 = _pair(memory, above - spacing, below + spacing, own)
-    odd1, even1 = _pair(memory, above, below, own)
-    odd2, even2 = _pair(memory, above + spacing, below - spacing, own)
-    odd3, even3 = _pair(memory, middle - spacing, middle + spacing, own)
-    odd, even = (odd0, odd1, odd2, odd3), (even0, even1, even2, even3)
-    level = (even0 + even2) + (even1 + even3)
-    energy = multiply_add(level * level, -1 / 9, (_dot(odd, odd) + _dot(even, even)) * 0.5)
-    return Window(odd, even, own, energy)
-
-
-@step
-def odd_energy(window: Window) -> Simd:
-    """The part of the energy that a step holds. It costs far less than the whole."""
-    return _dot(window.odd, window.odd) * 0.5
-
-
-@step
-def busier(first: Window, second: Window) -> Window:
-    """For each pixel, the window with more contrast."""
-    take = second.energy > first.energy
+def as_window(nine: tuple) -> Window:
+    """From its pixels, row after row."""
+    own = nine[4]
+    odd = nine[0] - nine[8], nine[1] - nine[7], nine[2] - nine[6], nine[3] - nine[5]
+    even = (
+        multiply_add(own, -2, nine[0] + nine[8]),
+        multiply_add(own, -2, nine[1] + nine[7]),
+        multiply_add(own, -2, nine[2] + nine[6]),
+        multiply_add(own, -2, nine[3] + nine[5]),
+    )
+    level = (even[0] + even[2]) + (even[1] + even[3])
     return Window(
-        _choose(take, second.odd, first.odd),
-        _choose(take, second.even, first.even),
-        where(take, second.middle, first.middle),
-        where(take, second.energy, first.energy),
+        odd, even, own, multiply_add(level * level, -1 / 9, (_dot(odd, odd) + _dot(even, even)) * 0.5)
     )
 
 
 @step
-def match(window: Window, table: NDArray[np.float32], tag: int) -> Match:
-    """Test windows against any cover. `tag` is the column to report."""
-    height = projection = tagged = spread(0)
-    for index in range(len(table)):
-        row = table[index]
-        dot = _dot(window.odd, _four(row, _ODD)) + _dot(window.even, _four(row, _EVEN))
-        nearest = _is_held(window, dot, row[_SQUARED_COSINE]) & (dot > projection)
-        height, projection, tagged = (
-            larger(dot, height),
-            where(nearest, dot, projection),
-            where(nearest, row[tag], tagged),
-        )
-    return Match(height, projection, tagged)
+def project(nine: tuple, table: NDArray[np.float32]) -> tuple[Simd, Simd, Simd]:
+    """A window's height, which is its largest projection on any centre, and a vector across its edge."""
+    window = as_window(nine)
+    height = dx = dy = spread(0)
+    for sphere in table:
+        dot = _projection(window, sphere)
+        dx, dy = where(dot > height, sphere[_DX], dx), where(dot > height, sphere[_DY], dy)
+        height = larger(height, dot)
+    return height * HEIGHT_SHARE, dx, dy
+
+
+@step
+def project_on_wheel(nine: tuple, wheel: Wheel) -> tuple[Simd, Simd, Simd]:
+    """`project` for a wheel, in either lane type."""
+    # Only differences along rows and columns: those of smoothed bytes fit in 16 bits, and a diagonal may not.
+    dx, across = _along(nine[2] - nine[0], nine[5] - nine[3], nine[8] - nine[6], wheel)
+    dy, down = _along(nine[6] - nine[0], nine[7] - nine[1], nine[8] - nine[2], wheel)
+    return larger(larger(absolute(dx), absolute(dy)), absolute(across) + absolute(down)), dx, dy
+
+
+@step
+def _along(first: Simd, middle: Simd, last: Simd, wheel: Wheel) -> tuple[Simd, Simd]:
+    """From three rises along one axis: the upright projection, and this axis's part in the slanting ones."""
+    return (
+        (share_of(first, wheel.upright_corner) + share_of(last, wheel.upright_corner))
+        + share_of(middle, wheel.upright_side),
+        (share_of(first, wheel.slanting_corner) + share_of(last, wheel.slanting_corner))
+        + share_of(middle, wheel.slanting_side),
+    )
 
 
 @step
 def read_wheel(fields: NDArray[np.float32]) -> Wheel:
     """Read just before a loop, they stay in registers. Passed into the kernel, they would be spilled."""
-    return Wheel(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
+    return Wheel(fields[0], fields[1], fields[2], fields[3])
 
 
 @step
-def match_wheel(window: Window, wheel: Wheel) -> Match:
-    """`match` for a wheel, with the direction as the tag."""
-    north_west, north, north_east, west = window.odd
-    across_columns = absolute(
-        multiply_add(north_west - north_east, wheel.upright_corner, west * wheel.upright_side)
-    )
-    across_rows = absolute(
-        multiply_add(north_west + north_east, wheel.upright_corner, north * wheel.upright_side)
-    )
-    falling = absolute(multiply_add(north + west, wheel.slanting_side, north_west * wheel.slanting_corner))
-    rising = absolute(multiply_add(north - west, wheel.slanting_side, north_east * wheel.slanting_corner))
-    upright, slanting = larger(across_columns, across_rows), larger(falling, rising)
-    held_upright = where(_is_held(window, upright, wheel.upright_squared_cosine), upright, 0)
-    is_slanting = _is_held(window, slanting, wheel.slanting_squared_cosine) & (slanting > held_upright)
-    upright_way = where(across_rows > across_columns, ACROSS_ROWS, ACROSS_COLUMNS)
-    way = where(is_slanting, where(rising > falling, RISING, FALLING), upright_way)
-    return Match(larger(upright, slanting), where(is_slanting, slanting, held_upright), way)
+def match(window: Window, table: NDArray[np.float32], tag: int) -> tuple[Simd, Simd]:
+    """The projection on the nearest centre whose sphere holds a window, and its `tag` column. Else zeros."""
+    projection = tagged = spread(0)
+    for sphere in table:
+        dot = _projection(window, sphere)
+        # Whether the normalised window lies in the sphere, with no root or division.
+        nearest = (dot * dot >= window.energy * sphere[_SQUARED_COSINE]) & (dot > projection)
+        projection, tagged = where(nearest, dot, projection), where(nearest, sphere[tag], tagged)
+    return projection, tagged
 
 
 @step
-def _is_held(window: Window, dot: Simd, squared_cosine: np.float32) -> Mask:
-    """Whether the normalised window lies in a sphere, with no root or division."""
-    return dot * dot >= window.energy * squared_cosine
-
-
-@step
-def _pair(memory: Memory, at: int, opposite: int, own: Simd) -> tuple[Simd, Simd]:
-    first, second = load(memory, at), load(memory, opposite)
-    return first - second, multiply_add(own, -2, first + second)
+def _projection(window: Window, sphere: NDArray[np.float32]) -> Simd:
+    return _dot(window.odd, _four(sphere, _ODD)) + _dot(window.even, _four(sphere, _EVEN))
 
 
 @step
@@ -179,13 +163,3 @@ def _four(row: NDArray[np.float32], at: int) -> tuple:
 def _dot(left: tuple, right: tuple) -> Simd:
     so_far = multiply_add(left[1], right[1], left[0] * right[0])
     return multiply_add(left[3], right[3], multiply_add(left[2], right[2], so_far))
-
-
-@step
-def _choose(take: Simd, chosen: tuple, otherwise: tuple) -> tuple:
-    return (
-        where(take, chosen[0], otherwise[0]),
-        where(take, chosen[1], otherwise[1]),
-        where(take, chosen[2], otherwise[2]),
-        where(take, chosen[3], otherwise[3]),
-    )

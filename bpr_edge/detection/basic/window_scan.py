@@ -1,287 +1,225 @@
-"""The second pass, fused over rows: smooth, test each window against the cover, suppress non-maxima.
+"""The scan: project every window on the cover's centres, suppress non-maxima, and list what passes the gate.
 
-Every window is projected on the spheres' centres. The rest of the work is spent only on the runs of pixels
-in which some projection reaches the threshold.
+It is written once, for planes of int16 and of float32.
 """
 
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.image import SourceImage
-from bpr_edge.detection.stages.hysteresis import THRESHOLD
+from bpr_edge.detection.stages.components import list_pixels
 from bpr_edge.detection.stages.nms import is_maximum
-from bpr_edge.detection.stages.smoothing import (
-    Band,
-    Denoising,
-    Smoother,
-    plan_smoothing,
-    read_band,
-    smooth_row,
-)
-from bpr_edge.kernels.compiling import borrowing_kernel, step
-from bpr_edge.kernels.rings import Memory, Ring, first_aligned, mirror_margins, round_up, row_at
+from bpr_edge.detection.stages.smoothing import WHOLE_GAIN
+from bpr_edge.kernels.compiling import kernel, shared_step, step
+from bpr_edge.kernels.powers import exp2
+from bpr_edge.kernels.shuffles import RECORD
 from bpr_edge.kernels.simd import (
     SIMD_WIDTH,
     WORD,
-    Simd,
-    any_lane,
-    larger,
+    count_bits,
+    lane_bits,
+    lanes_of,
     load,
-    multiply_add,
-    smaller,
     spread,
+    spread_like,
     store,
     where,
 )
 from bpr_edge.recognition.patterns import FLAT
 
-from .calibration import Calibration
-from .grid import Axis, axis
-from .window_cover import (
-    DIRECTION,
-    LABEL,
-    Match,
-    Spheres,
-    Wheel,
-    Window,
-    busier,
-    match,
-    match_wheel,
-    odd_energy,
-    read_wheel,
-    read_window,
-)
+from .context.grid import CELL, GUTTER, cell_at, cell_count
+from .context.surroundings import FRACTIONS, GATE, Context
+from .window_cover import HEIGHT_SHARE, LABEL, as_window, match, project, project_on_wheel, read_wheel
 
-# A sharp step lies exactly between two pixels. Lowering each height by this share of its level gives the edge
-# to the darker one, whichever way the image is turned. It is far above rounding, and far below real
-# differences.
-TIE_BREAK = 8e-5
-# A step's window has 1.5 times the energy of its two central differences, and one that a sphere holds under
-# this.
-_MOST_ENERGY = 2.0
+# In spacings: the furthest that a ridge's profile is sampled across its edge.
+PROFILE_REACH = 6
+# The rows of working memory. Each of the first four is a ring of `_RING` rows.
+_RING = 4
+_HEIGHTS, _DX, _DY, _PLANE, _GATES = range(0, 5 * _RING, _RING)
 
 
-class _Plan(NamedTuple):
-    smoother: Smoother
+class Band(NamedTuple):
+    """Where a band lies. Its smoothed planes have a margin of `profile_margin` all round."""
+
+    height: int  # Of the image.
+    width: int
+    top: int
+    bottom: int
     spacing: int
-    # From the first plane to each other. A tuple, so that grey is compiled without the loop.
-    plane_offsets: tuple[int, ...]
-    gains: Ring  # The rows of the grid that the latest two rows lie between, at full width.
-    heights: Ring
-    runs: Ring  # The first columns of the runs that may hold a ridge.
 
 
-class _Gains(NamedTuple):
-    """Where one row's gains come from."""
-
-    upper: int
-    lower: int
-    way: float
+@shared_step
+def profile_margin(spacing: int) -> int:
+    return PROFILE_REACH * spacing
 
 
+@step
+def level_of(planes: NDArray[Any]) -> np.float32:
+    """One unit of smoothed planes, in the image's levels."""
+    return np.float32(1 / WHOLE_GAIN if planes.itemsize == 2 else 1)
+
+
+@kernel
 def scan(
-    image: SourceImage,
-    spheres: Spheres,
-    levels: Calibration,
-    rows: tuple[int, int],
-    *,
-    patterns: bool = False,
-) -> NDArray[np.uint8]:
-    """The ridges of some rows, or their patterns. Rows run on to a whole word, for ridges with zeros."""
-    top, bottom = rows
-    denoising = levels.denoising
-    plan, size = _plan((image.height, image.width, image.channels), image.values.has_missing, denoising)
-    band = read_band(image, denoising, top - 1 - denoising.spacing, bottom + 1 + denoising.spacing)
-    out = np.empty((bottom - top, round_up(image.width, WORD)), np.uint8)
-    grid = levels.gains, axis(image.height), axis(image.width)
-    _scan_band(np.zeros(size, np.float32), plan, band, *spheres, grid, top, patterns or None, out)
-    return out
-
-
-@lru_cache(maxsize=32)
-def _plan(shape: tuple[int, int, int], has_missing: bool, denoising: Denoising) -> tuple[_Plan, int]:
-    spacing = denoising.spacing
-    smoother, layout = plan_smoothing(shape, has_missing, denoising, 2 * spacing + 2, spacing)
-    offsets = tuple(plane * smoother.smooth.rows * smoother.smooth.stride for plane in range(smoother.planes))
-    return _Plan(smoother, spacing, offsets, layout.ring(3), layout.ring(3), layout.ring(2)), layout.size
-
-
-@borrowing_kernel
-def _scan_band(
-    memory: Memory,
-    plan: _Plan,
+    planes: NDArray[Any],
     band: Band,
-    table: NDArray[np.float32],
-    wheel: NDArray[np.float32] | None,
-    grid: tuple[NDArray[np.float32], Axis, Axis],
-    top: int,
-    patterns: bool | None,
-    out: NDArray[np.uint8],
-) -> None:
-    memory = memory[first_aligned(memory) :]
-    cell_gains, down, across = grid
-    smoother, spacing = plan.smoother, plan.spacing
-    spread_to = -1  # The last row of the grid that has been spread to full width.
-    run_count = int(np.intp(0))  # A plain 0 would be a type of its own, and compile the steps twice.
-    for row in range(top - 1 - 2 * (spacing + smoother.reach), top + len(out) + 1):
-        smooth_row(memory, smoother, band, row + spacing, top - 1 - spacing)
-        if row < top - 1:
-            continue
-        inside = min(max(row, 0), smoother.height - 1)
-        before = down.cell_before[inside]
-        for grid_row in range(max(before, spread_to + 1), before + 2):
-            _spread_gains(memory, row_at(plan.gains, grid_row, 0), cell_gains[grid_row], across)
-            spread_to = grid_row
-        if patterns is None:
-            runs_above = run_count
-            run_count = _project_row(memory, plan, table, wheel, _gains_at(plan, down, inside), row)
-            if row > top:  # Suppression needs the row below.
-                gains = _gains_at(plan, down, row - 1)
-                _recognise_row(memory, plan, table, wheel, gains, row - 1, runs_above, out[row - 1 - top])
-        elif top <= row < top + len(out):
-            _label_row(memory, plan, table, _gains_at(plan, down, row), row, out[row - top])
+    cover: NDArray[np.float32],
+    context: Context,
+    strictness: float,
+) -> tuple[NDArray[np.intp], NDArray[np.uint32], NDArray[np.uint32]]:
+    """The ridges in reading order: where each row starts, their columns, and their places in the planes.
 
-
-@step
-def _gains_at(plan: _Plan, down: Axis, row: int) -> _Gains:
-    before = down.cell_before[row]
-    return _Gains(row_at(plan.gains, before, 0), row_at(plan.gains, before + 1, 0), down.way_to_next[row])
-
-
-@step
-def _spread_gains(memory: Memory, out: int, gains: NDArray[np.float32], across: Axis) -> None:
-    for x in across.stretches:
-        cell = across.cell_before[x]
-        store(
+    The cover is a `Spheres.wheel`, or else its table.
+    """
+    count, plane_rows, stride = planes.shape
+    flat, margin, rows = planes.reshape(-1), profile_margin(band.spacing), band.bottom - band.top
+    line = stride + WORD
+    memory = np.zeros((_GATES + 2) * line, planes.dtype)
+    bits = np.zeros((rows + 1, (band.width + WORD - 1) // WORD + 2), np.uint64)
+    busiest = np.empty((rows, band.width if count > 1 else 0), np.uint8)
+    gate_row, ridges = -1, 0
+    for row in range(-1, rows + 1):
+        at = (row + margin) * stride + margin
+        _project_row(
+            flat,
+            at,
+            band,
+            cover,
+            stride,
+            plane_rows * stride,
             memory,
-            out + x,
-            multiply_add(load(across.way_to_next, x), gains[cell + 1] - gains[cell], gains[cell]),
+            (row & (_RING - 1)) * line,
+            line,
         )
+        if row < 1:
+            continue
+        if cell_at(band.top + row - 1, band.height) != gate_row:
+            gate_row = cell_at(band.top + row - 1, band.height)
+            gain = strictness * HEIGHT_SHARE / float(level_of(planes))
+            _spread_gates(context, gate_row, band.width, gain, memory, _GATES * line + CELL)
+        ridges += _suppress_row(memory, row - 1, line, band.width, bits[row])
+        winners, kept = memory[(_PLANE + ((row - 1) & (_RING - 1))) * line + 1 :], busiest[row - 1]
+        for x in range(len(kept)):
+            kept[x] = winners[x]
+    row_starts, columns = list_pixels(bits, ridges)
+    # Spare places, since they are read a whole vector at a time.
+    places = np.full(ridges + SIMD_WIDTH, margin * stride + margin, np.uint32)
+    for row in range(rows):
+        for ridge in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
+            plane = busiest[row, columns[ridge]] if count > 1 else 0
+            places[ridge] = (plane * plane_rows + row + margin) * stride + margin + columns[ridge]
+    return row_starts, columns, places
 
 
 @step
-def _gain(memory: Memory, gains: _Gains, x: int) -> Simd:
-    upper = load(memory, gains.upper + x)
-    return multiply_add(load(memory, gains.lower + x) - upper, gains.way, upper)
-
-
-@step
-def _window_rows(plan: _Plan, row: int) -> tuple[int, int, int]:
-    ring = plan.smoother.smooth
-    return row_at(ring, row - plan.spacing, 0), row_at(ring, row, 0), row_at(ring, row + plan.spacing, 0)
-
-
-@step
-def _colour_may_win(
-    memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, brightness: Window, gain: Simd
-) -> bool:
-    """Whether any of these pixels has a colour step that rivals its brightness and nears the threshold."""
-    steepest = spread(0)
-    for plane in range(1, len(plan.plane_offsets)):
-        at = x + plan.plane_offsets[plane]
-        dx = load(memory, rows[1] + at + plan.spacing) - load(memory, rows[1] + at - plan.spacing)
-        dy = load(memory, rows[2] + at) - load(memory, rows[0] + at)
-        steepest = larger(multiply_add(dx, dx, dy * dy), steepest)
-    most = steepest * _MOST_ENERGY
-    return any_lane((most > odd_energy(brightness)) & (most * (gain * gain) > THRESHOLD**2))
-
-
-@step
-def _with_colour(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, window: Window) -> Window:
-    """Each pixel's window from the plane where it has most contrast, given the one from brightness."""
-    for plane in range(1, len(plan.plane_offsets)):
-        at = x + plan.plane_offsets[plane]
-        window = busier(window, read_window(memory, rows[0] + at, rows[1] + at, rows[2] + at, plan.spacing))
-    return window
-
-
-@step
-def _window_at(memory: Memory, plan: _Plan, rows: tuple[int, int, int], x: int, gain: Simd) -> Window:
-    window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
-    if len(plan.plane_offsets) > 1 and _colour_may_win(memory, plan, rows, x, window, gain):
-        return _with_colour(memory, plan, rows, x, window)
-    return window
-
-
-@step
-def _matched(window: Window, table: NDArray[np.float32], wheel: Wheel | None) -> Match:
-    return match(window, table, DIRECTION) if wheel is None else match_wheel(window, wheel)
+def _nine(flat: NDArray[Any], at: int, across: int, down: int) -> tuple:
+    above, below = at - down, at + down
+    return (
+        load(flat, above - across), load(flat, above), load(flat, above + across),
+        load(flat, at - across), load(flat, at), load(flat, at + across),
+        load(flat, below - across), load(flat, below), load(flat, below + across),
+    )  # fmt: skip
 
 
 @step
 def _project_row(
-    memory: Memory,
-    plan: _Plan,
-    table: NDArray[np.float32],
-    wheel: NDArray[np.float32] | None,
-    gains: _Gains,
-    row: int,
-) -> int:
-    """Store a row's heights, list its runs that may hold a ridge, and count those."""
-    rows, heights, runs = _window_rows(plan, row), row_at(plan.heights, row, 0), row_at(plan.runs, row, 0)
-    listed, columns = runs, memory.view(np.int32)
-    weights = None if wheel is None else read_wheel(wheel)
-    for x in range(0, plan.smoother.width, SIMD_WIDTH):
-        gain = _gain(memory, gains, x)
-        window = _window_at(memory, plan, rows, x, gain)
-        found = _matched(window, table, weights)
-        store(memory, heights + x, multiply_add(window.middle, -TIE_BREAK, found.height))
-        # Always written and sometimes kept, since a branch here would be mispredicted.
-        columns[np.uintp(listed)] = x
-        listed += any_lane(found.height * gain >= THRESHOLD)
-    if plan.smoother.has_missing:
-        _hide_unknown(memory, plan, rows, heights)
-    mirror_margins(memory, heights, plan.smoother.width, 1)
-    return listed - runs
-
-
-@step
-def _hide_unknown(memory: Memory, plan: _Plan, rows: tuple[int, int, int], heights: int) -> None:
-    """Beside missing data the height is unknown, so it hides any crest next to it."""
-    for x in range(0, plan.smoother.width, SIMD_WIDTH):
-        energy = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing).energy
-        store(memory, heights + x, where(energy == energy, load(memory, heights + x), np.inf))
-
-
-@step
-def _recognise_row(
-    memory: Memory,
-    plan: _Plan,
-    table: NDArray[np.float32],
-    wheel: NDArray[np.float32] | None,
-    gains: _Gains,
-    row: int,
-    run_count: int,
-    out: NDArray[np.uint8],
+    flat: NDArray[Any],
+    at: int,
+    band: Band,
+    cover: NDArray[np.float32],
+    stride: int,
+    plane_size: int,
+    memory: NDArray[Any],
+    out: int,
+    line: int,
 ) -> None:
-    rows, ring, runs = _window_rows(plan, row), plan.heights, row_at(plan.runs, row, 0)
-    above, middle, below = row_at(ring, row - 1, 0), row_at(ring, row, 0), row_at(ring, row + 1, 0)
-    for x in range(len(out)):
-        out[x] = 0
-    columns, weights = memory.view(np.int32), None if wheel is None else read_wheel(wheel)
-    for listed in range(runs, runs + run_count):
-        x = int(np.intp(columns[np.uintp(listed)]))
-        gain = _gain(memory, gains, x)
-        window = _window_at(memory, plan, rows, x, gain)
-        found = _matched(window, table, weights)
-        crest = is_maximum(memory, above + x, middle + x, below + x, found.tag)
-        value = found.projection * gain
-        store(out, x, where(crest & (value >= THRESHOLD), smaller(value, 255), 0))
-    for x in range(plan.smoother.width, len(out)):
-        out[x] = 0
+    """From the column before the first to the one after the last. In colour, the highest plane counts."""
+    if cover.ndim == 1:  # Numba compiles only the branch that the type takes.
+        wheel = read_wheel(cover)
+    across = 1 if flat.itemsize == 2 else band.spacing
+    heights, dxs, dys, planes = out + _HEIGHTS * line, out + _DX * line, out + _DY * line, out + _PLANE * line
+    for plane in range(len(flat) // plane_size):
+        start = at - 1 + plane * plane_size
+        for x in range(0, band.width + 2, lanes_of(flat)):
+            nine = _nine(flat, start + x, across, across * stride)
+            height, dx, dy = project_on_wheel(nine, wheel) if cover.ndim == 1 else project(nine, cover)
+            winner = spread_like(flat, plane)
+            if plane:
+                wins = height > load(memory, heights + x)
+                height, winner = (
+                    where(wins, height, load(memory, heights + x)),
+                    where(wins, winner, load(memory, planes + x)),
+                )
+                dx, dy = where(wins, dx, load(memory, dxs + x)), where(wins, dy, load(memory, dys + x))
+            store(memory, heights + x, height)
+            store(memory, dxs + x, dx)
+            store(memory, dys + x, dy)
+            if len(flat) > plane_size:
+                store(memory, planes + x, winner)
 
 
 @step
-def _label_row(
-    memory: Memory, plan: _Plan, table: NDArray[np.float32], gains: _Gains, row: int, out: NDArray[np.uint8]
+def _spread_gates(
+    context: Context, cell_row: int, width: int, gain: float, memory: NDArray[Any], out: int
 ) -> None:
-    rows = _window_rows(plan, row)
-    for x in range(0, plan.smoother.width, SIMD_WIDTH):
-        window = read_window(memory, rows[0] + x, rows[1] + x, rows[2] + x, plan.spacing)
-        window, gain = _with_colour(memory, plan, rows, x, window), _gain(memory, gains, x)
-        # Missing data fails the gate, matches no sphere, and so is rejected.
-        is_flat = window.energy * (gain * gain) < THRESHOLD**2
-        store(out, x, where(is_flat, FLAT, match(window, table, LABEL).tag))
+    """Each column's gate, times a gain."""
+    columns = cell_count(width)
+    first = cell_row * (columns + GUTTER)
+    for column in range(columns):
+        gate = np.float32(gain) * exp2(context[(first + column) * RECORD + GATE] * np.float32(1 / FRACTIONS))
+        start = out + width // 2 + (column - columns // 2) * CELL + ((column < columns // 2) & width)
+        for x in range(start, start + CELL, lanes_of(memory)):
+            store(memory, x, spread_like(memory, min(gate, np.float32(2**15 - 1))))
+
+
+@step
+def _suppress_row(memory: NDArray[Any], row: int, line: int, width: int, bits: NDArray[np.uint64]) -> int:
+    """Set the bits of a row's ridges, and count them."""
+    above, own, below = (
+        ((row - 1) & (_RING - 1)) * line + 1,
+        (row & (_RING - 1)) * line + 1,
+        ((row + 1) & (_RING - 1)) * line + 1,
+    )
+    count = 0
+    for first in range(0, width, WORD):
+        word = np.uint64(0)
+        for bit in range(0, WORD, lanes_of(memory)):
+            x = first + bit
+            dx, dy = load(memory, _DX * line + own + x), load(memory, _DY * line + own + x)
+            passes = load(memory, own + x) > load(memory, _GATES * line + CELL + x)
+            word |= lane_bits(
+                passes & is_maximum(memory, above + x, own + x, below + x, dx, dy)
+            ) << np.uint64(bit)
+        word &= ~np.uint64(0) >> np.uint64(max(first + WORD - width, 0))
+        bits[np.uintp(first // WORD + 1)] = word
+        count += count_bits(word)
+    return count
+
+
+@kernel
+def label_windows(
+    planes: NDArray[np.float32], band: Band, table: NDArray[np.float32], context: Context, strictness: float
+) -> NDArray[np.uint8]:
+    """The pattern at each pixel. Anything may follow each row."""
+    _, plane_rows, stride = planes.shape
+    flat, margin = planes.reshape(-1), profile_margin(band.spacing)
+    labels, gates = (
+        np.empty((band.bottom - band.top, stride), np.uint8),
+        np.zeros(stride + 2 * CELL, np.float32),
+    )
+    gate_row = -1
+    for row in range(len(labels)):
+        if cell_at(band.top + row, band.height) != gate_row:
+            gate_row = cell_at(band.top + row, band.height)
+            _spread_gates(context, gate_row, band.width, strictness, gates, CELL)
+        for x in range(0, band.width, SIMD_WIDTH):
+            gate = load(gates, CELL + x)
+            most, label = gate * gate, spread(FLAT)
+            for at in range((row + margin) * stride + margin + x, len(flat), plane_rows * stride):
+                window = as_window(_nine(flat, at, band.spacing, band.spacing * stride))
+                # Missing data is not flat and matches no sphere, so it is rejected.
+                label = where(most >= window.energy, label, match(window, table, LABEL)[1])
+                most = where(most >= window.energy, most, window.energy)
+            store(labels[row], x, label)
+    return labels

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.basic.calibration import calibrate
-from bpr_edge.detection.basic.tuning import TUNING
+from bpr_edge.detection.basic.calibration import USUAL_SCALE, calibrate
+from bpr_edge.detection.basic.context.image_statistics import CONTRAST, NOISE
+from bpr_edge.detection.basic.weights import basic_weights
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.options import DetectOptions
@@ -20,7 +21,7 @@ class LineTuning(NamedTuple):
     """Tuned for F against the skeleton of the ink, on scans and on drawn strokes with noise."""
 
     least_scale: float = 0.58
-    noise_growth: float = 7.0  # The scale's growth with noise, relative to the edges' contrast.
+    noise_growth: float = 9.0  # The scale's growth with noise, relative to the edges' contrast.
     # The threshold of depth: this share of Otsu's level, but between two multiples of the ground's roughness.
     otsu: float = 0.7
     least_roughs: float = 2.0
@@ -40,18 +41,16 @@ class LineTuning(NamedTuple):
 def measure_lighting(
     image: SourceImage, bands: list[tuple[int, int]], options: DetectOptions, threads: int, tuning: LineTuning
 ) -> Lighting:
-    levels = calibrate(image, options.model_copy(update={"scale": 1.0}), threads, TUNING)
-    statistics = levels.statistics
+    found = calibrate(image, USUAL_SCALE, basic_weights().choices, threads)
+    contrast, noise = found.statistics[[CONTRAST, NOISE]].tolist()
     sigma = options.scale or min(
-        tuning.least_scale
-        + tuning.noise_growth * max(statistics.noise / (statistics.contrast + 1e-9) - 0.04, 0),
-        2,
+        tuning.least_scale + tuning.noise_growth * max(noise / contrast - 0.03, 0), 2
     )
-    noise = statistics.noise * min(1 / (2 * np.sqrt(np.pi) * sigma), 1)
+    noise *= min(1 / (2 * np.sqrt(np.pi) * sigma), 1)
     black = -max(float(image.values.offset) * image.values.gain, 0)
     brightest = max(float(np.fmax.reduce(image.rows(*band), axis=None, initial=0)) for band in bands)
     return Lighting(
-        Denoising(sigma, 1, levels.denoising.impulse_rank), noise, black, max(brightest - black, 1e-6)
+        Denoising(sigma, 1, found.denoising.impulse_rank), noise, black, max(brightest - black, 1e-6)
     )
 
 

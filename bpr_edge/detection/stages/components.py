@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from bpr_edge.kernels.bitmap import ONE, Bitmap, beside
 from bpr_edge.kernels.compiling import kernel, step
-from bpr_edge.kernels.simd import WORD, bytes_from, count_bits, lowest_bit, pick
+from bpr_edge.kernels.shuffles import bytes_from
+from bpr_edge.kernels.simd import WORD, count_bits, lowest_bit, pick
 
 _UNROLLED = 8
 _HALF = np.uint64(32)
@@ -42,7 +43,7 @@ def components_of(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: in
     for value in range(256):
         votes[value] = min(max(value, floor), ceiling) - cost
     bits, pixel_count, label_count, join_count = _pack(ridges, lowest)
-    row_starts, columns = _list_pixels(bits, pixel_count)
+    row_starts, columns = list_pixels(bits, pixel_count)
     labels = np.empty(pixel_count, np.uint32)
     sums = np.zeros(label_count + 1, np.int64)
     joins = np.empty(join_count + 1, np.uint64)
@@ -71,7 +72,8 @@ def _pack(ridges: NDArray[np.uint8], lowest: int) -> tuple[Bitmap, int, int, int
 
 
 @step
-def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+def list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    """Where each row starts in the list, and the columns. The bits have a spare row above and word beside."""
     row_starts = np.zeros(len(bits), np.intp)
     columns = np.empty(count + _UNROLLED, np.uint32)
     listed = 0
@@ -138,15 +140,33 @@ def pair(first: int | np.uint64, second: int | np.uint64) -> np.uint64:
 @step
 def join_components(joins: NDArray[np.uint64], sums: NDArray[np.int64]) -> NDArray[np.uint32]:
     """Each label's root, given the `pair`s that belong together. The roots' sums become their components'."""
-    roots = np.empty(len(sums), np.uint32)
+    roots = _union_find(joins, len(sums))
     for label in range(len(sums)):
+        roots[label] = root = roots[roots[label]]
+        sums[root] += sums[label] * (root != label)
+    return roots
+
+
+@step
+def number_groups(joins: NDArray[np.uint64], count: int) -> tuple[NDArray[np.uint32], int]:
+    """Each label's group, given the `pair`s that belong together, and the number of groups."""
+    groups, unused = _union_find(joins, count), np.uint64(0)
+    for label in range(count):
+        lower = groups[label]
+        groups[label] = pick(lower == label, unused, np.uint64(groups[lower]))
+        unused += np.uint64(lower == label)
+    return groups, int(np.intp(unused))
+
+
+@step
+def _union_find(joins: NDArray[np.uint64], count: int) -> NDArray[np.uint32]:
+    """For each label, a lower one that it is joined to, or itself if it is the lowest of its group."""
+    roots = np.empty(count, np.uint32)
+    for label in range(count):
         roots[label] = label
     for join in range(len(joins)):
         first, second = _root(roots, np.uint32(joins[join] >> _HALF)), _root(roots, np.uint32(joins[join]))
         roots[max(first, second)] = min(first, second)
-    for label in range(len(sums)):
-        roots[label] = root = roots[roots[label]]
-        sums[root] += sums[label] * (root != label)
     return roots
 
 

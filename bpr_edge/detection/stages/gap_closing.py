@@ -17,7 +17,7 @@ _CHUNK = 1024
 
 def close_gaps(bitmap: Bitmap, width: int, reach: int = SHORT_BRIDGES) -> Bitmap:
     """Close the gaps in place, and return it."""
-    _close_gaps(bitmap, width, bridges(), reach)
+    bridge_and_slim(bitmap, width, bridges(), reach)
     return bitmap
 
 
@@ -33,7 +33,7 @@ def _column_parities(width: int, words: int) -> NDArray[np.uint64]:
 
 
 @kernel
-def _close_gaps(
+def bridge_and_slim(
     bitmap: Bitmap,
     width: int,
     tables: NDArray[np.uint64],

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.bitmap import MARGIN, ONE, Bitmap, place
-from bpr_edge.kernels.compiling import kernel
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel
 
 from .components import components_of, join_components, pair
 
@@ -69,16 +69,7 @@ def link_band(
     kept = np.empty(len(sums), np.uint8)
     for label in range(len(sums)):
         kept[label] = (sums[roots[label]] >= quorum) | (first_seam[roots[label]] >= 0)
-    for row in range(rows):
-        # Built up in a register, and stored whole each time, so that no pixel waits for the one before.
-        word, last = np.uint64(0), np.uint64(0)
-        for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
-            column = np.uint64(columns[pixel])
-            at = (column >> np.uint64(6)) + ONE
-            word = (word if at == last else np.uint64(0)) | np.uint64(kept[labels[pixel]]) << (
-                column & np.uint64(63)
-            )
-            bitmap[np.uintp(top + row + MARGIN), at], last = word, at
+    draw_ridges(row_starts, columns, labels, kept, 1, top, bitmap)
     return seam[:count]
 
 
@@ -111,3 +102,26 @@ def _settle_seams(seam: NDArray[np.int64], quorum: int, bitmap: Bitmap) -> None:
                 if bitmap[at] & bit:
                     bitmap[at] ^= bit
                     to_erase.append((near_row, near_column))
+
+
+@borrowing_kernel
+def draw_ridges(
+    row_starts: NDArray[np.intp],
+    columns: NDArray[np.uint32],
+    labels: NDArray[np.uint32],
+    values: NDArray[np.uint8],
+    lowest: int,
+    top: int,
+    bitmap: Bitmap,
+) -> None:
+    """Draw the listed pixels whose label has a value from `lowest` up, into empty rows from `top` on."""
+    for row in range(len(row_starts) - 1):
+        # Built up in a register, and stored whole each time, so that no pixel waits for the one before.
+        word, last = np.uint64(0), np.uint64(0)
+        for pixel in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
+            column = np.uint64(columns[pixel])
+            at = (column >> np.uint64(6)) + ONE
+            word = (word if at == last else np.uint64(0)) | np.uint64(values[labels[pixel]] >= lowest) << (
+                column & np.uint64(63)
+            )
+            bitmap[np.uintp(top + row + MARGIN), at], last = word, at

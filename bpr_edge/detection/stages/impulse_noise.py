@@ -1,27 +1,35 @@
 """Removing impulse noise: salt and pepper, and hot pixels."""
 
-from bpr_edge.kernels.compiling import step
-from bpr_edge.kernels.rings import Memory
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.kernels.compiling import kernel, step
 from bpr_edge.kernels.simd import SIMD_WIDTH, Simd, larger, load, smaller, spread, store, where
 
 
-@step
-def remove_impulses(
-    memory: Memory, above: int, middle: int, below: int, out: int, width: int, rank: int
-) -> None:
+@kernel
+def remove_impulses(planes: NDArray[np.float32], rank: int) -> NDArray[np.float32]:
     """Hold each pixel between the `rank`-th darkest and brightest of its eight neighbours.
 
     Rank 2 removes specks of one or two pixels and keeps lines and corners. Rank 4 is the median.
+    The planes lose a pixel at the top, the bottom and the left, and keep their stride.
     """
-    for x in range(0, width, SIMD_WIDTH):
-        own = load(memory, middle + x)
-        brightest = darkest = (spread(-1e30), spread(-1e30), spread(-1e30), spread(-1e30))
-        for at in (above - 1, above, above + 1, middle - 1, middle + 1, below - 1, below, below + 1):
-            neighbour = load(memory, at + x)
-            neighbour = where(neighbour == neighbour, neighbour, own)
-            brightest = _ranked(brightest, neighbour)
-            darkest = _ranked(darkest, 0 - neighbour)
-        store(memory, out + x, larger(0 - darkest[rank - 1], smaller(brightest[rank - 1], own)))
+    count, rows, stride = planes.shape
+    clean = np.zeros((count, rows - 2, stride), np.float32)
+    source, target = planes.reshape(-1), clean.reshape(-1)
+    for line in range(count * (rows - 2)):
+        middle = (line + line // (rows - 2) * 2 + 1) * stride + 1
+        above, below = middle - stride, middle + stride
+        for x in range(0, stride - SIMD_WIDTH, SIMD_WIDTH):
+            own = load(source, middle + x)
+            brightest = darkest = (spread(-1e30), spread(-1e30), spread(-1e30), spread(-1e30))
+            for at in (above - 1, above, above + 1, middle - 1, middle + 1, below - 1, below, below + 1):
+                neighbour = load(source, at + x)
+                neighbour = where(neighbour == neighbour, neighbour, own)
+                brightest = _ranked(brightest, neighbour)
+                darkest = _ranked(darkest, 0 - neighbour)
+            store(target, line * stride + x, larger(0 - darkest[rank - 1], smaller(brightest[rank - 1], own)))
+    return clean
 
 
 @step

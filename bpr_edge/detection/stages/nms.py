@@ -1,52 +1,34 @@
 """Non-maximum suppression: of the pixels across an edge, keep the one where it is highest."""
 
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import borrowing_kernel, step
-from bpr_edge.kernels.rings import Memory, round_up
-from bpr_edge.kernels.simd import SIMD_WIDTH, WORD, Mask, Simd, larger, load, smaller, store, where
+from bpr_edge.kernels.compiling import step
+from bpr_edge.kernels.simd import Mask, Simd, absolute, load, share_of, where
 
-# The way across an edge, in steps of 45° from +column towards +row: a step's label less one, modulo four.
-ACROSS_COLUMNS, FALLING, ACROSS_ROWS, RISING = range(4)
+# Float heights this near each other are equal. It is far above rounding, and far below real differences.
+_TIE = 1e-4
+# Near 45° both a row and a column may pass, or the change from one to the other would leave a gap.
+_OVERLAP = 0.2
 
 
 @step
-def is_maximum(heights: Memory, north: int, at: int, south: int, direction: Simd) -> Mask:
-    """Whether each pixel is at least as high as its two neighbours across the edge.
+def is_maximum(heights: NDArray[Any], above: int, at: int, below: int, dx: Simd, dy: Simd) -> Mask:
+    """Whether each pixel is the highest along its row or its column, whichever crosses the edge.
 
-    Both ties pass, so no side is favoured; heights should carry their own tie-break. A slanting edge
-    must crest along a row or a column too, or it would come out as a staircase two pixels thick.
+    (dx, dy) points to the brighter side. A sharp step lies exactly between two pixels, and the tie goes to
+    the darker one, whichever way the image is turned. A missing height hides its neighbours.
     """
-    above, middle, below = _triple(heights, north), _triple(heights, at), _triple(heights, south)
-    in_row, in_column = larger(middle[0], middle[2]), larger(above[1], below[1])
-    falling, rising = larger(above[0], below[2]), larger(above[2], below[0])
-    is_rising, is_across_rows = direction == RISING, direction == ACROSS_ROWS
-    slanting = larger(where(is_rising, rising, falling), smaller(in_row, in_column))
-    upright = where(is_across_rows, in_column, in_row)
-    return middle[1] >= where(is_rising | (direction == FALLING), slanting, upright)
-
-
-def suppress_non_maxima(heights: NDArray[np.floating], directions: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """`is_maximum` for whole arrays. Past their first and last rows and columns they are mirrored."""
-    rows, columns = heights.shape
-    stride = round_up(columns + 2, WORD)
-    padded = np.zeros((2, rows + 3, stride), np.float32)
-    padded[0, : rows + 2, : columns + 2] = np.pad(heights, 1, mode="edge")
-    padded[1, 1 : rows + 1, 1 : columns + 1] = directions
-    found = np.empty((rows, stride), np.uint8)
-    _suppress_non_maxima(padded[0].ravel(), padded[1].ravel(), stride, found.ravel())
-    return found[:, :columns].view(np.bool_)
+    own, across, down = load(heights, at), absolute(dx), absolute(dy)
+    winning, losing = own + own * _TIE, own - own * _TIE - int(heights.itemsize == 2)
+    in_row = _beats(load(heights, at - 1), load(heights, at + 1), dx > 0, winning, losing)
+    in_column = _beats(load(heights, above), load(heights, below), dy > 0, winning, losing)
+    return (in_row & (across > down - share_of(down, _OVERLAP))) | (
+        in_column & (down > across - share_of(across, _OVERLAP))
+    )
 
 
 @step
-def _triple(heights: Memory, at: int) -> tuple[Simd, Simd, Simd]:
-    return load(heights, at - 1), load(heights, at), load(heights, at + 1)
-
-
-@borrowing_kernel
-def _suppress_non_maxima(heights: Memory, directions: Memory, stride: int, found: NDArray[np.uint8]) -> None:
-    for at in range(0, len(found), SIMD_WIDTH):
-        middle = at + stride + 1
-        crest = is_maximum(heights, middle - stride, middle, middle + stride, load(directions, middle))
-        store(found, at, where(crest, 1, 0))
+def _beats(before: Simd, after: Simd, is_rising: Mask, winning: Simd, losing: Simd) -> Mask:
+    return (where(is_rising, losing, winning) >= before) & (where(is_rising, winning, losing) >= after)

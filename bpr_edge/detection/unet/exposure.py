@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.image import SourceImage
-from bpr_edge.detection.stages.smoothing import BLUE_SHARE, RED_SHARE
+from bpr_edge.detection.stages.planes import BLUE_SHARE, RED_SHARE
 from bpr_edge.kernels.bands import BAND_PIXELS, cut
 from bpr_edge.kernels.compiling import kernel
 
@@ -79,7 +79,7 @@ class Exposure:
         return rows.reshape(bottom - top, self.width, -1)
 
     def _choose_range(self, ranked: NDArray[Any], darkest: float, brightest: float) -> None:
-        offset, gain, level, _ = self.image.values
+        offset, gain, level, *_ = self.image.values
         narrowest = (brightest - darkest) / 4
         if level:
             # A mask of zeros and ones has few levels too, but they are all that it has.

@@ -29,7 +29,8 @@ LARGE_REQUEST_BYTES = 400 * MEGA  # What smaller requests free is better kept fo
 class Admission:
     """A fixed set of workers behind a short queue, within a memory budget."""
 
-    def __init__(self, options: ServiceOptions) -> None:
+    def __init__(self, options: ServiceOptions, is_preparing: Callable[[], bool] = bool) -> None:
+        self._is_preparing = is_preparing
         self.cores = available_cores()
         self.workers = options.workers or self.cores
         self.places = self.workers + options.queue
@@ -71,6 +72,8 @@ class Admission:
         while not (wait([future], LOOK_UP_SECONDS).done or future.running()):
             try:
                 go_on()
+                if self._is_preparing():  # The workers are waiting for the compiler, and are not overloaded.
+                    deadline = time.monotonic() + self.patience
                 if time.monotonic() > deadline:
                     raise busy(f"no worker came free in {self.patience:g} s")
             except HTTPException:

@@ -36,7 +36,7 @@ class Capacity(NamedTuple):
 
 
 def check_address(options: ServerOptions) -> None:
-    """Fail now, and not after the kernels have compiled, if nothing can listen there."""
+    """Fail now, and not after the kernels have loaded, if nothing can listen there."""
     try:
         family, *_, address = socket.getaddrinfo(_host(options), options.port, type=socket.SOCK_STREAM)[0]
         socket.create_server(address, family=family).close()

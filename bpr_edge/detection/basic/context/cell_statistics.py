@@ -1,0 +1,163 @@
+"""The first pass: what each cell of the grid holds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.stages.planes import MIDDLE_GREY
+from bpr_edge.kernels.compiling import kernel, shared_step, step
+from bpr_edge.kernels.layers import BATCH
+from bpr_edge.kernels.simd import (
+    Simd,
+    absolute,
+    lanes_of,
+    larger,
+    largest,
+    load,
+    multiply_add,
+    smaller,
+    spread_like,
+    total,
+    where,
+)
+
+from .grid import CELL, GUTTER, cell_count, cell_start
+
+# (measure, cell). Cells come row after row, with the grid's gutters, and then a spare batch.
+Cells = NDArray[np.float32]
+
+# Means over a cell's pixels, in the image's levels. In colour, a cell is its plane of the widest range.
+(
+    DATA,  # The share of the cell that is not missing.
+    SLOPE,  # |dx| + |dy|
+    PEAK,  # The largest slope.
+    WIDE_SLOPE,  # The slope over twice the distance, which blur and coarse grain raise.
+    TWIST,  # |dxx·dyy|, which noise raises, and ramps and upright edges leave at zero.
+    IMPULSE,  # How far a pixel lies beyond all eight of its neighbours.
+    FLAT,  # The share of pixels with no slope at all: most, in a drawing.
+    RANGE,
+    LEAN,  # How far the middle of the range lies above the mean: below 0 for dark marks on a light ground.
+    TONE,  # The mean brightness.
+) = range(10)
+_MEASURES = 10
+_NO_SLOPE = 2e-4  # Above the rounding of float32, on values up to 256.
+
+
+@shared_step
+def empty_cells(height: int, width: int) -> Cells:
+    return np.zeros((_MEASURES, cell_count(height) * (cell_count(width) + GUTTER) + BATCH), np.float32)
+
+
+@shared_step
+def cell_margin(width: int, spacing: int) -> int:
+    """What the planes need all round."""
+    return 2 * spacing + max(CELL - width, 0)
+
+
+@kernel
+def measure_cells(
+    planes: NDArray[Any],
+    height: int,
+    width: int,
+    spacing: int,
+    first: int,
+    stop: int,
+    cells: Cells,
+) -> None:
+    """Measure some rows of cells, in planes that hold just those and a margin."""
+    flat, (_, rows, stride) = planes.reshape(-1), planes.shape
+    margin, columns = cell_margin(width, spacing), cell_count(width)
+    apart = 1 if flat.itemsize == 2 else spacing
+    for cell_row in range(first, stop):
+        top = cell_start(cell_row, height) - cell_start(first, height) + margin
+        for column in range(columns):
+            at = top * stride + cell_start(column, width) + margin
+            brightness = tones = _tones(flat, at, stride)
+            busiest = at
+            for other in range(at + rows * stride, len(flat), rows * stride):
+                found = _tones(flat, other, stride)
+                if _extent(flat, other, stride, found) > _extent(flat, busiest, stride, tones):
+                    busiest, tones = other, found
+            high, low, mean = tones
+            cell = np.uintp(cell_row * (columns + GUTTER) + column)
+            slopes = _slopes(flat, busiest, stride, apart)
+            if slopes[DATA]:
+                for measure in range(RANGE):
+                    cells[measure, cell] = slopes[measure]
+                cells[RANGE, cell], cells[LEAN, cell] = high - low, (high + low) / np.float32(2) - mean
+                cells[TONE, cell] = brightness[2] + np.float32(MIDDLE_GREY * (flat.itemsize == 2))
+
+
+@step
+def _extent(flat: NDArray[Any], corner: int, stride: int, tones: tuple) -> float:
+    """A cell's range, and a little for a step along its side, which leaves that at zero."""
+    above, below, far = corner - stride - 1, corner + CELL * stride - 1, CELL + 1
+    return (
+        tones[0]
+        - tones[1]
+        + (abs(flat[above] - flat[below + far]) + abs(flat[below] - flat[above + far])) / 16
+    )
+
+
+@step
+def _tones(flat: NDArray[Any], corner: int, stride: int) -> tuple:
+    """The highest, lowest and mean value of a cell."""
+    highest, lowest = spread_like(flat, -1000), spread_like(flat, 1000)
+    count = summed = spread_like(flat, 0)
+    for strip in range(corner, corner + CELL, lanes_of(flat)):
+        for row in range(CELL):
+            own = load(flat, strip + row * stride)
+            highest, lowest = larger(own, highest), smaller(own, lowest)
+            count, summed = where(own == own, count + 1, count), where(own == own, summed + own, summed)
+    return largest(highest), -largest(0 - lowest), total(summed) / max(total(count), np.float32(1))
+
+
+@step
+def _slopes(flat: NDArray[Any], corner: int, stride: int, apart: int) -> tuple:
+    """The measures before `RANGE`. Sums of 16 rows of bytes stay within 16 bits."""
+    count = slopes = peak = wide_slopes = twists = impulses = sloping = spread_like(flat, 0)
+    down = apart * stride
+    for strip in range(corner, corner + CELL, lanes_of(flat)):
+        for row in range(CELL):
+            at = strip + row * stride
+            above, middle, below = (
+                _row(flat, at - down, apart),
+                _row(flat, at, apart),
+                _row(flat, at + down, apart),
+            )
+            north, own, south = above[0], middle[0], below[0]
+            slope = absolute(middle[1]) + absolute(south - north)
+            wide_slope = absolute(load(flat, at + 2 * apart) - load(flat, at - 2 * apart)) + absolute(
+                load(flat, at + 2 * down) - load(flat, at - 2 * down)
+            )
+            twist = absolute(multiply_add(middle[2], -2, above[2] + below[2]))
+            high = larger(larger(larger(above[3], north), larger(below[3], south)), middle[3])
+            low = smaller(smaller(smaller(above[4], north), smaller(below[4], south)), middle[4])
+            impulse = larger(larger(own - high, low - own), 0)
+            known = (twist == twist) & (wide_slope == wide_slope)
+            slope = where(known, slope, 0)
+            count, slopes, peak = where(known, count + 1, count), slopes + slope, larger(slope, peak)
+            wide_slopes, twists = wide_slopes + where(known, wide_slope, 0), twists + where(known, twist, 0)
+            impulses, sloping = (
+                impulses + where(known, impulse, 0),
+                where(slope > _NO_SLOPE, sloping + 1, sloping),
+            )
+    pixels = total(count)
+    each = np.float32(1) / max(pixels, np.float32(1))
+    return (
+        pixels / np.float32(CELL * CELL),
+        total(slopes) * each,
+        largest(peak),
+        total(wide_slopes) * each,
+        total(twists) * each,
+        total(impulses) * each,
+        (pixels - total(sloping)) * each,
+    )
+
+
+@step
+def _row(flat: NDArray[Any], at: int, apart: int) -> tuple[Simd, Simd, Simd, Simd, Simd]:
+    """One row of a window: its middle, its first and second difference, and its brighter and darker end."""
+    west, own, east = load(flat, at - apart), load(flat, at), load(flat, at + apart)
+    return own, east - west, multiply_add(own, -2, west + east), larger(west, east), smaller(west, east)

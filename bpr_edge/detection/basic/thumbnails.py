@@ -1,0 +1,73 @@
+"""All the stages in one compiled call, for images so small that Python would take longer than they do."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.detection.stages.gap_closing import bridge_and_slim
+from bpr_edge.detection.stages.hysteresis import THRESHOLD, draw_ridges
+from bpr_edge.detection.stages.planes import split_planes, stride_for
+from bpr_edge.detection.stages.smoothing import WHOLE_TAPS, blur
+from bpr_edge.kernels.bitmap import empty_bitmap, to_array
+from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.layers import Floats
+
+from .calibration import USUAL_SCALE, choose
+from .chains.chain_cover import judge
+from .chains.drawing import ridge_values
+from .chains.linking import link
+from .chains.ridges import measure_ridges
+from .context.cell_statistics import cell_margin, empty_cells, measure_cells
+from .context.grid import cell_count
+from .context.image_statistics import POLARITY, image_statistics
+from .context.surroundings import cell_contexts
+from .window_scan import Band, profile_margin, scan
+
+MOST_PIXELS = 2**15
+
+
+@kernel
+def detect_thumbnail(
+    pixels: NDArray[np.uint8],
+    channels: int,
+    eagerness: float,
+    strictness: float,
+    bridges: NDArray[np.uint64],
+    table: Floats,
+    wheel: Floats,
+    choices: Floats,
+    network: Floats,
+    limits: Floats,
+    metric: Floats,
+    spheres: Floats,
+    votes: Floats,
+) -> NDArray[np.bool_]:
+    """The edges of bytes with no side under a cell. It is empty if they need more than the usual smoothing."""
+    height, width, zero, one = len(pixels), pixels.shape[1] // channels, int(np.intp(0)), int(np.intp(1))
+    cells, rows = empty_cells(height, width), cell_count(height)
+    measure_cells(_planes(pixels, channels, cell_margin(width, one)), height, width, one, zero, rows, cells)
+    statistics, weights = image_statistics(cells, height, width, 1.0, USUAL_SCALE)
+    scale, impulse_rank, reach = choose(statistics, choices)
+    if scale != USUAL_SCALE or impulse_rank:
+        return np.empty((0, 0), np.bool_)
+    context = cell_contexts(cells, weights, statistics, network, rows, cell_count(width), zero, rows, None)
+    band = Band(height, width, zero, height, one)
+    planes = blur(_planes(pixels, channels, profile_margin(one) + len(WHOLE_TAPS) - 1), WHOLE_TAPS)
+    row_starts, columns, places = scan(planes, band, wheel, context, strictness)
+    keys, records = measure_ridges(planes, one, places, table, statistics)
+    labels, sums = link(row_starts, columns, keys, records, band, context)
+    odds = judge(sums, 1.0, float(statistics[POLARITY]), limits, metric, spheres, votes, None)
+    values, bitmap = ridge_values(odds, eagerness), empty_bitmap(height, width)
+    values[0] = 0
+    draw_ridges(row_starts, columns, labels, values, int(np.intp(THRESHOLD)), zero, bitmap)
+    bridge_and_slim(bitmap, width, bridges, reach)
+    return to_array(bitmap, width)
+
+
+@step
+def _planes(pixels: NDArray[np.uint8], channels: int, margin: int) -> NDArray[np.int16]:
+    height = len(pixels)
+    planes = np.empty(
+        (channels, height + 2 * margin, stride_for(pixels.shape[1] // channels + 2 * margin)), np.int16
+    )
+    split_planes(pixels, np.float32(0), np.float32(1), int(np.intp(0)), height, -margin, margin, planes)
+    return planes

@@ -1,0 +1,1 @@
+"""Training the chain cover of `basic`, and the two small networks that go before it."""

@@ -1,0 +1,1 @@
+"""What `basic` learns from: drawn scenes, whose truth is known by construction, and labelled images."""

@@ -1,0 +1,165 @@
+"""Drawn scenes: a subject, as some instrument saw it."""
+
+import cv2
+import numpy as np
+
+from . import spoiling, subjects
+from .scene import Dice, Scene, blurred, borders, grown
+from .subjects import Subject
+
+# How often each subject comes up.
+SUBJECTS = {
+    subjects.figures: 14,
+    subjects.one_large_figure: 18,
+    subjects.phantom: 6,
+    subjects.dead_leaves: 5,
+    subjects.particles: 6,
+    subjects.label_image: 7,
+    subjects.wedge: 4,
+    subjects.few_steps: 7,
+    subjects.pattern: 5,
+    subjects.figure_on_stripes: 2,
+    subjects.code: 4,
+    subjects.strokes: 3,
+    subjects.small_print: 10,
+    subjects.stained_page: 8,
+    subjects.blank: 18,
+}
+_DECK = [subject for subject, count in SUBJECTS.items() for _ in range(count)]
+# A step this many times the noise is plain to see at the usual scale.
+_VISIBLE = 4.5
+
+
+def drawn_scene(*seed: int) -> Scene:
+    dice = Dice(*seed)
+    draw = dice.one_of(*_DECK)
+    side = dice.one_of(dice.whole(16, 130), dice.whole(60, 200), dice.whole(100, 300), dice.whole(150, 520))
+    if draw in (subjects.phantom, subjects.stained_page, subjects.small_print, subjects.dead_leaves):
+        side = max(side, dice.whole(200 if draw is subjects.stained_page else 70, 400))
+    shape = side, max(int(side * dice.one_of(1, dice.around(0.6, 1.7))), 16)
+    if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.25):
+        shape = dice.whole(1, 64), dice.one_of(shape[1], dice.whole(8, 64))
+    if draw is subjects.blank and dice.chance(0.3):
+        image, nothing = spoiling.odd_noise(dice, shape), (np.empty((0, 2), np.int32),)
+        scene = Scene("odd noise", image, nothing, 2, None, None, 0 if image.std() > 0.45 else None, True)
+    else:
+        scene = _seen(dice, draw.__name__, draw(dice, shape))
+    return spoiling.with_intruder(dice, scene) if min(shape) > 60 and dice.chance(0.15) else scene
+
+
+def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
+    shape, edges, detail = subject.tones.shape, borders(subject.regions), subject.detail
+    is_blank, is_page = family == "blank", family == "stained_page"
+    is_deep = dice.chance(0.8 if family == "phantom" else 0.25) and not subject.in_levels
+    span = dice.one_of(255, dice.between(100, 255), dice.between(60, 230), dice.around(8, 255))
+    span = max(span, 80) if is_page or family == "phantom" else span
+    tones = subject.tones * (1 if subject.in_levels else span)
+    tones = (
+        tones + round(dice.between(0, 1) * max(255 - float(tones.max()), 0))
+        if not is_blank
+        else tones * 0 + dice.between(40, 220)
+    )
+    if subject.in_levels and (family != "wedge" or dice.chance(0.6)):
+        return Scene(family, np.uint8(tones), (np.int32(np.argwhere(edges)),), 1.5, None, 1, 0, True)
+    if family not in ("blank", "small_print", "stained_page", "wedge", "dead_leaves") and dice.chance(0.06):
+        numbers = np.unique(subject.regions, return_inverse=True)[1].reshape(shape)  # As a mask is stored.
+        return Scene(
+            family,
+            np.uint8(numbers),
+            (np.int32(np.argwhere(edges)),),
+            1.5,
+            None,
+            0.6 if detail < 2.5 else 1,
+            0,
+            True,
+        )
+    if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.45):
+        dots, scale = spoiling.halftone(dice, 30 + tones * 0.75)
+        return Scene("halftone", np.uint8(dots), (np.int32(np.argwhere(edges)),), 3, None, scale, 0, True)
+    if dice.chance(0.25) and min(shape) > 60 and not is_blank:
+        tones = tones * spoiling.shadow(dice, shape)
+    square = np.ones((5, 5), np.uint8)
+    steps = cv2.morphologyEx(
+        tones, cv2.MORPH_GRADIENT, square if is_page or family == "small_print" else square[1:4, 1:4]
+    )
+    typical, faint = np.quantile(steps[edges], [0.5, 0.1]) if edges.any() else (span, span)
+    shading = (
+        dice.around(4, 255) if (dice.chance(0.6) if is_blank else dice.chance(0.3) and min(shape) > 60) else 0
+    )
+    shading = shading if is_blank else min(shading, 2 * typical, 270 - np.ptp(tones))
+    tones = tones + shading * (spoiling.backdrop(dice, shape) - 0.5)
+    if shading:
+        tones += max(-tones.min(), 0) - max(tones.max() - 255, 0)
+    blur = min(dice.one_of(0, 0, dice.between(0.4, 1.2), dice.around(1, 7)), detail / 5) * (not is_page)
+    tones = blurred(tones, blur)
+
+    # Noise is white, or soft as the grain of paper is, or both.
+    noise = dice.one_of(
+        0, faint * dice.around(0.01, 0.22), faint * dice.around(0.05, 0.22), dice.around(0.3, 3)
+    )
+    if detail > 20 and dice.chance(0.2):
+        noise = typical * dice.between(0.1, 0.45)
+    noise = min(noise, typical * (0.45 if detail > 20 else 0.12))
+    softness = dice.one_of(dice.between(0.4, 1.3), dice.between(0.5, 2.5), dice.between(2, 6))
+    grain = faint * dice.around(0.02, 0.16) * dice.chance(0.4 if is_blank else 0.25) * (not is_page)
+    if is_blank:
+        noise, grain = (
+            dice.one_of(0, dice.around(0.3, 30)) * dice.one_of(1, 1, 0.1 if grain else 1),
+            dice.around(0.7, 14) * bool(grain),
+        )
+    if grain and dice.chance(0.5):
+        noise = min(noise, grain * dice.between(0, 1))
+    tones = tones + grain * dice.grain(shape, softness)
+    if dice.chance(0.12):
+        tones = 128 + (tones[..., None] - 128) * np.float32(
+            dice.random.permutation([1, dice.between(-1, 1), dice.between(0.3, 1)])
+        )
+        steps = steps * 0.6
+    tones = tones + noise * dice.grain(tones.shape)
+    if detail > 12 and edges.any() and not blur and dice.chance(0.2):
+        tones[spoiling.dust(dice, edges)] = dice.one_of(0, 255, tones.min(), tones.max())
+    image = (
+        np.float32(np.rint(tones * dice.around(4, 250)) if dice.chance(0.7) else tones)
+        if is_deep
+        else np.uint8(np.rint(tones.clip(0, 255)))
+    )
+    least = 0 if is_deep else 2.5
+    if not is_deep and dice.chance(0.25 if is_blank or family == "one_large_figure" else 0.13):
+        quality = dice.whole(9, 92)
+        quality = max(quality, 60) if detail < 8 or (faint < 40 and not is_blank) else quality
+        image, least = spoiling.as_jpeg(image, quality), 400 / quality
+    rank = 0
+    if detail > 3.5 and dice.chance(0.07):
+        image, rank = spoiling.with_impulses(
+            dice, image, *((image.min(), image.max()) if is_deep else (0, 255))
+        )
+
+    scale = max(
+        1 + 7 * max(noise / typical - 0.08, 0), 1 + 0.35 * (blur - 2) * (0.5 + min(40 * noise / typical, 1))
+    )
+    scale = 0.6 if detail < 2.5 and noise < 0.05 * typical else min(scale, max(detail / 6, 1))
+    given = min(dice.around(0.5, 6), max(detail / 5, 1)) if dice.chance(0.15) else None
+    if given and given > 3 and detail > 30 and image.ndim == 2:  # Spots that the user asked to ignore.
+        image[cv2.dilate(spoiling.dust(dice, grown(edges, 8)).view(np.uint8), square[:2, :2]) > 0] = (
+            dice.one_of(image.min(), image.max())
+        )
+    used = given or scale
+    least = max(
+        least * max(1, blur / 2),
+        _VISIBLE * noise * max(blur / 2, 1) / max(used, 1) ** 1.3,
+        5.5 * grain * max(blur / softness, 1),
+    )
+    hidden = edges & (steps < least) & (not is_page)
+    radius = 1.5 + 0.35 * blur + 0.35 * (used - 1)
+    outline = np.int32(np.argwhere(edges & ~hidden))
+    return Scene(
+        family,
+        image,
+        (outline,),
+        radius,
+        grown(hidden, radius + 1.5),
+        None if is_blank else scale,
+        rank,
+        True,
+        given,
+    )
