@@ -1,4 +1,4 @@
-"""The first run after an install: say that it compiles, share that with a second core, and let Ctrl-C end it."""
+"""The first run after an install: say that it compiles, share that with a second core, let Ctrl-C end it."""
 
 import atexit
 import logging
@@ -43,7 +43,7 @@ def watch_for_compiling() -> None:
 
 
 def leave_now(status: int) -> NoReturn:
-    """End without waiting for other threads. Results and kernels are put in place whole, so none is damaged."""
+    """End without waiting for other threads. Results and kernels are put in place whole."""
     _end_helpers()
     sys.stderr.flush()
     os._exit(status)
@@ -59,18 +59,36 @@ def _interrupt(*arguments: Any) -> None:
     """A thread that compiles cannot be stopped, and an orderly end would wait for it."""
     compiling = sys.modules.get("bpr_edge.kernels.compiling")
     if hasattr(compiling, "COMPILER") and compiling.COMPILER.is_compiling:  # type: ignore[union-attr]
-        os.write(2, b"\nAborted!\n")
-        leave_now(1)
+        os.write(2, b"\nInterrupted; run the same command again to go on.\n")
+        leave_now(128 + signal.SIGINT)
     signal.default_int_handler(*arguments)
 
 
 def _compile_last_stages() -> None:
-    """Those that follow the statistics. The last come first, so as to meet the main process halfway."""
+    """Those that follow the scan, which are the same for every image. They are about half of the work."""
+    import numpy as np
 
+    from bpr_edge.detection.basic.chains import chain_cover, drawing, linking, seams
+    from bpr_edge.detection.basic.weights import basic_weights
+    from bpr_edge.detection.basic.window_scan import Band
     from bpr_edge.detection.stages.gap_closing import close_gaps
+    from bpr_edge.detection.stages.hysteresis import draw_ridges
     from bpr_edge.kernels.bitmap import empty_bitmap, to_packed
 
-    to_packed(close_gaps(empty_bitmap(1, 1), 1), 1)
+    # A band of one row, with no ridge.
+    band, bitmap, weights = Band(1, 1, 0, 1, 1), empty_bitmap(1, 1), basic_weights()
+    ridges, records = (
+        (np.zeros(2, np.intp), np.empty(0, np.uint32), np.empty(0, np.uint16)),
+        np.empty(0, np.int16),
+    )
+    labels, sums = linking.link(*ridges, records, band, records)
+    odds = chain_cover.judge(sums, 1.0, 0.0, weights.limits, weights.metric, *weights.voters, None)
+    values = drawing.ridge_values(odds, 0.0)
+    draw_ridges(*ridges[:2], labels, values, 1, 0, bitmap)
+    to_packed(close_gaps(bitmap, 1), 1)
+    parts = seams.Parts(*seams.open_parts(*ridges, labels, sums, band))
+    seams.join_parts([parts])
+    drawing.draw_pixels(parts.pixels, values, bitmap)
 
 
 if __name__ == "__main__":

@@ -148,6 +148,20 @@ def test_rerun_after_a_signal_does_only_the_rest(tmp_path, stop, status):
     assert len({(out / f"{number}.png").read_bytes() for number in range(300)}) == 1
 
 
+def test_ctrl_c_ends_the_first_run_before_it_has_compiled(tmp_path):
+    with subprocess.Popen(
+        [*COMMAND, "in", "-o", "out"],
+        stderr=subprocess.PIPE,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        assert b"Compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert b"Interrupted" in process.stderr.read()
+    assert process.returncode == 130
+    assert not list((tmp_path / "kernels").rglob("window_scan*"))
+
+
 def test_rerun_after_the_manifest_could_not_grow(tmp_path):
     fill(tmp_path / "in", *(f"{number}.png" for number in range(30)))
     run("in/a.png -o warm.png")

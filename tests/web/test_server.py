@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import json
 import signal
 import socket
 import subprocess
@@ -180,6 +181,15 @@ def test_a_stalled_upload_delays_the_stop_only_by_the_grace(tmp_path):
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(20) == 1
         assert "1 unfinished" in server.log.read_text()
+
+
+@posix
+def test_first_start_answers_and_stops_while_it_compiles(tmp_path):
+    with serving(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "kernels")) as server:
+        assert "compiling" in json.loads(server.call("/health")[1])["preparing"]
+        server.process.send_signal(signal.SIGTERM)
+        assert server.process.wait(20) == 0
+        assert "Traceback" not in server.log.read_text()
 
 
 def test_no_request_has_to_compile_or_load_a_kernel():

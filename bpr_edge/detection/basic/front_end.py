@@ -1,5 +1,7 @@
 """The paper's front end: the 3×3 window around each pixel, and the chains that such windows make."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,7 +45,9 @@ class WindowFrontEnd(ReadyFrontEnd):
             self.weights = self.weights.for_any_profile()
         table, wheel, _ = self.spheres
         is_usual = wheel is not None and self.cover.rule == "cosine"
-        self._arrays = (bridges(), table, wheel, *self.weights[:-1], *self.weights.voters) if is_usual else ()
+        self._arrays: tuple[Any, ...] = (
+            (bridges(), table, wheel, *self.weights[:-1], *self.weights.voters) if is_usual else ()
+        )
 
     def edges(self, image: SourceImage, options: DetectOptions, threads: int) -> NDArray[np.bool_]:
         is_small = image.height * image.width <= MOST_PIXELS and min(image.height, image.width) >= CELL

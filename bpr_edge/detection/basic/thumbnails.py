@@ -41,7 +41,7 @@ def detect_thumbnail(
     spheres: Floats,
     votes: Floats,
 ) -> NDArray[np.bool_]:
-    """The edges of bytes with no side under a cell. It is empty if they need more than the usual smoothing."""
+    """The edges of bytes with no side under a cell. Empty, if they need unusual denoising."""
     height, width, zero, one = len(pixels), pixels.shape[1] // channels, int(np.intp(0)), int(np.intp(1))
     cells, rows = empty_cells(height, width), cell_count(height)
     measure_cells(_planes(pixels, channels, cell_margin(width, one)), height, width, one, zero, rows, cells)
