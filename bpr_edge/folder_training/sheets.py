@@ -16,9 +16,9 @@ from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import TrainOptions
 from bpr_edge.recognition.lesson import DROP, KEEP, Samples
 from bpr_edge.teaching.candidates import Candidates, grown
-from bpr_edge.teaching.dense import Pixels, distances_from, sample_pixels
-from bpr_edge.teaching.exercise import Exercise
-from bpr_edge.teaching.generalising import Generalisation
+from bpr_edge.teaching.learning.dense_lessons import Pixels, distances_from, sample_pixels
+from bpr_edge.teaching.learning.exercise import Exercise
+from bpr_edge.teaching.learning.generalising import Generalisation
 from bpr_edge.teaching.marks import Mask
 
 from .painted import painted_marks

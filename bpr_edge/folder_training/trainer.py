@@ -15,7 +15,7 @@ from bpr_edge.evaluation.room import TRAINING_BYTES, check_room
 from bpr_edge.options import Polarity, TrainOptions, TruthKind, takes_options
 from bpr_edge.recognition.lesson import KEEP, MAX_SAMPLES, Memory, Samples
 from bpr_edge.recognition.model import Model
-from bpr_edge.teaching.dense import Pixels, fit_dense
+from bpr_edge.teaching.learning.dense_lessons import Pixels, fit_dense
 from bpr_edge.teaching.marks import UselessMarksError
 from bpr_edge.teaching.teacher import exercise_for, give_lesson, lesson_of, merged, with_lesson
 

@@ -66,7 +66,10 @@ class Corrections(NamedTuple):
 
 def placed(rows: NDArray[np.integer], columns: NDArray[np.integer], measures: Rows) -> Rows:
     """What corrections see of some pixels."""
-    return np.column_stack([rows / _PLACE, columns / _PLACE, measures / _UNITS]).astype(np.float32)
+    points = np.empty((len(rows), len(_UNITS) + 2), np.float32)
+    points[:, 0], points[:, 1] = rows / _PLACE, columns / _PLACE
+    np.divide(measures, _UNITS, out=points[:, 2:])
+    return points
 
 
 def are_near(
@@ -89,14 +92,14 @@ def _within_reach(points: Rows, point: NDArray[np.float32]) -> range:
 
 
 @step
-def _distance(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
-    """Or `WIDEST`, if it is more."""
+def _distance(ours: Rows, one: int, theirs: Rows, other: int) -> float:
+    """Or `WIDEST`, for points whose columns alone are further apart."""
+    if abs(ours[one, 1] - theirs[other, 1]) > WIDEST:
+        return WIDEST
     square = np.float32(0)
-    for axis in range(len(one)):
-        square += (one[axis] - other[axis]) ** 2
-        if square > WIDEST**2:
-            return WIDEST
-    return np.sqrt(square)
+    for axis in range(ours.shape[1]):
+        square += (ours[one, axis] - theirs[other, axis]) ** 2
+    return np.float64(np.sqrt(square))
 
 
 @kernel
@@ -111,7 +114,7 @@ def _cover(
             continue
         near, radius = _within_reach(points, points[centre]), _JUST_PAST * WIDEST
         for other in near:
-            distances[other] = _distance(points[other], points[centre])
+            distances[other] = _distance(points, other, points, centre)
             if wanted[other] != wanted[centre]:
                 radius = min(radius, _JUST_PAST * distances[other])
         for other in near:
@@ -133,7 +136,7 @@ def _shut_out(
     for sphere in range(len(centres)):
         for at in _within_reach(points, centres[sphere]):
             if wanted[at] != keeps[sphere]:
-                radii[sphere] = min(radii[sphere], _JUST_PAST * _distance(points[at], centres[sphere]))
+                radii[sphere] = min(radii[sphere], _JUST_PAST * _distance(points, at, centres, sphere))
 
 
 @kernel
@@ -142,7 +145,7 @@ def _holders(points: Rows, centres: Rows, radii: NDArray[np.float32]) -> NDArray
     for at in range(len(points)):
         deepest = 1.0
         for sphere in _within_reach(centres, points[at]):
-            depth = _distance(points[at], centres[sphere]) / radii[sphere]
-            if depth < deepest:
-                holders[at], deepest = sphere, depth
+            distance = _distance(points, at, centres, sphere)
+            if distance < deepest * radii[sphere]:
+                holders[at], deepest = sphere, distance / radii[sphere]
     return holders

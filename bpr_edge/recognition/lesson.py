@@ -1,7 +1,9 @@
 """What a model was taught: one memory of samples, and the covers that are fitted to it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from bpr_edge.options import MAX_SCALE
 
 from .corrections import MAX_CORRECTIONS, WIDEST, Corrections
 from .fitting import Plan, Spheres, chances, fit_spheres
-from .measures import TOLERANCES, WHITENING, Rows, standardised
+from .measures import CONTRAST, TOLERANCES, WHITENING, Rows, standardised
 
 UNMARKED, KEEP, DROP = range(3)
 MARK_NAMES = {KEEP: "keep", DROP: "drop"}
@@ -24,6 +26,8 @@ MAX_SPHERES = 128
 COARSEST = 4
 # The log odds of the untaught model's verdict at its threshold. Votes must outweigh them.
 TRUST = 2.0
+# Missed edges are looked for down to this share of the contrast of the faint wanted ones.
+_OF_FAINTEST = 0.6
 # Tuned on drawn lessons and on scans.
 KINDS = Plan(spheres=32, dimensions=16, radius=12.0, jitter=1.0, steps=300, decay=1e-4)
 
@@ -129,6 +133,12 @@ class Memory:
     @classmethod
     def empty(cls) -> "Memory":
         return cls((), Samples.none(), Spheres.none(MEASURES), Corrections.none())
+
+    @cached_property
+    def floor(self) -> float:
+        """The least contrast of an edge that the kinds may add. Only keep marks can add any."""
+        contrasts = self.samples.measures[self.samples.labels == KEEP, CONTRAST]
+        return _OF_FAINTEST * math.exp(min(np.quantile(contrasts, 0.02), 1)) if len(contrasts) else math.inf
 
     def __post_init__(self) -> None:
         if len(self.lessons) > MAX_LESSONS:

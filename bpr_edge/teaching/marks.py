@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bpr_edge.kernels.compiling import kernel
-from bpr_edge.recognition.lesson import MARK_NAMES
+from bpr_edge.recognition.lesson import DROP, KEEP, MARK_NAMES
 
 from .candidates import Candidates
 
@@ -69,7 +69,23 @@ class Marks(NamedTuple):
         return [f"{count} {what} (the first is at {'; the next at '.join(places)})"] if places else []
 
 
-def as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArray[np.bool_]:
+def as_masks(
+    keep: ArrayLike | None, drop: ArrayLike | None, shape: tuple[int, int]
+) -> tuple[dict[int, Mask], list[str]]:
+    """The checked masks by their labels, without the pixels that are in both, and a sentence on those."""
+    wanted, unwanted = _as_mask(keep, "keep", shape), _as_mask(drop, "drop", shape)
+    if not (wanted.any() or unwanted.any()):
+        raise ValueError("there are no marks; pass keep, drop or both, as masks that are true on some edges")
+    both = wanted & unwanted
+    row, column = divmod(int(both.argmax()), shape[1])
+    fault = (
+        f"{np.count_nonzero(both)} pixels contradict themselves, being marked both keep and drop "
+        f"(the first is at row {row}, column {column})"
+    )
+    return {KEEP: wanted & ~both, DROP: unwanted & ~both}, [fault] if both.any() else []
+
+
+def _as_mask(marks: ArrayLike | None, name: str, shape: tuple[int, int]) -> NDArray[np.bool_]:
     """Check a mask. Whatever is not zero is marked."""
     if marks is None:
         return np.zeros(shape, bool)

@@ -17,7 +17,7 @@ from bpr_edge.kernels.bands import share
 from bpr_edge.kernels.bitmap import MARGIN, Bitmap, empty_bitmap, to_array
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.corrections import are_near, placed
-from bpr_edge.recognition.lesson import COARSEST, KEEP, TRUST, Memory, prior_odds
+from bpr_edge.recognition.lesson import COARSEST, TRUST, Memory, prior_odds
 from bpr_edge.recognition.measures import Rows
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.patterns import FLAT, REJECTED
@@ -102,7 +102,7 @@ class TaughtResponse(EdgeResponse):
         around = self.proposer.candidates(max(top - STEPS, 0), min(bottom + STEPS, self.image.height))
         own, memory = slice(*np.searchsorted(around.rows, (top, bottom))), self.memory
         found, stretch = around.take(own), self.proposer.stretch(around)
-        is_judged = are_judged(memory, found, stretch.contrasts[own] > self.proposer.view.grain)
+        is_judged = are_judged(memory, found, stretch.contrasts[own], self.proposer.view.grain)
         asked = np.flatnonzero(is_judged | are_near(*found.places, *memory.corrections.places()))
         measures, votes = stretch.measures(asked + own.start), np.zeros(len(found.rows), np.float32)
         votes[asked] = memory.kinds.vote(measures) * is_judged[asked]
@@ -157,9 +157,9 @@ class TaughtResponse(EdgeResponse):
         return self.base.unit_at(row, column)
 
 
-def are_judged(memory: Memory, found: Candidates, above_grain: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The candidates that kinds vote on. Only keep marks can add to the model's edges."""
-    return (found.is_edge & memory.samples.labels.any()) | (above_grain & (KEEP in memory.samples.labels))
+def are_judged(memory: Memory, found: Candidates, contrasts: NDArray, grain: float) -> NDArray[np.bool_]:
+    """The candidates that the kinds vote on."""
+    return (found.is_edge | (contrasts > max(grain, memory.floor))) & bool(len(memory.kinds.votes))
 
 
 def _overruled(margins: NDArray[np.float32], votes: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -8,17 +8,15 @@ from numpy.typing import ArrayLike
 
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.options import DetectOptions
-from bpr_edge.recognition.lesson import DROP, KEEP, MAX_LESSONS, MAX_SAMPLES, Lesson, Memory, Samples
+from bpr_edge.recognition.lesson import MAX_LESSONS, MAX_SAMPLES, Lesson, Memory, Samples
 from bpr_edge.recognition.model import Model
 
-from .dense import dense_lesson, fit_dense
-from .exercise import Exercise
-from .generalising import Generalisation
-from .kinds import uncontradicted
-from .marks import DOT, UselessMarksError, as_mask
+from .learning.dense_lessons import dense_lesson
+from .learning.exercise import Exercise
+from .learning.generalising import Generalisation
+from .learning.kinds import uncontradicted
+from .marks import UselessMarksError, as_masks
 from .response import TaughtFrontEnd
-
-_DENSE_EFFORT = 0.3  # More would take a lesson past a second.
 
 
 class Pupil(Protocol):
@@ -34,35 +32,24 @@ def give_lesson(
 ) -> tuple[Model, list[str]]:
     """`Detector.teach` for threads: the taught model, and as text what would have been warnings."""
     image = SourceImage.of(pixels)
-    shape = image.height, image.width
-    wanted, unwanted = as_mask(keep, "keep", shape), as_mask(drop, "drop", shape)
-    if not (wanted.any() or unwanted.any()):
-        raise ValueError("there are no marks; pass keep, drop or both, as masks that are true on some edges")
-    both, faults = wanted & unwanted, []
-    if both.any():
-        row, column = divmod(int(both.argmax()), image.width)
-        faults.append(
-            f"{np.count_nonzero(both)} pixels contradict themselves, being marked both keep and drop "
-            f"(the first is at row {row}, column {column})"
-        )
-    exercise, masks = exercise_for(detector, image), {KEEP: wanted & ~both, DROP: unwanted & ~both}
-    marks = [exercise.read(*one) for one in masks.items()]
-    if missed := dense_lesson(exercise.view, marks[0], marks[1], exercise.found, exercise.is_real):
-        # A sample of dots that the model mostly misses shows that its edges are not the wanted ones.
-        on_edges = np.count_nonzero(marks[0].sizes(exercise.found.is_edge[marks[0].at]))
-        replaces = not detector.model.lessons and 2 * on_edges < np.count_nonzero(marks[0].forms == DOT)
-        dense = fit_dense(missed, exercise.memory.dense, bool(replaces), _DENSE_EFFORT)
+    masks, faults = as_masks(keep, drop, (image.height, image.width))
+    exercise = exercise_for(detector, image)
+    wanted, unwanted = (exercise.read(*one) for one in masks.items())
+    if dense := dense_lesson(exercise, wanted, unwanted):
         exercise = Exercise(exercise.proposer.with_dense(dense), replace(exercise.memory, dense=dense))
-        marks = [exercise.read(*one) for one in masks.items()]
-    for some in marks[: 1 if missed else 2]:  # A dense cover has learned from drop marks on bare ground too.
-        faults += some.fault(some.sizes() == 0, "touch no edge")
-    if not any(len(some.at) for some in marks):
+        wanted, unwanted = (exercise.read(*one) for one in masks.items())
+    # A dense cover has learned from drop marks on bare ground too.
+    for marks in [wanted] if dense else [wanted, unwanted]:
+        faults += marks.fault(marks.sizes() == 0, "touch no edge")
+    if not (len(wanted.at) or len(unwanted.at)):
         raise UselessMarksError(f"no mark is usable: {'; '.join(faults)}; mark edges as either keep or drop")
-    meant = Generalisation(exercise, *marks)
-    lesson = lesson_of(detector, exercise, len(meant.keep.at), len(meant.drop.at))
-    memory = with_lesson(exercise.memory, lesson, meant.samples)
-    memory, disobeyed = exercise.corrected(memory, meant.keep, meant.drop)
-    return replace(detector.model, memory=memory), faults + meant.faults + disobeyed
+    samples = Samples.none()
+    if not (dense and dense.replaces):
+        meant = Generalisation(exercise, wanted, unwanted)
+        wanted, unwanted, samples, faults = meant.keep, meant.drop, meant.samples, faults + meant.faults
+    lesson = lesson_of(detector, exercise, len(wanted.at), len(unwanted.at))
+    memory, disobeyed = exercise.corrected(with_lesson(exercise.memory, lesson, samples), wanted, unwanted)
+    return replace(detector.model, memory=memory), faults + disobeyed
 
 
 def exercise_for(detector: Pupil, image: SourceImage) -> Exercise:

@@ -18,7 +18,7 @@ from bpr_edge.recognition.corrections import MAX_CORRECTIONS
 from bpr_edge.recognition.lesson import MAX_LESSONS, MAX_SAMPLES, MAX_SPHERES
 from bpr_edge.recognition.model import read_model
 from bpr_edge.recognition.model_file import MAX_MODEL_BYTES, MAX_MODEL_SPHERES, ModelError, to_arrays
-from bpr_edge.teaching.dense import Pixels
+from bpr_edge.teaching.learning.dense_lessons import Pixels
 from tests.teaching.scenes import (
     BARS,
     BRIGHT_DISCS,

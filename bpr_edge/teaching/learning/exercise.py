@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from bpr_edge.recognition.corrections import MAX_CORRECTIONS, are_near, placed
 from bpr_edge.recognition.lesson import KEEP, UNMARKED, Memory, Samples, prior_odds
 from bpr_edge.recognition.measures import Rows
-
-from .candidates import Proposer, drawn
-from .marks import CLICK, DOT, Marks, Mask, component_numbers, read_marks
-from .pooling import reached
-from .response import are_judged
+from bpr_edge.teaching.candidates import Proposer, drawn
+from bpr_edge.teaching.marks import CLICK, DOT, Marks, Mask, component_numbers, read_marks
+from bpr_edge.teaching.pooling import reached
+from bpr_edge.teaching.response import are_judged
 
 Indices = NDArray[np.intp]
 
@@ -50,7 +49,9 @@ class Exercise:
     def verdicts(self, memory: Memory, at: Indices, measures: Rows) -> Mask:
         """Which of some candidates are edges under a memory."""
         found = self.found.take(at)
-        votes = memory.kinds.vote(measures) * are_judged(memory, found, self.is_real[at])
+        votes = memory.kinds.vote(measures) * are_judged(
+            memory, found, self.stretch.contrasts[at], self.view.grain
+        )
         holders = memory.corrections.holders(placed(found.rows, found.columns, measures))
         keeps = np.append(memory.corrections.keeps, False)
         return np.where(holders >= 0, keeps[holders], prior_odds(found.margins) + votes > 0)
@@ -73,8 +74,8 @@ class Exercise:
         points = placed(*self.found.take(at).places, measures)
         corrections = memory.corrections.extended(points, wanted, order, len(memory.lessons) - 1)
         memory, faults = replace(memory, corrections=corrections), []
-        is_wrong = np.zeros(len(self.is_real), bool)
-        is_wrong[at] = self.verdicts(memory, at, measures) != wanted
+        is_wrong, changed = np.zeros(len(self.is_real), bool), np.flatnonzero(now != wanted)
+        is_wrong[at[changed]] = self.verdicts(memory, at[changed], measures[changed]) != wanted[changed]
         for marks in keep, drop:
             faults += marks.fault(
                 marks.sizes(is_wrong[marks.at]) > (1 - _OBEYED) * marks.sizes(),

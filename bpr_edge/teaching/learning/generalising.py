@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from bpr_edge.recognition.corrections import are_near
 from bpr_edge.recognition.lesson import DROP, KEEP, UNMARKED, Samples
 from bpr_edge.recognition.measures import NORMAL, Rows
+from bpr_edge.teaching.candidates import drawn, grown
+from bpr_edge.teaching.marks import CLICK, DOT, STROKE, Marks, Mask, without_outshone
 
-from .candidates import drawn, grown
 from .exercise import Exercise, Indices
 from .kinds import Kind, are_alike, are_kin, distances_to_kin, find_kind, look_alike, overruled_by_dots
-from .marks import CLICK, DOT, STROKE, Marks, Mask, without_outshone
 
 # The pixels that are drawn from the model's edges and from the rest, from each stroke, and from dots.
 _POPULATION, _MARKED, _DOTS = 800, 300, 1000

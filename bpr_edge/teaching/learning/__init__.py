@@ -1,0 +1,1 @@
+"""From the marks on an image to samples and spheres."""

@@ -1,0 +1,117 @@
+"""Teaching a dense cover: when marks need one, its samples, and its fitting."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bpr_edge.recognition.fitting import Plan, fit_spheres
+from bpr_edge.recognition.lesson import MAX_SAMPLES, Dense, lightened
+from bpr_edge.recognition.measures import Rows
+from bpr_edge.teaching.candidates import drawn, grown
+from bpr_edge.teaching.dense import PRIOR, SIGMAS, features_at
+from bpr_edge.teaching.marks import DOT, Marks, Mask
+from bpr_edge.teaching.view import View
+
+from .exercise import Exercise
+
+# All of this was tuned on membranes. In scales: the σ of the band around a wanted edge that is learned.
+_WIDTH = 1.5
+_PLAN = Plan(spheres=32, dimensions=12, radius=0.75, jitter=0.006, steps=1500, decay=1e-5)
+_QUICK = 0.3  # The share of those steps for marks. More would take a lesson past a second.
+# The weights of keep strokes with their flanks and of keep dots, of drop marks, and of the unmarked pixels.
+_WEIGHTS, _DROP_WEIGHT, _UNMARKED_WEIGHT = (0.2, 0.12), 0.3, 0.7
+_SOME_FOUND = 0.4
+# Marks need a dense cover if so many of their middle pixels, and this share, have no candidate,
+_FEWEST_BARE, _BARE_SHARE = 30, 0.4
+# and differ from the pixels up to so many scales away by this many of their deviations, and of their errors.
+_BESIDE, _LEAST_EFFECT, _DEVIATIONS = 12, 0.7, 4.0
+_MARKED = 2000
+
+
+class Pixels(NamedTuple):
+    """Samples for a dense cover. See `Dense`."""
+
+    features: Rows
+    targets: NDArray[np.float32]
+    weights: NDArray[np.float32]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pixels"], most: int = MAX_SAMPLES) -> "Pixels":
+        features, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+        kept, weights = lightened(weights, most)
+        return cls(features[kept], targets[kept], weights)
+
+
+def sample_pixels(view: View, known: Mask, middles: Mask, weight: float, most: int) -> Pixels:
+    """An even sample of the `known` pixels, among which the wanted edges are just the `middles`."""
+    at = drawn(np.flatnonzero(known), most)
+    targets = np.exp(-(np.minimum(distances_from(middles).ravel()[at] / (_WIDTH * view.scale), 8) ** 2) / 2)
+    return Pixels(features_at(view, at), targets, np.full(len(at), weight / max(len(at), 1), np.float32))
+
+
+def dense_lesson(exercise: Exercise, keep: Marks, drop: Marks) -> Dense | None:
+    """A dense cover, if many of the keep marks lie on something that has no candidate."""
+    view, found, memory, middles = (
+        exercise.view,
+        exercise.found,
+        exercise.memory,
+        np.flatnonzero(keep.middles),
+    )
+    if len(middles) < _FEWEST_BARE:
+        return None
+    # Grain lies near any dot, but not along a stroke.
+    meant, real = keep.at[exercise.is_real[keep.at] | ~keep.are(DOT)], np.zeros_like(keep.mask)
+    real[found.take(meant).places] = True
+    reach = np.maximum(distances_from(~keep.mask).ravel()[middles], view.scale)
+    bare = middles[distances_from(real).ravel()[middles] > reach]
+    if len(bare) < max(_FEWEST_BARE, _BARE_SHARE * len(middles)) or not _stand_out(view, bare):
+        return None
+    # A stroke also shows that its edge is no wider. Of the unmarked pixels only few lie on wanted edges.
+    is_sample, nowhere = bool(np.mean(keep.forms == DOT) > 0.5), np.zeros_like(real)
+    around = grown(keep.middles, 0 if is_sample else round(2 * _WIDTH * view.scale))
+    parts = [
+        sample_pixels(view, around, keep.middles, _WEIGHTS[is_sample] * len(middles), _MARKED),
+        sample_pixels(view, drop.mask, nowhere, _DROP_WEIGHT * len(middles), _MARKED),
+        sample_pixels(view, ~around, nowhere, _UNMARKED_WEIGHT * len(middles), 2 * _MARKED),
+    ]
+    # A sample that the model's edges mostly miss shows that those are not the wanted ones.
+    real[:] = False
+    real[found.take(found.is_edge).places] = True
+    replaces = (
+        is_sample and not memory.lessons and grown(real, view.scale).ravel()[middles].mean() < _SOME_FOUND
+    )
+    return fit_dense(Pixels.joined(parts), memory.dense, bool(replaces), _QUICK)
+
+
+def distances_from(mask: Mask) -> NDArray[np.float32]:
+    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
+
+
+def _stand_out(view: View, at: NDArray[np.intp]) -> bool:
+    """Whether some pixels are steeper or more curved than those beside them, and not by chance."""
+    at, (height, width) = drawn(at, _MARKED), (view.image.height, view.image.width)
+    down, right = np.random.default_rng(0).integers(-_BESIDE, _BESIDE + 1, (2, len(at))) * view.scale
+    beside = (at // width + down).clip(0, height - 1) * width + (at % width + right).clip(0, width - 1)
+    own, other = np.split(features_at(view, np.append(at, beside))[:, :12].reshape(-1, 3, 4)[..., 1:], 2)
+    # The smaller curvature stands out by being lower.
+    effects = (
+        (own - other).mean(axis=0) * (1, 1, -1) / np.sqrt((own.var(axis=0) + other.var(axis=0)) / 2 + 1e-9)
+    )
+    independent = len(at) / (3 * view.scale * np.array(SIGMAS[:3])[:, None])
+    return bool(((effects > _LEAST_EFFECT) & (effects * np.sqrt(independent) > _DEVIATIONS)).any())
+
+
+def fit_dense(pixels: Pixels, earlier: Dense | None, replaces: bool, effort: float = 1) -> Dense:
+    """A cover of these samples and of the earlier ones."""
+    features, targets, weights = Pixels.joined([pixels, *([Pixels(*earlier[1:4])] if earlier else [])])
+    plan = _PLAN._replace(steps=round(effort * _PLAN.steps))
+    spheres = fit_spheres(features, targets, weights, np.full(len(targets), PRIOR), plan, 0 * targets)
+    # The middle of a line is more curved than steep.
+    _, slope, *curvatures = np.abs(features[:, 4:8]).T @ (weights * (targets > 0.9))
+    finds_lines = bool(max(curvatures) > slope)
+    return Dense(
+        spheres, features, targets, weights, finds_lines, replaces or bool(earlier and earlier.replaces)
+    )
