@@ -56,7 +56,7 @@ class Corrections(NamedTuple):
         radii, in_order = self.radii.copy(), np.sort(marked)
         _shut_out(points[in_order], wanted[in_order], np.array(self.centres), np.array(self.keeps), radii)
         at, new_radii = _cover(points, wanted, marked, MAX_CORRECTIONS // 2)
-        new = points[at], new_radii, wanted[at], np.full(len(at), lesson)
+        new = Corrections(points[at], new_radii, wanted[at], np.full(len(at), lesson))
         both = Corrections._make(map(np.concatenate, zip(self._replace(radii=radii), new, strict=True)))
         kept = np.flatnonzero(both.radii > _SMALLEST)
         kept = kept[np.argsort(both.lessons[kept], kind="stable")[-MAX_CORRECTIONS:]]

@@ -62,14 +62,14 @@ class Proposer:
         self._take(dense)
         if dense and dense.replaces:
             return
-        self._ridges = self._held(base.band_ridges, base.bands())
+        self._ridges = self._held(base.band_ridges, base.ridges)
         self.bitmap = base.bitmap(self._ridges(0, image.height) if self._is_small else None)
         changes = {}
         if front_end.eager_sensitivity is None:  # A U-Net is blind to what it ignores, so steps stand in.
             front_end, changes = _plain_steps(), {"scale": min(base.scale, MAX_SCALE)}
         options = options.model_copy(update=changes | {"sensitivity": front_end.eager_sensitivity})
         self.eager = front_end.response(image, options, base.threads)
-        self._missed = self._held(self.eager.band_ridges, self.eager.bands())
+        self._missed = self._held(self.eager.band_ridges, self.eager.ridges)
 
     def with_dense(self, dense: Dense) -> "Proposer":
         other = copy.copy(self)
@@ -80,7 +80,11 @@ class Proposer:
         if dense:
             from .dense import dense_ridges  # OpenCV is slow to load, and most lessons never come here.
 
-            self._dense = self._held(partial(dense_ridges, self.view, dense), self.view.bands())
+            view, of_band = self.view, partial(dense_ridges, self.view, dense)
+            self._dense = self._held(
+                of_band,
+                lambda: np.vstack(share(lambda band: of_band(*band), view.bands(), view.base.threads)),
+            )
         if dense and dense.replaces:
             self.finds_lines, self._ridges = dense.finds_lines, None
             self.bitmap = empty_bitmap(self.view.image.height, self.view.image.width)
@@ -126,15 +130,11 @@ class Proposer:
     def _is_small(self) -> bool:
         return self.view.image.height * self.view.image.width <= HELD_PIXELS
 
-    def _held(self, of_band: Ridges, bands: list[tuple[int, int]]) -> Ridges:
+    def _held(self, of_band: Ridges, of_image: Callable[[], NDArray[np.uint8]]) -> Ridges:
         """Ridges are found once, unless they are so many that they are better found again by bands."""
-
-        def rows(top: int, bottom: int) -> NDArray[np.uint8]:
-            return of_band(top, bottom)[:, : self.view.image.width]
-
         if not self._is_small:
-            return rows
-        whole = np.concatenate(share(lambda band: rows(*band), bands, self.view.base.threads))
+            return lambda top, bottom: of_band(top, bottom)[:, : self.view.image.width]
+        whole = of_image()
         return lambda top, bottom: whole[top:bottom]
 
 

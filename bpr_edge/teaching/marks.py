@@ -141,13 +141,13 @@ def read_marks(
         marks[at],
         aims[at].astype(np.float32),
     )
-    is_clear = found.is_edge[at] | (contrasts[at] > _CLEAR_OF_GRAIN * grain)
     runs = component_numbers(found.take(at), mask.shape)
-    is_steady = (contrasts[at] > _FAINTEST * grain) & (
-        is_thin[read.marks] | (np.bincount(runs)[runs] >= _SHORTEST_RUN)
+    is_steady = (is_thin[read.marks] | (np.bincount(runs)[runs] >= _SHORTEST_RUN)) & (
+        contrasts[at] > _FAINTEST * grain
     )
-    touches = (read.sizes(is_clear) > 0) | (read.sizes(is_steady) >= _STEADY_SHARE * lengths)
-    return read.take(touches[read.marks] & (is_clear | is_steady))
+    read = read.take(found.is_edge[at] | is_steady)
+    is_clear = found.is_edge[read.at] | (contrasts[read.at] > _CLEAR_OF_GRAIN * grain)
+    return read.take(((read.sizes(is_clear) > 0) | (read.sizes() >= _STEADY_SHARE * lengths))[read.marks])
 
 
 def without_outshone(marks: Marks, found: Candidates, contrasts: NDArray[np.float32], scale: int) -> Marks:

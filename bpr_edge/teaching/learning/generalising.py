@@ -144,16 +144,17 @@ class Generalisation:
             is_wrong = (
                 exercise.verdicts(exercise.memory, marks.at[few], samples.measures) != samples.is_wanted
             )
-            kind = next(
-                (one for one in kinds if one.holds(samples.measures) @ aims > 0.75 * aims.sum()), None
-            )
             # Strokes cross edges of the other kind, but clicks are aimed.
             crossed = 1 - _OWN_SHARE if form == STROKE else _OWN_SHARE
-            if not kind and (is_dropping or is_wrong.mean() > _WRONG_SHARE):
+            kind = None
+            if is_dropping or is_wrong.mean() > _WRONG_SHARE:
                 kind = find_kind(
                     samples.measures, aims, measures[can_change], measures[~can_change], opposite, crossed
                 )
                 kinds += [kind] if kind else []
+            kind = kind or next(
+                (one for one in kinds if one.holds(samples.measures) @ aims > 0.75 * aims.sum()), None
+            )
             if kind:
                 samples = samples.take(kind.holds(samples.measures))
                 samples.is_kin[:] = True
