@@ -91,8 +91,9 @@ def explain(response: EdgeResponse, model: Model, row: int, column: int) -> Expl
     )
     strength = float(response.strength()[row, column])
     facts = row, column, strength >= 0.5, strength, int(response.patterns()[row, column])
+    note = response.explain_chain(row, column)
     if model.lessons and (heard := _hearing(cast(TaughtResponse, response), row, column)):
-        return Explanation(*facts, **heard)
+        return Explanation(*facts, **{"note": note} | heard)
     unit = response.unit_at(row, column)
     if unit is None:
         return Explanation(*facts)
@@ -101,7 +102,7 @@ def explain(response: EdgeResponse, model: Model, row: int, column: int) -> Expl
     label = int(model.cover.labels[found["nearest"]])
     if facts[-1] == FLAT != label:  # The contrast gate comes before the cover.
         return Explanation(*facts)
-    return Explanation(*facts, label=make_ready(model).pattern_name(label), **found)
+    return Explanation(*facts, label=make_ready(model).pattern_name(label), note=note, **found)
 
 
 def _inside(name: str, index: int, length: int) -> int:

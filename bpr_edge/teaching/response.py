@@ -156,6 +156,9 @@ class TaughtResponse(EdgeResponse):
     def unit_at(self, row: int, column: int) -> NDArray[np.floating] | None:
         return self.base.unit_at(row, column)
 
+    def explain_chain(self, row: int, column: int) -> str:
+        return self.base.explain_chain(row, column)
+
 
 def are_judged(memory: Memory, found: Candidates, contrasts: NDArray, grain: float) -> NDArray[np.bool_]:
     """The candidates that the kinds vote on."""

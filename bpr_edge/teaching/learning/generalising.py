@@ -105,10 +105,9 @@ class Generalisation:
         is_known, is_edge = is_hidden & are_kin(measures, earlier), self._population.margins > 0
         is_dropped = is_known & is_edge
         if is_dropped.any():
-            aims = 1 / (1 + distances_to_kin(measures[is_dropped], earlier))
-            if kind := find_kind(
-                measures[is_dropped], aims, measures[is_edge], measures[:0], measures[:0], 0
-            ):
+            apart = distances_to_kin(measures[is_dropped], earlier)
+            surest, none = measures[is_dropped][apart <= np.median(apart)], measures[:0]
+            if kind := find_kind(surest, np.ones(len(surest)), measures[is_edge], none, none, 0):
                 is_dropped = is_edge & kind.holds(measures)
                 self._is_settled |= is_edge
         self._label(is_dropped, DROP)
@@ -137,6 +136,7 @@ class Generalisation:
         exercise, measures = self._exercise, self._population.measures
         is_meant, parts, kinds = np.ones(len(marks.at), bool), [], list[Kind]()
         limit = _BOUNDED_WEIGHT if len(self.keep.at) else _WEIGHT
+        is_left = np.ones(len(measures), bool)  # Of no kind so far.
         for group, form in _groups(marks):
             few, is_dropping = drawn(group, _MARKED), form == STROKE and marks.label == DROP
             samples = exercise.samples(marks.at[few], marks.label, min(_PIXEL_WEIGHT * len(group), limit))
@@ -149,13 +149,19 @@ class Generalisation:
             kind = None
             if is_dropping or is_wrong.mean() > _WRONG_SHARE:
                 kind = find_kind(
-                    samples.measures, aims, measures[can_change], measures[~can_change], opposite, crossed
+                    samples.measures,
+                    aims,
+                    measures[can_change & is_left],
+                    measures[~can_change & is_left],
+                    opposite,
+                    crossed,
                 )
                 kinds += [kind] if kind else []
             kind = kind or next(
                 (one for one in kinds if one.holds(samples.measures) @ aims > 0.75 * aims.sum()), None
             )
             if kind:
+                is_left &= ~kind.holds(measures)
                 samples = samples.take(kind.holds(samples.measures))
                 samples.is_kin[:] = True
             if kind and is_dropping:

@@ -7,7 +7,15 @@ from numpy.typing import NDArray
 
 from bpr_edge.recognition.fitting import fit_spheres
 from bpr_edge.recognition.lesson import KEEP, KINDS, UNMARKED, Samples
-from bpr_edge.recognition.measures import AXIS, CONTRAST, Rows, squared_distances, standardised
+from bpr_edge.recognition.measures import (
+    AXIS,
+    CONTRAST,
+    DIRECTION,
+    TOLERANCE,
+    Rows,
+    squared_distances,
+    standardised,
+)
 
 Flags = NDArray[np.bool_]
 
@@ -28,6 +36,8 @@ _NEARLY_ALL, _NEARLY_THE_SAME = 0.85, 2.0
 _ALIKE, _FAINTER = 3.0, 0.3
 # What an edge's axis counts for: usually, and where that tells edges apart much better.
 _BY_DIRECTION = 0.5, 2.5
+# A kind runs one way if so much of it, and of all the edges, has at least this cosine of twice the angle.
+_ONE_WAY, _COMMON, _PARALLEL = 0.7, 0.2, 0.7
 # An earlier sample is forgotten if the opposite ones alike to it have this share of the weight of its own.
 _CONTRADICTED = 0.3
 # The log odds beyond the untaught model's at which a sample of dots might overrule it.
@@ -56,12 +66,26 @@ class Twins(NamedTuple):
 
     marked: Rows
     reach: float
+    weights: NDArray[np.float32] | float = 1.0
 
     def holds(self, measures: Rows) -> Flags:
-        return distances_to(standardised(measures), self.marked) < self.reach
+        return distances_to(standardised(measures) * self.weights, self.marked * self.weights) < self.reach
 
 
-Kind = Plane | Twins
+class Parallels(NamedTuple):
+    """A kind that runs one way, as ruling does. What runs otherwise belongs to it only as a twin."""
+
+    plane: Plane
+    way: NDArray[np.floating]
+    twins: Twins
+
+    def holds(self, measures: Rows) -> Flags:
+        return self.plane.holds(measures) & (
+            (measures[:, AXIS] @ self.way > _PARALLEL) | self.twins.holds(measures)
+        )
+
+
+Kind = Plane | Twins | Parallels
 
 
 def find_kind(
@@ -93,6 +117,8 @@ def find_kind(
         apart, furthest = np.quantile(distances_to(pool[sides > 0], core), (0.5, 0.9))
         takes_all = np.sum(sides[: len(edges)] > 0) > _NEARLY_ALL * len(edges)
         valley = np.sum(sides > 0.5) / (np.sum(np.abs(sides) < 0.4) + 3) / max(apart, _NEARLY_THE_SAME)
+        if apart < _ALIKE:  # However clear a rare kind is, the rest puts more edges half way.
+            valley *= max(_COMMON / np.mean(sides > 0), 1)
         if (
             2 / np.linalg.norm(plane.axis) > _GAP
             and apart < (_FAR if weights is usual else _NEARLY_THE_SAME)
@@ -101,7 +127,15 @@ def find_kind(
             and spares(kind := Plane(plane.axis * weights, plane.offset))
         ):
             best, clearest = kind, _CLEARER * (_VALLEY if takes_all else valley)
-    if best:
+    if isinstance(best, Plane):
+        ways = edges[edges @ best.axis > best.offset, AXIS] * TOLERANCE[AXIS]
+        way = ways.sum(axis=0) / (np.linalg.norm(ways.sum(axis=0)) + 1e-9)
+        if np.sum(ways @ way > _PARALLEL) > max(_ONE_WAY * len(ways), _COMMON * len(edges)):
+            blind = np.ones_like(usual)
+            blind[DIRECTION] = 0
+            return Parallels(
+                best, way, Twins(marked[marked @ best.axis > best.offset], _TWIN_REACHES[-1], blind)
+            )
         return best
     distances = distances_to(edges, marked)
     for reach in _TWIN_REACHES:
