@@ -16,10 +16,10 @@ from bpr_edge.evaluation.truth import Truth
 from bpr_edge.options import TrainOptions
 from bpr_edge.recognition.lesson import DROP, KEEP, Samples
 from bpr_edge.teaching.candidates import Candidates, grown
-from bpr_edge.teaching.learning.dense_lessons import Pixels, distances_from, sample_pixels
+from bpr_edge.teaching.learning.dense_lessons import Pixels, sample_pixels
 from bpr_edge.teaching.learning.exercise import Exercise
 from bpr_edge.teaching.learning.generalising import Generalisation
-from bpr_edge.teaching.marks import Mask
+from bpr_edge.teaching.marks import Mask, distances_from, drawing_of
 
 from .painted import painted_marks
 
@@ -37,8 +37,10 @@ class Traced:
     def samples(self, exercise: Exercise, most: int) -> tuple[Samples, Pixels]:
         """Of the candidates, labelled as the scorer would, and of all the pixels."""
         traced, found = np.asarray(self.truth.masks().any(axis=0)), exercise.found
-        radius, edges = max(self.truth.radius, _LEAST_DISTANCE), np.zeros_like(traced)
-        edges[found.take(found.is_edge).places] = True
+        radius, edges = (
+            max(self.truth.radius, _LEAST_DISTANCE),
+            drawing_of(found.take(found.is_edge), traced.shape),
+        )
         is_wanted = found.is_edge & (distances_from(traced)[found.places] <= radius)
         # Truth that no edge matches goes to the ridge that pulls hardest on it.
         missed = exercise.read(KEEP, traced & (distances_from(edges) > radius)).at

@@ -14,8 +14,8 @@ from .candidates import Candidates
 # In scales: how far a thin mark reaches for an edge, and the σ by which an edge's pull falls with distance.
 _REACH, _PULL = 3, 1.25
 _EDGE_PULL = 1.5  # The model's own edges pull this many times as hard.
-# In pixels: a mark is thin up to this half-width, and a click up to this size and this many times its width.
-_THIN, _LARGEST_CLICK, _ROUND = 2.5, 40, 1.5
+# In pixels: a mark is thin up to this width, and a click up to this size and this many times its width.
+_THIN, _LARGEST_CLICK, _ROUND = 4, 40, 1.5
 # So many clicks of up to this size are no longer orders about their contours, but a sample of their kind.
 _SAMPLE, _LARGEST_DOT = 7, 7
 # Any broad stroke meets a few peaks of noise. To touch an edge, it must meet one this many times as strong as
@@ -25,6 +25,8 @@ _CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.5
 _FAINTEST, _SHORTEST_RUN = 0.25, 5
 # A brush does not mean a missed ridge under these shares of the strongest beside it and of its strong ones.
 _BESIDE, _OF_RIVAL, _OF_STRONG = 6, 0.5, 0.25
+# A stroke of so many widths is meant to follow an edge. With this share of it on none, the user is told.
+_LONG, _BARE_SHARE = 5, 0.3
 _PLACES_NAMED = 3
 
 Mask = NDArray[np.bool_]
@@ -44,9 +46,11 @@ class Marks(NamedTuple):
 
     label: int
     mask: Mask
-    middles: Mask
-    forms: NDArray[np.intp]  # Of each mark.
-    places: NDArray[np.int32]  # The row and column at which each mark begins.
+    spines: NDArray[np.intp]  # The rows, the columns and the marks of the pixels along their middles.
+    forms: NDArray[np.intp]  # Of each mark,
+    lengths: NDArray[np.floating]
+    widths: NDArray[np.floating]
+    places: NDArray[np.int32]  # and the row and column at which it begins.
     at: NDArray[np.intp]  # The candidates,
     marks: NDArray[np.int32]  # the mark that means each,
     aims: NDArray[np.float32]  # and 1 if it lies along that mark's middle, or less beside it.
@@ -103,51 +107,49 @@ def read_marks(
     label: int, mask: Mask, found: Candidates, contrasts: NDArray[np.float32], grain: float, scale: int
 ) -> Marks:
     """A broad mark means the edges under it, and a thin one those that pull hardest on its pixels."""
-    count, labelled, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    numbers = np.asarray(labelled, np.int32)
-    depths = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
-    middles = mask & (depths >= cv2.dilate(depths, np.ones((3, 3), np.uint8)) - 0.5)
-    rows, columns = np.divmod(np.flatnonzero(middles), mask.shape[1])
-    own, half_widths = numbers[rows, columns] - 1, np.zeros(count - 1, np.float32)
-    np.maximum.at(half_widths, own, depths[rows, columns])
-    extents, lengths = boxes[1:, 2:4].max(axis=1), boxes[1:, 4] / (2 * half_widths.clip(1, None) - 0.9)
-    is_click = extents <= np.clip(_ROUND * 2 * half_widths, _LARGEST_DOT, _LARGEST_CLICK)
-    forms = np.where(is_click, CLICK, STROKE)
-    if np.count_nonzero(extents <= _LARGEST_DOT) >= _SAMPLE:
-        forms[(extents <= _LARGEST_CLICK) & (half_widths <= _LARGEST_DOT / 2)] = DOT  # Some dots touch.
-
-    marks = numbers[found.rows, found.columns] - 1
-    is_thin = np.append(half_widths <= _THIN, True)
+    read, numbers, depths = _separated(label, mask)
+    is_thin = np.append(read.widths <= _THIN, True)
+    marks = numbers[found.places]
     marks[is_thin[marks]] = -1
-    aims = depths[found.rows, found.columns] / np.append(half_widths, 1)[marks]
-    rows, columns, own = (values[is_thin[own]] for values in (rows, columns, own))
+    aims = depths[found.places] / np.append((read.widths + 1) / 2, np.float32(1))[marks]
+
+    rows, columns, own = read.spines[:, is_thin[read.spines[2]]].copy()
     row_starts = np.searchsorted(found.rows, np.arange(len(mask) + 1))
-    pulls = contrasts * np.where(found.is_edge, np.float32(_EDGE_PULL), np.float32(1))
+    pulls = np.where(found.is_edge, _EDGE_PULL * contrasts, contrasts)
     targets = _pulled(rows, columns, row_starts, found.columns, pulls, _REACH * scale, _PULL * scale)
     marks[targets[targets >= 0]], aims[targets[targets >= 0]] = own[targets >= 0], 1
 
     at = np.flatnonzero(marks >= 0)
+    runs = component_numbers(found.take(at), mask.shape)
+    is_in_run = is_thin[marks[at]] | (np.bincount(runs)[runs] >= _SHORTEST_RUN)
+    at = at[found.is_edge[at] | (is_in_run & (contrasts[at] > _FAINTEST * grain))]
+    read = read._replace(at=at, marks=marks[at], aims=aims[at])
+    is_clear = found.is_edge[at] | (contrasts[at] > _CLEAR_OF_GRAIN * grain)
+    touches = (read.sizes(is_clear) > 0) | (read.sizes() >= _STEADY_SHARE * read.lengths)
+    return read.take(touches[read.marks])
+
+
+def _separated(label: int, mask: Mask) -> tuple[Marks, NDArray[np.int32], NDArray]:
+    """A mask's marks without candidates, and for each pixel its mark, or -1, and its depth in that."""
+    count, labelled, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    numbers = np.asarray(labelled, np.int32) - 1
+    depths = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+    is_middle = mask & (depths >= cv2.dilate(depths, np.ones((3, 3), np.uint8)) - 0.5)
+    rows, columns = np.divmod(np.flatnonzero(is_middle), mask.shape[1])
+    own, widths = numbers[rows, columns], np.ones(count - 1, np.float32)
+    np.maximum.at(widths, own, 2 * np.minimum(depths[rows, columns], max(mask.shape)) - 1)
+    extents = boxes[1:, 2:4].max(axis=1)
+    is_click = extents <= np.clip(_ROUND * (widths + 1), _LARGEST_DOT, _LARGEST_CLICK)
+    forms = np.where(is_click, CLICK, STROKE)
+    if np.count_nonzero(extents <= _LARGEST_DOT) >= _SAMPLE:
+        forms[(extents <= _LARGEST_CLICK) & (widths < _LARGEST_DOT)] = DOT  # Some dots touch.
     firsts = [
         (top, left + (numbers[top, left : left + width] == number).argmax())
-        for number, (left, top, width) in enumerate(boxes[1:, :3].tolist(), 1)
+        for number, (left, top, width) in enumerate(boxes[1:, :3].tolist())
     ]
-    read = Marks(
-        label,
-        mask,
-        middles,
-        forms,
-        np.array(firsts).reshape(-1, 2),
-        at,
-        marks[at],
-        aims[at].astype(np.float32),
-    )
-    runs = component_numbers(found.take(at), mask.shape)
-    is_steady = (is_thin[read.marks] | (np.bincount(runs)[runs] >= _SHORTEST_RUN)) & (
-        contrasts[at] > _FAINTEST * grain
-    )
-    read = read.take(found.is_edge[at] | is_steady)
-    is_clear = found.is_edge[read.at] | (contrasts[read.at] > _CLEAR_OF_GRAIN * grain)
-    return read.take(((read.sizes(is_clear) > 0) | (read.sizes() >= _STEADY_SHARE * lengths))[read.marks])
+    shapes = np.stack([rows, columns, own]), forms, boxes[1:, 4] / widths, widths
+    none = np.empty(0, np.intp), np.empty(0, np.int32), np.empty(0, np.float32)
+    return Marks(label, mask, *shapes, np.reshape(firsts, (-1, 2)).astype(np.int32), *none), numbers, depths
 
 
 def without_outshone(marks: Marks, found: Candidates, contrasts: NDArray[np.float32], scale: int) -> Marks:
@@ -160,11 +162,38 @@ def without_outshone(marks: Marks, found: Candidates, contrasts: NDArray[np.floa
     return marks.take(is_meant | (own >= np.maximum(_OF_RIVAL * rivals, _OF_STRONG * strong)))
 
 
+def bare_stretches(marks: Marks, found: Candidates) -> list[str]:
+    """A sentence on the long strokes that touch an edge, but for much of their length do not."""
+    is_long = (marks.lengths > _LONG * marks.widths) & (marks.forms == STROKE) & (marks.sizes() > 0)
+    if not is_long.any():
+        return []
+    rows, columns, own = marks.spines
+    is_bare = (
+        distances_from(drawing_of(found.take(marks.at), marks.mask.shape))[rows, columns]
+        > marks.widths[own] / 2 + _REACH
+    )
+    bare, lengths = (np.bincount(own, weights, len(is_long)) for weights in (is_bare, None))
+    places, (numbers, firsts) = marks.places.copy(), np.unique(own[is_bare], return_index=True)
+    places[numbers] = np.column_stack([rows, columns])[is_bare][firsts]
+    return marks._replace(places=places).fault(
+        is_long & (bare > _BARE_SHARE * lengths), "run partly over no edge"
+    )
+
+
+def drawing_of(pixels: Candidates, shape: tuple[int, ...]) -> Mask:
+    drawing = np.zeros(shape, bool)
+    drawing[pixels.places] = True
+    return drawing
+
+
+def distances_from(mask: Mask) -> NDArray[np.float32]:
+    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
+
+
 def component_numbers(pixels: Candidates, shape: tuple[int, ...]) -> NDArray[np.int32]:
     """For each pixel a number from 1, which it shares with those that it is connected to."""
-    drawing = np.zeros(shape, np.uint8)
-    drawing[pixels.places] = 1
-    return np.asarray(cv2.connectedComponents(drawing)[1], np.int32)[pixels.places]
+    numbers = cv2.connectedComponents(drawing_of(pixels, shape).view(np.uint8))[1]
+    return np.asarray(numbers, np.int32)[pixels.places]
 
 
 @kernel

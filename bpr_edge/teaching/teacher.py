@@ -15,7 +15,7 @@ from .learning.dense_lessons import dense_lesson
 from .learning.exercise import Exercise
 from .learning.generalising import Generalisation
 from .learning.kinds import uncontradicted
-from .marks import UselessMarksError, as_masks
+from .marks import UselessMarksError, as_masks, bare_stretches
 from .response import TaughtFrontEnd
 
 
@@ -43,6 +43,7 @@ def give_lesson(
         faults += marks.fault(marks.sizes() == 0, "touch no edge")
     if not (len(wanted.at) or len(unwanted.at)):
         raise UselessMarksError(f"no mark is usable: {'; '.join(faults)}; mark edges as either keep or drop")
+    faults += bare_stretches(wanted, exercise.found)
     samples = Samples.none()
     if not (dense and dense.replaces):
         meant = Generalisation(exercise, wanted, unwanted)

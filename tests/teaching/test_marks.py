@@ -28,6 +28,11 @@ def test_a_stroke_on_bare_paper_is_named_and_the_rest_is_learned():
     assert np.array_equal(taught.detect(IMAGE), BASIC.teach(IMAGE, KEEP, DROP).detect(IMAGE))
 
 
+def test_a_stroke_that_runs_on_where_there_is_no_edge_is_named_there():
+    with pytest.warns(MarkWarning, match=r"1 of 1 keep marks run partly over no edge .*row 10\d, column 3\d"):
+        BASIC.teach(IMAGE, box(60, 160, 30, 40))
+
+
 def test_overlapping_strokes_are_named_and_the_rest_is_learned():
     with pytest.warns(MarkWarning, match="contradict"):
         taught = BASIC.teach(IMAGE, KEEP | (DROP & box(0, 200, 0, 60)), DROP)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +11,7 @@ from bpr_edge.recognition.lesson import MAX_SAMPLES, Dense, lightened
 from bpr_edge.recognition.measures import Rows
 from bpr_edge.teaching.candidates import drawn, grown
 from bpr_edge.teaching.dense import PRIOR, SIGMAS, features_at
-from bpr_edge.teaching.marks import DOT, Marks, Mask
+from bpr_edge.teaching.marks import DOT, Marks, Mask, distances_from, drawing_of
 from bpr_edge.teaching.view import View
 
 from .exercise import Exercise
@@ -48,46 +47,35 @@ class Pixels(NamedTuple):
 def sample_pixels(view: View, known: Mask, middles: Mask, weight: float, most: int) -> Pixels:
     """An even sample of the `known` pixels, among which the wanted edges are just the `middles`."""
     at = drawn(np.flatnonzero(known), most)
-    targets = np.exp(-(np.minimum(distances_from(middles).ravel()[at] / (_WIDTH * view.scale), 8) ** 2) / 2)
+    apart = distances_from(middles).ravel()[at] if middles.any() else np.full(len(at), np.inf, np.float32)
+    targets = np.exp(-(np.minimum(apart / (_WIDTH * view.scale), 8) ** 2) / 2)
     return Pixels(features_at(view, at), targets, np.full(len(at), weight / max(len(at), 1), np.float32))
 
 
 def dense_lesson(exercise: Exercise, keep: Marks, drop: Marks) -> Dense | None:
     """A dense cover, if many of the keep marks lie on something that has no candidate."""
-    view, found, memory, middles = (
-        exercise.view,
-        exercise.found,
-        exercise.memory,
-        np.flatnonzero(keep.middles),
-    )
-    if len(middles) < _FEWEST_BARE:
+    view, found, shape, (rows, columns, own) = exercise.view, exercise.found, keep.mask.shape, keep.spines
+    if len(rows) < _FEWEST_BARE:
         return None
     # Grain lies near any dot, but not along a stroke.
-    meant, real = keep.at[exercise.is_real[keep.at] | ~keep.are(DOT)], np.zeros_like(keep.mask)
-    real[found.take(meant).places] = True
-    reach = np.maximum(distances_from(~keep.mask).ravel()[middles], view.scale)
-    bare = middles[distances_from(real).ravel()[middles] > reach]
-    if len(bare) < max(_FEWEST_BARE, _BARE_SHARE * len(middles)) or not _stand_out(view, bare):
+    meant = drawing_of(found.take(keep.at[exercise.is_real[keep.at] | ~keep.are(DOT)]), shape)
+    is_bare = distances_from(meant)[rows, columns] > np.maximum(keep.widths[own] / 2 + 0.5, view.scale)
+    bare = (rows * shape[1] + columns)[is_bare]
+    if len(bare) < max(_FEWEST_BARE, _BARE_SHARE * len(rows)) or not _stand_out(view, bare):
         return None
     # A stroke also shows that its edge is no wider. Of the unmarked pixels only few lie on wanted edges.
-    is_sample, nowhere = bool(np.mean(keep.forms == DOT) > 0.5), np.zeros_like(real)
-    around = grown(keep.middles, 0 if is_sample else round(2 * _WIDTH * view.scale))
+    is_sample, (middles, nowhere) = bool(np.mean(keep.forms == DOT) > 0.5), np.zeros((2, *shape), bool)
+    middles[rows, columns] = True
+    around = grown(middles, 0 if is_sample else round(2 * _WIDTH * view.scale))
     parts = [
-        sample_pixels(view, around, keep.middles, _WEIGHTS[is_sample] * len(middles), _MARKED),
-        sample_pixels(view, drop.mask, nowhere, _DROP_WEIGHT * len(middles), _MARKED),
-        sample_pixels(view, ~around, nowhere, _UNMARKED_WEIGHT * len(middles), 2 * _MARKED),
+        sample_pixels(view, around, middles, _WEIGHTS[is_sample] * len(rows), _MARKED),
+        sample_pixels(view, drop.mask, nowhere, _DROP_WEIGHT * len(rows), _MARKED),
+        sample_pixels(view, ~around, nowhere, _UNMARKED_WEIGHT * len(rows), 2 * _MARKED),
     ]
     # A sample that the model's edges mostly miss shows that those are not the wanted ones.
-    real[:] = False
-    real[found.take(found.is_edge).places] = True
-    replaces = (
-        is_sample and not memory.lessons and grown(real, view.scale).ravel()[middles].mean() < _SOME_FOUND
-    )
-    return fit_dense(Pixels.joined(parts), memory.dense, bool(replaces), _QUICK)
-
-
-def distances_from(mask: Mask) -> NDArray[np.float32]:
-    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
+    is_found = grown(drawing_of(found.take(found.is_edge), shape), view.scale)[rows, columns]
+    replaces = is_sample and not exercise.memory.lessons and bool(is_found.mean() < _SOME_FOUND)
+    return fit_dense(Pixels.joined(parts), exercise.memory.dense, replaces, _QUICK)
 
 
 def _stand_out(view: View, at: NDArray[np.intp]) -> bool:

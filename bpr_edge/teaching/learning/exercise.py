@@ -89,14 +89,12 @@ class Exercise:
         """The contours that the clicks lie on, each as far as its share of the edges allows."""
         found, contours = self.found, [np.empty(0, np.intp)]
         clicked = np.flatnonzero((marks.forms == CLICK) & (marks.sizes() > 0))
-        figures, chains = np.zeros((2, len(found.rows)), np.int32)
+        figures = np.zeros(len(found.rows), np.int32)
         if len(clicked):
             figures[found.is_edge] = component_numbers(found.take(found.is_edge), marks.mask.shape)
-            chains = self.view.base.chain_labels()[found.places]
         for click in clicked:
             own = marks.at[marks.marks == click]
-            on_chain = np.isin(chains, chains[own]) & (chains > 0)
-            contour = np.flatnonzero(on_chain | reached(self.stretch.links, own, len(found.rows)))
+            contour = np.flatnonzero(reached(self.stretch.links, own, len(found.rows)))
             touched = np.isin(figures, figures[own[found.is_edge[own]]])
             is_alone = np.count_nonzero(touched[contour]) > _ALONE * np.count_nonzero(touched)
             apart = np.hypot(*(places[contour] - places[own[0]] for places in found.places))

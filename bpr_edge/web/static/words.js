@@ -1,10 +1,11 @@
 // The server speaks of fields and flags. These are its messages in the words of the page's controls.
 
 const PLACE = /row (\d+), column (\d+)/g;
+const SINGULAR = { touch: "touches", run: "runs", are: "is" };
 const WORDINGS = [
   [/^there are no marks.*/, "Your strokes lie outside the image."],
   [/^no mark is usable: (.*); mark edges as.*/, "Nothing was learned: $1. Brush over an edge, or press Undo."],
-  [/^1 of 1 (keep|drop) marks touch /, "The $1 stroke touches "],
+  [/^1 of 1 (keep|drop) marks (touch|run|are) /, (_, tool, verb) => `The ${tool} stroke ${SINGULAR[verb]} `],
   [/: 1 of 1 (keep|drop) marks touch /, ": the $1 stroke touches "],
   [/\bkeep( and drop)? (marks|mask|stroke)/g, (_, both, what) => `Keep${both ? " and Drop" : ""} ${strokes(what)}`],
   [/\bdrop (marks|mask|stroke)/g, (_, what) => `Drop ${strokes(what)}`],
