@@ -27,6 +27,7 @@ Ridges = Callable[[int, int], NDArray[np.uint8]]
 # In scales, and at most in pixels. Another ridge this near a firm one of the model's own is the same edge.
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
 _FIRM = THRESHOLD // 2
+_EAGER_LINES = 0.9  # The sensitivity at which missed lines are found. Any higher, and strokes run together.
 HELD_PIXELS = 2**25
 _LAST_BIT = np.uint64(WORD - 1)
 
@@ -64,11 +65,12 @@ class Proposer:
             return
         self._ridges = self._held(base.band_ridges, base.ridges)
         self.bitmap = base.bitmap(self._ridges(0, image.height) if self._is_small else None)
-        changes = {}
-        if front_end.eager_sensitivity is None:  # A U-Net is blind to what it ignores, so steps stand in.
+        if base.lies_on_slopes:  # Its ridges are all that stands above noise.
+            return
+        changes = {"sensitivity": _EAGER_LINES}
+        if not base.finds_lines:  # A U-Net is blind to what it ignores, so steps stand in.
             front_end, changes = _plain_steps(), {"scale": min(base.scale, MAX_SCALE)}
-        options = options.model_copy(update=changes | {"sensitivity": front_end.eager_sensitivity})
-        self.eager = front_end.response(image, options, base.threads)
+        self.eager = front_end.response(image, options.model_copy(update=changes), base.threads)
         self._missed = self._held(self.eager.band_ridges, self.eager.ridges)
 
     def with_dense(self, dense: Dense) -> "Proposer":
@@ -90,26 +92,19 @@ class Proposer:
             self.bitmap = empty_bitmap(self.view.image.height, self.view.image.width)
 
     def candidates(self, top: int, bottom: int) -> Candidates:
-        base, width = self.view.base, self.view.image.width
-        lines = self.bitmap[top : bottom + 2 * MARGIN]
-        edges = to_array(lines, width)
-        ridges, present = np.zeros(edges.shape, np.uint8), edges.copy()
-        firm = np.zeros_like(edges)
-        if self._ridges and self._missed:
-            missed = self._missed(top, bottom) > 0
-            ridges = self._ridges(top, bottom)
-            if self._dense or not base.lies_on_slopes:
-                reach = round(min(_CLEARANCE * max(base.scale, 1), _MOST_CLEARANCE))
-                first, last = max(top - reach, 0), min(bottom + reach, self.view.image.height)
-                own = slice(top - first, bottom - first)
-                if not base.lies_on_slopes:
-                    missed = missed & ~grown(self._ridges(first, last) >= _FIRM, reach)[own] | (
-                        ridges >= _FIRM
-                    )
-                firm = grown(to_array(self.bitmap[first : last + 2 * MARGIN], width), reach)[own]
-            present |= missed & ~to_array(_corners(lines), width)
+        image, lines = self.view.image, self.bitmap[top : bottom + 2 * MARGIN]
+        width, edges = image.width, to_array(lines, image.width)
+        ridges = self._ridges(top, bottom) if self._ridges else np.zeros(edges.shape, np.uint8)
+        reach = round(min(_CLEARANCE * max(self.view.base.scale, 1), _MOST_CLEARANCE))
+        first, last = max(top - reach, 0), min(bottom + reach, image.height)
+        own, present = slice(top - first, bottom - first), ridges > 0
+        if self._ridges and self._missed:  # The faintest ridges of such a model lie anywhere.
+            firm = self._ridges(first, last) >= _FIRM
+            present = (self._missed(top, bottom) > 0) & ~grown(firm, reach)[own] | firm[own]
+        present = present & ~to_array(_corners(lines), width) | edges
         if self._dense:
-            more = self._dense(top, bottom) * ~firm
+            taken = grown(to_array(self.bitmap[first : last + 2 * MARGIN], width), reach)[own]
+            more = self._dense(top, bottom) * ~taken
             ridges, present, edges = (
                 np.maximum(ridges, more),
                 present | (more > 0),
