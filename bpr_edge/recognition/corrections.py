@@ -3,6 +3,7 @@
 A marked contour may look just like others that are to stay, so its row and column count among its measures.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,8 @@ class Corrections(NamedTuple):
         _shut_out(points[in_order], wanted[in_order], np.array(self.centres), np.array(self.keeps), radii)
         at, new_radii = _cover(points, wanted, marked, MAX_CORRECTIONS // 2)
         new = Corrections(points[at], new_radii, wanted[at], np.full(len(at), lesson))
-        both = Corrections._make(map(np.concatenate, zip(self._replace(radii=radii), new, strict=True)))
+        parts: list[Sequence[NDArray]] = [self._replace(radii=radii), new]
+        both = Corrections._make(map(np.concatenate, zip(*parts, strict=True)))
         kept = np.flatnonzero(both.radii > _SMALLEST)
         kept = kept[np.argsort(both.lessons[kept], kind="stable")[-MAX_CORRECTIONS:]]
         kept = kept[np.argsort(both.centres[kept, 0], kind="stable")]

@@ -93,9 +93,9 @@ def _derivatives(plane: Rows, sigma: float, is_brief: bool) -> Iterator[NDArray]
         return cv2.Sobel(plane, -1, right, down, scale=(2 * sigma) ** order / (8 if order == 1 else 4))
 
     yield plane
-    yield cv2.magnitude(derivative(1, 0), derivative(0, 1))
+    yield np.sqrt(derivative(1, 0) ** 2 + derivative(0, 1) ** 2)
     if not is_brief:
         across, along = derivative(2, 0) / 2, derivative(0, 2) / 2
-        spread = cv2.magnitude(across - along, derivative(1, 1))
+        spread = np.sqrt((across - along) ** 2 + derivative(1, 1) ** 2)
         yield across + along + spread
         yield across + along - spread

@@ -93,7 +93,8 @@ def explain(response: EdgeResponse, model: Model, row: int, column: int) -> Expl
     facts = row, column, strength >= 0.5, strength, int(response.patterns()[row, column])
     note = response.explain_chain(row, column)
     if model.lessons and (heard := _hearing(cast(TaughtResponse, response), row, column)):
-        return Explanation(*facts, **{"note": note} | heard)
+        heard.setdefault("note", note)
+        return Explanation(*facts, **heard)
     unit = response.unit_at(row, column)
     if unit is None:
         return Explanation(*facts)

@@ -29,7 +29,7 @@ def test_a_stroke_on_bare_paper_is_named_and_the_rest_is_learned():
 
 
 def test_a_stroke_that_runs_on_where_there_is_no_edge_is_named_there():
-    with pytest.warns(MarkWarning, match=r"1 of 1 keep marks run partly over no edge .*row 10\d, column 3\d"):
+    with pytest.warns(MarkWarning, match=r"1 of 1 keep marks run partly over no edge .*row 9\d, column 3\d"):
         BASIC.teach(IMAGE, box(60, 160, 30, 40))
 
 
@@ -108,5 +108,5 @@ def test_any_marks_on_any_image_teach_or_are_refused_by_name(height, width, dens
     except ValueError as error:
         assert "no mark" in str(error)
     else:
-        taught = bpr_edge.Detector(model)
-        assert np.array_equal(taught.detect(image), taught.strength(image) >= 0.5)
+        response = bpr_edge.Detector(model).response(image)
+        assert np.array_equal(response.edges(), response.strength() >= 0.5)

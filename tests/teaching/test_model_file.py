@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import bpr_edge
@@ -162,7 +162,6 @@ CHANGES = [
 
 
 @pytest.mark.parametrize("is_old", [False, True])
-@settings(max_examples=60)
 @given(st.data(), st.sampled_from(CHANGES), st.integers(0, 99))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_changed_arrays_work_or_are_refused(is_old, data, change, seed):

@@ -88,14 +88,14 @@ def test_opposite_marks_on_twins_are_each_obeyed_where_they_lie():
 
 def test_what_cannot_be_obeyed_is_named_with_its_place(monkeypatch):
     monkeypatch.setattr(corrections, "MAX_CORRECTIONS", 2)
-    drop = box(265, 275, 330, 520, SCAN.shape[:2])
-    with pytest.warns(MarkWarning, match=r"1 of 1 drop marks are not obeyed .*row 265, column 330"):
+    drop = box(60, 100, 330, 520, SCAN.shape[:2])
+    with pytest.warns(MarkWarning, match=r"1 of 1 drop marks are not obeyed .*row 60, column 330"):
         BASIC.teach(SCAN, drop=drop)
 
 
 def test_a_keep_stroke_adds_a_contour_that_the_model_finds_too_faint():
     faint, strong = disc(100, 80, 40), box(0, 200, 200, 300)
-    image, start = noisy(200 - 9 * faint - 170 * strong, noise=1), bpr_edge.Detector(sensitivity=0)
+    image, start = noisy(200 - 9 * faint - 170 * strong, noise=1), bpr_edge.Detector("scan")
     assert found_share(start.detect(image), faint) < 0.1
     keep = around(faint) & around(~faint)
     assert found_share(start.teach(image, keep).detect(image), faint) > 0.9

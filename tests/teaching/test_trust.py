@@ -9,7 +9,7 @@ import bpr_edge
 from benchmarks.datasets import load
 from benchmarks.drawings import ruled_page
 from benchmarks.drawn_lessons import shares
-from benchmarks.teaching import marked_page, shown_through
+from benchmarks.teaching import low_canny, marked_page, shown_through
 from bpr_edge.evaluation.measures.berkeley import f_measure
 from bpr_edge.recognition.model import built_in_names
 from tests.teaching.scenes import around, cells, page, taught_on_page, with_votes
@@ -42,7 +42,7 @@ def test_a_lesson_with_nothing_to_say_changes_no_pixel(model):
 def test_marks_that_agree_with_the_model_change_next_to_nothing(model, count):
     start = bpr_edge.Detector(model)
     edges = start.detect(SCAN)
-    faint = bpr_edge.detect(SCAN, sensitivity=1) & ~around(edges)
+    faint = low_canny(SCAN[..., 1].copy()) & ~around(edges)
     after = start.teach(SCAN, dots(edges, count), dots(faint, count)).detect(SCAN)
     assert np.count_nonzero(after != edges) < 0.02 * np.count_nonzero(edges)
 
@@ -66,8 +66,9 @@ def test_a_sample_still_removes_a_whole_kind_of_strong_edge(draw, count):
 @pytest.mark.parametrize("count", [10, 300])
 def test_a_sample_still_adds_a_kind_that_the_model_misses(count):
     lesson, other = (ruled_page(seed, ink=16, noise=1.5) for seed in (0, 1))
-    assert shares(BASIC.detect(other.image), other)[0] < 0.3
-    assert shares(BASIC.teach(lesson.image, *scattered(lesson, count)).detect(other.image), other)[0] > 0.95
+    start = bpr_edge.Detector("scan")
+    assert shares(start.detect(other.image), other)[0] < 0.3
+    assert shares(start.teach(lesson.image, *scattered(lesson, count)).detect(other.image), other)[0] > 0.95
 
 
 def test_a_stroke_is_obeyed_after_a_sample_that_changed_nothing():
