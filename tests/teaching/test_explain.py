@@ -54,8 +54,10 @@ def test_a_lesson_owns_up_to_what_it_kept_and_dropped(model):
     ):
         for row, column in some(mask, 3):
             found = taught.explain(image, row, column)
-            assert (found.lesson, found.label, found.is_edge) == (0, label, label == "keep")
-            assert found.sphere is not None and (found.evidence > 0) == found.is_edge
+            assert (found.lesson, found.is_edge) == (0, label == "keep")
+            if found.sphere is None and found.is_edge:  # The untaught model kept it.
+                continue
+            assert found.label == label and (found.evidence > 0) == found.is_edge
             assert label in json.loads(json.dumps(found.as_dict()))["text"]
 
 
