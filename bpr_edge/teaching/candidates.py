@@ -65,11 +65,10 @@ class Proposer:
             return
         self._ridges = self._held(base.band_ridges, base.ridges)
         self.bitmap = base.bitmap(self._ridges(0, image.height) if self._is_small else None)
-        if base.lies_on_slopes:  # Its ridges are all that stands above noise.
-            return
-        changes = {"sensitivity": _EAGER_LINES}
-        if not base.finds_lines:  # A U-Net is blind to what it ignores, so steps stand in.
-            front_end, changes = _plain_steps(), {"scale": min(base.scale, MAX_SCALE)}
+        changes = {"sensitivity": _EAGER_LINES if base.finds_lines else 1.0}
+        if not (base.lies_on_slopes or base.finds_lines):
+            # A U-Net is blind to what it ignores, so steps stand in.
+            front_end, changes["scale"] = _plain_steps(), min(base.scale, MAX_SCALE)
         self.eager = front_end.response(image, options.model_copy(update=changes), base.threads)
         self._missed = self._held(self.eager.band_ridges, self.eager.ridges)
 
@@ -98,7 +97,9 @@ class Proposer:
         reach = round(min(_CLEARANCE * max(self.view.base.scale, 1), _MOST_CLEARANCE))
         first, last = max(top - reach, 0), min(bottom + reach, image.height)
         own, present = slice(top - first, bottom - first), ridges > 0
-        if self._ridges and self._missed:  # The faintest ridges of such a model lie anywhere.
+        if self._ridges and self._missed and self.view.base.lies_on_slopes:
+            present |= self._missed(top, bottom) > 0
+        elif self._ridges and self._missed:  # The faintest ridges of such a model lie anywhere.
             firm = self._ridges(first, last) >= _FIRM
             present = (self._missed(top, bottom) > 0) & ~grown(firm, reach)[own] | firm[own]
         present = present & ~to_array(_corners(lines), width) | edges

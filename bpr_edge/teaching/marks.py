@@ -22,11 +22,13 @@ _SAMPLE, _LARGEST_DOT = 7, 7
 # grain, or run beside fainter ones for this share of its length.
 _CLEAR_OF_GRAIN, _STEADY_SHARE = 1.6, 0.5
 # Those have at least this share of the contrast of grain, and come in runs of so many pixels.
-_FAINTEST, _SHORTEST_RUN = 0.25, 5
+_FAINTEST, _SHORTEST_RUN = 0.1, 5
 # A brush does not mean a missed ridge under these shares of the strongest beside it and of its strong ones.
-_BESIDE, _OF_RIVAL, _OF_STRONG = 6, 0.5, 0.25
+_BESIDE, _OF_RIVAL, _OF_STRONG = 4, 0.5, 0.25
+# The aim from which a ridge counts in full, and the aim and the run in pixels of a faint one that is meant.
+_ON_MIDDLE, _FOLLOWED_AIM, _FOLLOWED_RUN = 0.6, 0.4, 6
 # A stroke of so many widths is meant to follow an edge. With this share of it on none, the user is told.
-_LONG, _BARE_SHARE = 5, 0.3
+_LONG, _BARE_SHARE = 4, 0.15
 _PLACES_NAMED = 3
 
 Mask = NDArray[np.bool_]
@@ -155,11 +157,17 @@ def _separated(label: int, mask: Mask) -> tuple[Marks, NDArray[np.int32], NDArra
 def without_outshone(marks: Marks, found: Candidates, contrasts: NDArray[np.float32], scale: int) -> Marks:
     """Without the ridges that the model missed and that are much fainter than others under the same brush."""
     pixels, own, heights = found.take(marks.at), contrasts[marks.at], np.zeros(marks.mask.shape, np.float32)
-    heights[pixels.places] = own
+    heights[pixels.places] = aimed = own * np.minimum(marks.aims / _ON_MIDDLE, 1) ** 2
     rivals = cv2.dilate(heights, np.ones((2 * _BESIDE * scale + 1,) * 2, np.uint8))[pixels.places]
     strong = (marks.sizes(own**2) / (marks.sizes(own) + 1e-30))[marks.marks]
-    is_meant = pixels.is_edge | marks.are(DOT)
-    return marks.take(is_meant | (own >= np.maximum(_OF_RIVAL * rivals, _OF_STRONG * strong)))
+    is_clear = aimed >= _OF_RIVAL * rivals
+    # An outline may fade, so a faint ridge is meant too if it runs on along the stroke's middle.
+    is_followed = is_clear & (marks.aims > _FOLLOWED_AIM)
+    runs = component_numbers(pixels.take(is_followed), heights.shape)
+    is_followed[is_followed] = np.bincount(runs)[runs] >= _FOLLOWED_RUN
+    return marks.take(
+        pixels.is_edge | marks.are(DOT) | is_followed | (is_clear & (own >= _OF_STRONG * strong))
+    )
 
 
 def bare_stretches(marks: Marks, found: Candidates) -> list[str]:
@@ -170,7 +178,7 @@ def bare_stretches(marks: Marks, found: Candidates) -> list[str]:
     rows, columns, own = marks.spines
     is_bare = (
         distances_from(drawing_of(found.take(marks.at), marks.mask.shape))[rows, columns]
-        > marks.widths[own] / 2 + _REACH
+        > marks.widths[own] / 2 + 1
     )
     bare, lengths = (np.bincount(own, weights, len(is_long)) for weights in (is_bare, None))
     places, (numbers, firsts) = marks.places.copy(), np.unique(own[is_bare], return_index=True)

@@ -43,11 +43,11 @@ def give_lesson(
         faults += marks.fault(marks.sizes() == 0, "touch no edge")
     if not (len(wanted.at) or len(unwanted.at)):
         raise UselessMarksError(f"no mark is usable: {'; '.join(faults)}; mark edges as either keep or drop")
-    faults += bare_stretches(wanted, exercise.found)
     samples = Samples.none()
     if not (dense and dense.replaces):
         meant = Generalisation(exercise, wanted, unwanted)
         wanted, unwanted, samples, faults = meant.keep, meant.drop, meant.samples, faults + meant.faults
+    faults += bare_stretches(wanted, exercise.found)
     lesson = lesson_of(detector, exercise, len(wanted.at), len(unwanted.at))
     memory, disobeyed = exercise.corrected(with_lesson(exercise.memory, lesson, samples), wanted, unwanted)
     return replace(detector.model, memory=memory), faults + disobeyed
