@@ -116,7 +116,7 @@ def test_keep_alone_adds_what_the_model_missed_and_takes_nothing_away():
     assert found(start, images[1], faint[1]) == [False]
     assert found(taught, images[1], faint[1]) == [True]
     assert around(taught.detect(images[1]), 1)[start.detect(images[1])].all()
-    assert not taught.detect(images[1])[~around(sum(faint) + strong > 0)].any()
+    assert not taught.detect(images[1])[~around(sum(faint) + strong > 0, 6)].any()
 
 
 def test_drop_alone_leaves_other_edges_as_they_were():

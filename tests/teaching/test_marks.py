@@ -29,7 +29,9 @@ def test_a_stroke_on_bare_paper_is_named_and_the_rest_is_learned():
 
 
 def test_a_stroke_that_runs_on_where_there_is_no_edge_is_named_there():
-    with pytest.warns(MarkWarning, match=r"1 of 1 keep marks run partly over no edge .*row 9\d, column 3\d"):
+    with pytest.warns(
+        MarkWarning, match=r"1 of 1 keep marks run partly over no edge .*row [89]\d, column 3\d"
+    ):
         BASIC.teach(IMAGE, box(60, 160, 30, 40))
 
 

@@ -21,6 +21,7 @@ _FEWEST_CLICKS = 3  # That show one together.
 # weighs this much for each pixel, up to a limit that is higher if opposite marks bound it.
 _PIXEL_WEIGHT, _WEIGHT, _BOUNDED_WEIGHT = 1 / 600, 0.05, 0.25
 _LEAST_MISSED_WEIGHT = 0.2
+_FAINT = 0.35  # Of the contrast of a stroke's strong ridges.
 # Marks look for a kind to overrule if this share of them is wrong.
 _WRONG_SHARE = 0.3
 # A keep stroke passes over a dropped kind if this share of it is something else, and that kind goes on
@@ -138,7 +139,12 @@ class Generalisation:
         limit = _BOUNDED_WEIGHT if len(self.keep.at) else _WEIGHT
         is_left = np.ones(len(measures), bool)  # Of no kind so far.
         for group, form in _groups(marks):
-            few, is_dropping = drawn(group, _MARKED), form == STROKE and marks.label == DROP
+            # A stroke's faint ridges are obeyed, but say nothing of their like elsewhere.
+            contrasts = exercise.stretch.contrasts[marks.at[group]]
+            is_clear = (contrasts >= _FAINT * np.quantile(contrasts, 0.9)) | exercise.found.is_edge[
+                marks.at[group]
+            ]
+            few, is_dropping = drawn(group[is_clear], _MARKED), form == STROKE and marks.label == DROP
             samples = exercise.samples(marks.at[few], marks.label, min(_PIXEL_WEIGHT * len(group), limit))
             aims = marks.aims[few] * (self._alignments(marks.at[few], samples) if form == STROKE else 1)
             is_wrong = (

@@ -45,8 +45,7 @@ _BARS = np.arange(-2.0, 8.0, 0.25)
 # A count of dots is doubted by this many of its deviations, and by one more.
 _DEVIATIONS = 0.5
 _MISPLACED = 0.004  # The share of the dots that fall on a ripple beside their edge.
-# Dots say nothing of what lies further from their surroundings than this share of those do.
-_USUAL = 0.98
+_FAMILIAR = 4.5  # Dots say nothing of what lies further than this from all that they change beside them.
 _FOLDS, _PLAN = 3, KINDS._replace(spheres=16, jitter=0.5, steps=100)
 _BLOCK = 2**18  # Distances at a time.
 
@@ -241,10 +240,7 @@ def overruled_by_dots(dots: Samples, population: Samples, is_beside: Flags) -> F
         # A pixel raises F if it is more likely wanted than not.
         gains = sign * (2 * wanted * edges_a_dot - changed)
         if gains.max() > 0:
-            overruled |= pixels & (sign * odds > _BARS[gains.argmax()])
-    known = standardised(population.measures[is_beside])[::2]
-    usual = distances_to(standardised(population.measures[is_beside])[1::2], known)
-    if len(usual):
-        apart = distances_to(standardised(population.measures[overruled]), known)
-        overruled[overruled] = apart <= np.quantile(usual, _USUAL)
+            chosen = pixels & (sign * odds > _BARS[gains.argmax()])
+            points = standardised(population.measures[chosen])
+            overruled[chosen] = distances_to(points, points[is_beside[chosen]]) < _FAMILIAR
     return overruled
