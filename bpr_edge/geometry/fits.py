@@ -152,7 +152,7 @@ def fit_figure(kind: int, places: Places, weights: Values, distances: Values) ->
             system[row, kind] -= weights[at] * terms[row] * (z.real**2 + z.imag**2)
             for column in range(kind):
                 system[row, column] += weights[at] * terms[row] * terms[column]
-    solve(system)
+    _solve(system)
     f, linear = system[0, kind], complex(system[1, kind], system[2, kind])
     oval = complex(system[3, kind], system[4, kind]) if kind == ELLIPSE else 0j
     centre = (oval * linear.conjugate() - linear) * (0.5 / (1 - abs(oval) ** 2))
@@ -184,13 +184,13 @@ def _nearest_circle(places: Places, weights: Values, centre: complex, radius: fl
             for row in range(3):
                 for column in range(4):
                     system[row, column] += weights[at] * terms[row] * terms[column]
-        solve(system)
+        _solve(system)
         centre, radius = centre + complex(system[1, 3], system[2, 3]), radius + system[0, 3]
     return centre, radius
 
 
 @step
-def solve(system: Values) -> None:
+def _solve(system: Values) -> None:
     """Gauss-Jordan elimination on normal equations. The last column ends as the solution, or as NaN."""
     least = 1e-13 * system[0, 0]
     for pivot in range(len(system)):

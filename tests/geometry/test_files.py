@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -15,6 +14,7 @@ from scipy.ndimage import distance_transform_edt
 
 from bpr_edge import Detector, read_image, write_paths
 from bpr_edge.cli import main
+from tests.geometry.reading import svg_outlines
 from tests.geometry.shapes import box, disc, painted
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -58,8 +58,10 @@ def test_an_svg_has_strokes_and_the_size_of_the_page(convert, dpi, flags, size):
     assert (svg[0].get("fill"), svg[0].get("stroke")) == ("none", "black")
     circle, rectangle, step = (path.get("d") for path in svg.iter(f"{SVG}path"))
     assert [d.endswith("Z") for d in (circle, rectangle, step)] == [True, True, False]
-    corners = sorted(np.reshape(re.findall(r"[\d.]+", rectangle), (-1, 2)).astype(float).round(1).tolist())
-    assert corners == [[300, 90], [300, 150], [500, 90], [500, 150]]
+    (outline,) = svg_outlines(f' d="{rectangle}"'.encode())
+    assert outline.commands == "LLLL"
+    assert outline.area == pytest.approx(12000, abs=10)
+    assert min(outline.places, key=abs) == pytest.approx(89.5 + 299.5j, abs=0.05)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")

@@ -8,7 +8,8 @@ only a real fork has three links.
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import step
+from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.simd import WORD, bytes_from, count_bits, lowest_bit
 
 Grid = NDArray[np.uint8]
 
@@ -17,6 +18,24 @@ ROW_STEPS = np.array([0, -1, -1, -1, 0, 1, 1, 1])
 COLUMN_STEPS = np.array([1, 1, 0, -1, -1, -1, 0, 1])
 DEGREE = np.array([code.bit_count() for code in range(256)], np.uint8)
 FIRST_DIRECTION = np.array([(code & -code).bit_length() - 1 for code in range(256)], np.int8)
+
+
+@kernel
+def set_places(grid: Grid) -> NDArray[np.intp]:
+    """As `np.flatnonzero`, which takes several times as long on a sparse map."""
+    whole, count = len(grid) - len(grid) % WORD, 0
+    for first in range(0, whole, WORD):
+        count += count_bits(bytes_from(grid, first, 1))
+    places, count = np.empty(count + WORD, np.intp), 0
+    for first in range(0, whole, WORD):
+        word = bytes_from(grid, first, 1)
+        while word:
+            places[np.uintp(count)], word = first + lowest_bit(word), word & (word - np.uint64(1))
+            count += 1
+    for at in range(whole, len(grid)):
+        places[count] = at
+        count += grid[at] != 0
+    return places[:count]
 
 
 @step

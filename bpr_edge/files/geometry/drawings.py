@@ -26,7 +26,9 @@ Owners = NDArray[np.intp] | None
 
 _STROKED = b'fill="none" stroke="black" stroke-width="1" stroke-linecap="round" stroke-linejoin="round"'
 _FILLED = b'fill="black" fill-rule="evenodd"'
-_COMMANDS = np.array([b"L%s,%s ", b"M%s,%s ", b"C%s,%s %s,%s %s,%s "], object)  # By kind; M stands for ARC.
+# The commands by kind. SVG gets no arcs, so that row moves the pen.
+_ABSOLUTE = np.array([b"L%s,%s ", b"M%s,%s "], object)
+_RELATIVE = np.array([b"l%s %s", b"M%s %s", b"c%s %s %s %s %s %s"], object)
 # What ezdxf takes from the clock or from chance, and what takes its place.
 _UNSTEADY = (
     (rb"(\$TD[A-Z]*(?:CREATE|UPDATE)\n 40\n).*", rb"\g<1>2451545.0"),
@@ -35,9 +37,13 @@ _UNSTEADY = (
 )
 
 
+def _is_plain(options: GeometryOptions) -> bool:
+    return getattr(options, "polylines", False) or options.simplify == 0
+
+
 def _segments(curves: Curves, options: GeometryOptions, kind: int, pixel: complex) -> tuple[Segments, float]:
     """In x + y·j from the top left corner, with a pixel's width and height. Also gives the tolerance."""
-    polylines = getattr(options, "polylines", False) or options.simplify == 0
+    polylines = _is_plain(options)
     usual = DRAWING_TOLERANCE if polylines else CURVE_TOLERANCE
     tolerance = usual if options.simplify is None else options.simplify
     curves = simplify(curves, tolerance) if polylines and tolerance else curves
@@ -62,7 +68,7 @@ def svg(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners
         size = f'width="{width}mm" height="{height}mm"' + ' preserveAspectRatio="none"' * (across != down)
     curves, tour = for_plotting(curves)
     segments, tolerance = _segments(curves, options, BEZIER, 1 + 1j)
-    outlines = _path_data(segments, 2 if tolerance >= 0.2 else 3)
+    outlines = _path_data(segments, 2 if tolerance >= 0.2 else 3, not _is_plain(options))
     if owners is not None:
         # A shape is one element, with its holes first, at the place of its outline in the order.
         loops: dict[int, list[bytes]] = {number: [] for number in tour[owners[tour] == tour].tolist()}
@@ -79,20 +85,24 @@ def svg(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners
     return b"\n".join([*lines, b"</g>\n"])
 
 
-def _path_data(segments: Segments, decimals: int) -> list[bytes]:
+def _path_data(segments: Segments, decimals: int, relative: bool) -> list[bytes]:
+    """Relative steps between rounded knots are a third shorter, and gather no error."""
     if not len(segments.closed):
         return []
     firsts, lasts, kinds = segments.starts[:-1], segments.starts[1:] - 1, segments.kinds.copy()
     kinds[firsts] = ARC
-    commands, used = _COMMANDS[kinds], np.ones((len(kinds), 3), bool)
+    commands, used = (_RELATIVE if relative else _ABSOLUTE)[kinds], np.ones((len(kinds), 3), bool)
     used[:, :2] = (kinds == BEZIER)[:, None]
     closing = lasts[segments.closed & (kinds[lasts] == LINE)]  # Z draws these.
     commands[closing], used[closing] = b"", False
     commands[lasts] += np.where(segments.closed, b"Z|", b"|").astype(object)
-    numbers = np.column_stack([segments.controls, segments.knots])[used].view(np.float64)
+    knots = segments.knots.round(decimals)
+    pens = np.roll(knots, 1) * (relative & (kinds != ARC))
+    steps = np.column_stack([(segments.controls - pens[:, None]).round(decimals - 1), knots - pens])
     # JSON's encoder is many times faster than Python's formatting.
-    texts = to_json(rounded(numbers, decimals).tolist()).replace(b".0,", b",")[1:-1].split(b",")
-    return (b"".join(commands) % tuple(texts)).replace(b" |", b"|").split(b"|")[:-1]
+    texts = to_json(rounded(steps[used].view(np.float64), decimals).tolist()).replace(b".0,", b",")
+    data = b"".join(commands) % tuple(texts[1:-1].split(b","))
+    return data.replace(b" -", b"-").replace(b" |", b"|").split(b"|")[:-1]
 
 
 def dxf(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners) -> bytes:

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.stages.links import DEGREE, Grid, follow, links
+from bpr_edge.detection.stages.links import DEGREE, Grid, follow, links, set_places
 from bpr_edge.detection.stages.thinning import peel
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
 # An end's heading is taken over this many steps. A stub with fewer than the least has none to trust.
 HEADING_STEPS, LEAST_HEADING_STEPS = 5, 2
@@ -28,7 +28,7 @@ def clean(
     """
     framed = np.pad(np.ascontiguousarray(edges), 1)
     grid, width = framed.view(np.uint8).ravel(), framed.shape[1]
-    pixels = np.flatnonzero(framed)
+    pixels = set_places(grid)
     peel(framed, np.concatenate([pixels, _fill_pinholes(grid, width, pixels)]))
     ends = _ends(grid, width, pixels)
     if gap:
@@ -38,7 +38,7 @@ def clean(
         _close_corners(grid, width, ends, float(junction_gap))
         _bridge(grid, width, ends, _targets(junction_gap, NARROW_TURN), True)
     _cut_spurs(grid, width, ends, float(min_length))
-    return framed.view(np.uint8), np.flatnonzero(framed)
+    return framed.view(np.uint8), set_places(grid)
 
 
 @lru_cache(maxsize=8)
@@ -76,7 +76,7 @@ def _ends(grid: Grid, width: int, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
     return pixels[:count]
 
 
-@kernel
+@borrowing_kernel
 def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.intp], arms: bool) -> None:
     """Draw a line from each free end to the best edge pixel ahead of it, or straight on to the border.
 
@@ -106,7 +106,7 @@ def _bridge(grid: Grid, width: int, ends: NDArray[np.intp], targets: NDArray[np.
                 break
 
 
-@kernel
+@borrowing_kernel
 def _cut_prongs(grid: Grid, width: int, ends: NDArray[np.intp]) -> None:
     """Erase one pixel of a forked tip, which leaves an end with a heading."""
     for end in ends:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
 from .walking import NO_JUNCTION, Chains
 
@@ -42,7 +42,8 @@ def continue_chains(
     # A chain that leaves the image may well go on.
     is_loose = (junctions == NO_JUNCTION) & ((tips > 1) & (tips < np.subtract(shape, 2))).all(axis=1)
     places = points.ravel().view(np.complex128)
-    ends = _Ends(junctions, *_describe(places, slopes, chains.starts, junctions, is_loose))
+    ends = _Ends(junctions, *_link(junctions, is_loose))
+    _look_ahead(places, slopes, chains.starts, ends)
     partners = _pair(ends, np.argsort(-np.diff(chains.starts), kind="stable"))
     _close_loops(partners, junctions, chains.starts, len(ends.firsts))
     return _join(partners, chains.pixels, chains.starts, chains.closed, chains.junctions.ravel())
@@ -56,13 +57,8 @@ def _along(starts: Numbers, end: int, steps: int) -> int:
 
 
 @kernel
-def _describe(
-    places: NDArray[np.complex128],
-    slopes: NDArray[np.float32],
-    starts: Numbers,
-    junctions: Numbers,
-    is_loose: NDArray[np.bool_],
-) -> tuple[NDArray, ...]:
+def _link(junctions: Numbers, is_loose: NDArray[np.bool_]) -> tuple[NDArray, ...]:
+    """The other fields of `_Ends`, with the lists made and the dead ends marked."""
     count, size = len(junctions), 0
     for junction in junctions:
         size = max(size, junction + 1)
@@ -85,7 +81,16 @@ def _describe(
                 while tip >= 0 and handicap[tip]:
                     tip = following[tip]
 
-    for end in range(count):
+    return firsts, following, near, far, handicap, bright_side
+
+
+@borrowing_kernel
+def _look_ahead(
+    places: NDArray[np.complex128], slopes: NDArray[np.float32], starts: Numbers, ends: _Ends
+) -> None:
+    """Fill in the headings and the bright sides, and mark the dead ends that are short."""
+    junctions, firsts, following, near, far, handicap, bright_side = ends
+    for end in range(len(junctions)):
         if junctions[end] == NO_JUNCTION:
             continue
         origin, way, left = places[_along(starts, end, 0)], end, FAR
@@ -109,7 +114,6 @@ def _describe(
             heading = places[at] - places[_along(starts, end, steps - 1)]
             bright_side[end] += heading.real * slopes[at, 1] - heading.imag * slopes[at, 0]
         handicap[end] += SHORT_DEAD_END * (left > 0 and handicap[end] > 0)
-    return firsts, following, near, far, handicap, bright_side
 
 
 @step

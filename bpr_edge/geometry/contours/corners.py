@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, step
 
 Curve = NDArray[np.complex128]
 Places = NDArray[np.intp]
@@ -27,7 +27,7 @@ LEAST_BLUR = 1.2  # Smoothing by this much takes such stairs out.
 MOST_SAG, MOST_ARMS = 0.25, 32
 
 
-@kernel
+@borrowing_kernel
 def restore_corners(
     points: Curve,
     loop: bool,

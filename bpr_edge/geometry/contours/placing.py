@@ -26,7 +26,7 @@ TRIAL_BANDS, TRIALS = 2, 3
 
 
 def strength_of(ridges: NDArray[np.uint8], pixels: NDArray[np.integer]) -> NDArray[np.float32]:
-    heights = ridges[pixels[:, 0], pixels[:, 1]].astype(np.float32)
+    heights = ridges.take(pixels[:, 0] * np.intp(ridges.shape[1]) + pixels[:, 1]).astype(np.float32)
     return heights / (heights + THRESHOLD)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
 from .corners import CORNER_REACH, LEAST_BLUR, NO_BLUR, STAIRS, Curve, Places, restore_corners
 
@@ -11,6 +11,7 @@ Points = NDArray[np.float64]
 
 WINDOW = 1.2  # The σ of the smoothing along a curve, in blurs.
 MOST_BLUR = 12.0
+SHARP, FURTHEST = 0.8, 0.35  # Under less blur, an outline's thin tips are real, and no point moves further.
 # Without grey levels, a shallow slope shows as long flats. They are smoothed as if by each of these in turn.
 STAIR_BLURS = (3.5, MOST_BLUR)
 SHRINKAGE = (
@@ -23,15 +24,16 @@ def smooth(
     starts: NDArray[np.intp],
     closed: NDArray[np.bool_],
     blurs: NDArray[np.float64],
+    bounds: tuple[float, float, float],
     shrunk: bool = False,
-) -> tuple[Points, NDArray[np.intp]]:
-    """The smoothed points, and for each curve the place of a corner or 0. Open curves keep their ends.
+) -> NDArray[np.intp]:
+    """Smooth in place, and give for each curve the place of a corner or 0. Open curves keep their ends.
 
     `blurs` has each curve's σ. Curves that it has `shrunk` towards their centres of curvature grow back.
+    `bounds` are the least row or column, the greatest row and the greatest column.
     """
-    smoothed = points.copy()
     # As complex numbers, a product with a conjugate gives the dot and the cross product at once.
-    return smoothed, _smooth(smoothed.ravel().view(np.complex128), starts, closed, blurs, shrunk)
+    return _smooth(points.ravel().view(np.complex128), starts, closed, blurs, bounds, shrunk)
 
 
 @kernel
@@ -40,6 +42,7 @@ def _smooth(
     starts: NDArray[np.intp],
     closed: NDArray[np.bool_],
     blurs: NDArray[np.float64],
+    bounds: tuple[float, float, float],
     shrunk: bool,
 ) -> NDArray[np.intp]:
     first_corners, longest = np.zeros(len(closed), np.intp), 0
@@ -49,8 +52,15 @@ def _smooth(
     wide_weights = np.empty((len(STAIR_BLURS), len(weights)))
     for level, blur in enumerate(STAIR_BLURS):
         _weigh(wide_weights[level], round(CORNER_REACH * blur), WINDOW * blur, 0.0)
-    spare, corners = np.empty(3 * longest + 2 * len(weights), np.complex128), np.empty(longest + 2, np.intp)
-    skips, wide, levelled = np.empty_like(corners), np.empty_like(spare), np.empty_like(spare)
+    spare, corners = (
+        np.empty(3 * longest + 2 * len(weights) + 2, np.complex128),
+        np.empty(longest + 2, np.intp),
+    )
+    skips, wide, levelled = (
+        np.empty_like(corners),
+        np.empty_like(spare[:longest]),
+        np.empty_like(spare[:longest]),
+    )
     for curve in range(len(closed)):
         first, size, loop = starts[curve], starts[curve + 1] - starts[curve], closed[curve]
         if size < 3:
@@ -67,16 +77,25 @@ def _smooth(
         corners[0], corners[count + 1] = 0, first_corners[curve] + size if loop else size - 1
         for at in range(size):
             levelled[at] = own[at]
+        has_stairs = blurs[curve] < NO_BLUR
         for level, blur in enumerate(STAIR_BLURS):
             wide_reach = round(CORNER_REACH * blur)
-            if blurs[curve] < NO_BLUR and size > 5 * wide_reach:
+            if has_stairs and size > 5 * wide_reach:
                 _filter_pieces(own, wide, loop, corners, count, wide_weights[level], wide_reach, spare)
-                _level_stairs(own, wide, levelled, loop, wide_reach, skips)
+                has_stairs = _level_stairs(own, wide, levelled, loop, wide_reach, skips)
         _filter_pieces(levelled[:size], own, loop, corners, count, weights, reach, spare)
+        for at in range(size if blurs[curve] < SHARP and shrunk else 0):
+            shift = own[at] - levelled[at]
+            if shift.real**2 + shift.imag**2 > FURTHEST**2:
+                own[at] = levelled[at] + shift * (FURTHEST / abs(shift))
+    for at, point in enumerate(points):
+        points[at] = complex(
+            min(max(point.real, bounds[0]), bounds[1]), min(max(point.imag, bounds[0]), bounds[2])
+        )
     return first_corners
 
 
-@kernel
+@borrowing_kernel
 def _filter_pieces(
     points: Curve,
     out: Curve,
@@ -94,9 +113,12 @@ def _filter_pieces(
         _filter(points, out, corners[piece], length, is_whole, weights, reach, spare)
 
 
-@step
-def _level_stairs(points: Curve, wide: Curve, out: Curve, loop: bool, fading: int, clear: Places) -> None:
-    """Move `out` to the widely smoothed curve, except near where that strays further than stairs would."""
+@borrowing_kernel
+def _level_stairs(points: Curve, wide: Curve, out: Curve, loop: bool, fading: int, clear: Places) -> bool:
+    """Move `out` to the widely smoothed curve, except near where that strays further than stairs would.
+
+    Returns whether it fitted so much of the curve that still wider smoothing is worth a try.
+    """
     size, run = len(points), fading
     for at in range(size):
         heading = wide[min(at + 1, size - 1)] - wide[max(at - 1, 0)]
@@ -104,10 +126,14 @@ def _level_stairs(points: Curve, wide: Curve, out: Curve, loop: bool, fading: in
         clear[at] = fading * (aside**2 < STAIRS**2 * (heading.real**2 + heading.imag**2))
     for way in (1, -1):
         for along in range(size + fading * loop):
-            at = (way * along - (way < 0)) % size
+            at = along - size * (along >= size)
+            at = at if way > 0 else size - 1 - at
             clear[at] = run = min(clear[at], run + 1)
+    fitted = 0
     for at in range(size):
-        out[at] += (wide[at] - out[at]) * max(2 * clear[at] / fading - 1, 0)
+        out[at] += (wide[at] - out[at]) * max(clear[at] * (2 / fading) - 1, 0)
+        fitted += clear[at] == fading
+    return 2 * fitted > size
 
 
 @step
@@ -157,13 +183,17 @@ def _filter(
             inward = min(k, length - 1)
             padded[reach - k] = 2 * padded[reach] - padded[reach + inward]
             padded[last + k] = 2 * padded[last] - padded[last - inward]
+    # As plain floats, with the points in the inner loop, the sums vectorise.
+    given, sums = padded.view(np.float64), padded[length + 2 * reach :].view(np.float64)
+    middle = given[2 * reach :]
+    for at in range(2 * length):
+        sums[at] = weights[0] * middle[at]
+    for k in range(1, reach + 1):
+        before, after, weight = given[2 * (reach - k) :], given[2 * (reach + k) :], weights[k]
+        for at in range(2 * length):
+            sums[at] += weight * (before[at] + after[at])
     for at in range(not loop, length - (not loop)):
-        middle = padded[np.uintp(reach + at)]
-        row, column = weights[0] * middle.real, weights[0] * middle.imag
-        for k in range(1, reach + 1):
-            pair = padded[np.uintp(reach + at - k)] + padded[np.uintp(reach + at + k)]
-            row, column = row + weights[k] * pair.real, column + weights[k] * pair.imag
-        out[np.uintp(start + at - size * (start + at >= size))] = complex(row, column)
+        out[np.uintp(start + at - size * (start + at >= size))] = padded[np.uintp(length + 2 * reach + at)]
 
 
 @kernel

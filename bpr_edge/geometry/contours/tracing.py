@@ -30,12 +30,12 @@ def trace(response: EdgeResponse, options: TraceOptions) -> Curves:
     chains = walk(grid, pixels, options.min_length)
     points, slopes, blur = place(response, chains.pixels)
     taken, starts, closed, junctions = continue_chains(chains, points, slopes, ridges.shape)
-    points, corners = smooth(points.take(taken, axis=0), starts, closed, np.full(len(closed), blur))
-    np.clip(points, 0, np.subtract(ridges.shape, 1.0), out=points)
+    points, (height, width) = points.take(taken, axis=0), ridges.shape
+    corners = smooth(points, starts, closed, np.full(len(closed), blur), (0.0, height - 1.0, width - 1.0))
     met = np.flatnonzero(junctions != NO_JUNCTION)
     _meet(points, starts, closed, met, junctions[met])
     normals = normals_of(points, starts, closed, slopes.take(taken, axis=0))
-    curves = Curves(points, normals, strength_of(ridges, chains.pixels)[taken], starts, closed)
+    curves = Curves(points, normals, strength_of(ridges, chains.pixels).take(taken), starts, closed)
     # A loop begins at a corner if it has one, so that simplifying leaves a square four points.
     for loop in np.flatnonzero(closed & (corners > 0)):
         for values in (curves.points, curves.normals, curves.strength):

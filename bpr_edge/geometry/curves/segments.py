@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from bpr_edge.geometry.contours.path import Curves
 from bpr_edge.geometry.fits import CIRCLE, fit_figure
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
-from .primitives import BEZIER, LINE, SAMPLES, Run, fit, fit_bezier, square
+from .primitives import BEZIER, LINE, Run, empty_run, fill_lanes, fit, fit_bezier, square
 
 Places = NDArray[np.complex128]
 Numbers = NDArray[np.intp]
@@ -48,60 +48,56 @@ class Segments(NamedTuple):
 
 def fit_segments(places: Places, curves: Curves, tolerance: float, kind: int) -> Segments:
     """Lines and segments of one other kind, within `tolerance` of the curves' points, given as `places`."""
-    return Segments(*_segments(places, curves.starts, curves.closed, float(tolerance), kind), curves.closed)
+    dense, starts = _densely(places, curves.starts, curves.closed)
+    run = empty_run(2 * int(np.diff(starts).max(initial=0)), float(tolerance))
+    return Segments(*_segments(dense, starts, curves.closed, run, kind), curves.closed)
 
 
 @kernel
 def _segments(
-    places: Places, starts: Numbers, closed: NDArray[np.bool_], tolerance: float, kind: int
+    dense: Places, starts: Numbers, closed: NDArray[np.bool_], run: Run, kind: int
 ) -> tuple[Places, Places, NDArray[np.uint8], Numbers]:
-    dense, dense_starts = _densely(places, starts, closed)
-    knots, controls = np.empty_like(dense), np.zeros((len(dense), 2), np.complex128)
-    kinds, knot_starts, longest = np.zeros(len(dense), np.uint8), np.zeros_like(starts), 0
-    for curve in range(len(closed)):
-        longest = max(longest, dense_starts[curve + 1] - dense_starts[curve])
-    run = Run(
-        np.empty(2 * longest, np.complex128),
-        np.zeros(2 * longest),
-        tolerance,
-        np.empty((4, 5)),
-        np.empty(SAMPLES),
+    knots, controls = np.empty_like(dense), np.empty((len(dense), 2), np.complex128)
+    kinds, knot_starts = np.zeros(len(dense), np.uint8), np.zeros_like(starts)
+    marks, cuts, spare = (
+        np.empty(len(run.places), np.uint8),
+        np.empty(len(run.places), np.intp),
+        np.empty_like(run.places),
     )
-    marks, cuts = np.empty(2 * longest, np.uint8), np.empty(longest, np.intp)
-    for curve in range(len(closed)):
-        steps, base = dense_starts[curve + 1] - dense_starts[curve] - 1, knot_starts[curve]
+    for curve, loop in enumerate(closed):
+        steps, base, count = starts[curve + 1] - starts[curve] - 1, knot_starts[curve], 0
         # A loop is laid out twice, so that it can begin anywhere.
-        for at in range(steps * (1 + closed[curve]) + 1):
-            run.places[at] = dense[dense_starts[curve] + at - steps * (at > steps)]
-            run.ways[at] = (
-                run.ways[at - 1] + np.sqrt(square(run.places[at] - run.places[at - 1])) if at else 0
-            )
-        cuts[0] = _mark_corners(run.places, steps, closed[curve], marks)
-        if closed[curve] and not marks[cuts[0]]:
-            count = _circle(kind, run, steps, knots[base:], controls[base:])
-            kinds[base + 1 : base + count + 1], knot_starts[curve + 1] = kind, base + count + 1
-            if count:
-                continue
-        cuts[0] = _mark_sides(run, cuts[0], steps, closed[curve], marks)
-        count, stop, corner = 0, cuts[0] + steps, cuts[0]
-        while cuts[count] < stop:
-            while corner <= cuts[count] or not (corner == stop or marks[corner]):
-                corner += 1
-            cuts[count + 1], kinds[base + count + 1] = _longest(kind, run, cuts[count], corner)
-            count += 1
-        for cut in range(count - 1, 0, -1):
-            if not marks[cuts[cut]]:
-                cuts[cut] = _balanced(run, kinds[base + cut], kinds[base + cut + 1], cuts[cut - 1 : cut + 2])
-        knots[base], knot_starts[curve + 1] = run.places[cuts[0]], base + count + 1
-        for cut in range(1, count + 1):
-            knots[base + cut] = run.places[cuts[cut]]
-            _, controls[base + cut, 0], controls[base + cut, 1] = fit(
-                kinds[base + cut], run, cuts[cut - 1], cuts[cut]
-            )
-        if kind == BEZIER:
-            _align(run, cuts[: count + 1], marks, closed[curve], kinds[base:], controls[base:])
+        for at in range(steps * (1 + loop) + 1):
+            run.places[at] = dense[starts[curve] + at - steps * (at > steps)]
+        length = fill_lanes(run, steps * (1 + loop) + 1) / (1 + loop)
+        cuts[0], controls[base] = _mark_corners(run.places, steps, loop, marks), 0
+        if loop and not marks[cuts[0]]:
+            count = _circle(kind, run, steps, length, knots[base:], controls[base:])
+            kinds[base + 1 : base + count + 1] = kind
+        if not count:
+            cuts[0] = _mark_sides(run, cuts[0], steps, loop, marks)
+            count = _cut(kind, run, steps, marks, cuts, kinds[base:])
+            for cut in range(count + 1):
+                knots[base + cut] = run.places[cuts[cut]]
+            _control(run, cuts[: count + 1], marks, loop, kinds[base:], controls[base:], spare)
+        knot_starts[curve + 1] = base + count + 1
     count = knot_starts[-1]
     return knots[:count], controls[:count], kinds[:count], knot_starts
+
+
+@borrowing_kernel
+def _cut(kind: int, run: Run, steps: int, marks: Marks, cuts: Numbers, kinds: NDArray[np.uint8]) -> int:
+    """Fill in the `cuts` after the first, and the kinds of the segments that lead to them. Counts those."""
+    count, stop, mark = 0, cuts[0] + steps, cuts[0]
+    while cuts[count] < stop:
+        while mark <= cuts[count] or not (mark == stop or marks[mark]):
+            mark += 1
+        cuts[count + 1], kinds[count + 1] = _longest(kind, run, cuts[count], mark)
+        count += 1
+    for cut in range(count - 1, 0, -1):
+        if not marks[cuts[cut]]:
+            cuts[cut] = _balanced(run, kinds[cut], kinds[cut + 1], cuts[cut - 1], cuts[cut], cuts[cut + 1])
+    return count
 
 
 @kernel
@@ -131,7 +127,7 @@ def _bend(places: Places, at: int) -> float:
     return 1 - turn.real / np.sqrt(square(turn)) if turn else 0.0
 
 
-@step
+@borrowing_kernel
 def _mark_corners(places: Places, steps: int, loop: bool, marks: Marks) -> int:
     """Returns where the curve is to begin: for a loop, at a corner if it has one."""
     marks[: 2 * steps + 1], first = 0, 0
@@ -144,10 +140,10 @@ def _mark_corners(places: Places, steps: int, loop: bool, marks: Marks) -> int:
     return first
 
 
-@kernel
+@borrowing_kernel
 def _mark_sides(run: Run, first: int, steps: int, loop: bool, marks: Marks) -> int:
     """Mark the ends of straight sides, which a curve would otherwise bend. Returns where to begin."""
-    tight = Run(run.places, run.ways, STRAIGHT * run.tolerance, run.system, run.times)
+    tight = Run(run.places, run.lanes, run.stride, STRAIGHT * run.tolerance)
     at, stop, corner, begin = first, first + steps, first, first
     # A loop with no corner may begin in the middle of a side, which is then met again on the second lap.
     is_round = loop and not marks[first]
@@ -178,13 +174,14 @@ def _mark_sides(run: Run, first: int, steps: int, loop: bool, marks: Marks) -> i
 
 
 @kernel
-def _circle(kind: int, run: Run, steps: int, knots: Places, controls: Places) -> int:
+def _circle(kind: int, run: Run, steps: int, length: float, knots: Places, controls: Places) -> int:
     """If a loop is a circle, fill in its segments and count them."""
-    if steps < 8:
+    # Most loops are ruled out by the distance across them.
+    if steps < 8 or abs(np.pi * abs(run.places[steps // 2] - run.places[0]) / length - 1) > 0.15:
         return 0
     distances = np.empty(steps)
     centre, _, radius, _, _ = fit_figure(CIRCLE, run.places[:steps], np.ones(steps), distances)
-    is_once_round = abs(run.ways[steps] / (2 * np.pi * radius) - 1) < 0.1
+    is_once_round = abs(length / (2 * np.pi * radius) - 1) < 0.1
     squares = farthest = 0.0
     for distance in distances:
         squares, farthest = squares + distance**2, max(farthest, distance)
@@ -209,7 +206,7 @@ def _circle(kind: int, run: Run, steps: int, knots: Places, controls: Places) ->
     return count
 
 
-@kernel
+@borrowing_kernel
 def _longest(kind: int, run: Run, first: int, stop: int) -> tuple[int, int]:
     """Where the next segment ends, and its kind."""
     line = _furthest(LINE, run, first, first + 1, stop, 16)
@@ -221,7 +218,7 @@ def _longest(kind: int, run: Run, first: int, stop: int) -> tuple[int, int]:
     )
 
 
-@kernel
+@borrowing_kernel
 def _furthest(kind: int, run: Run, first: int, good: int, stop: int, parts: int) -> int:
     """How far past `good` a segment reaches, by doubling and then bisection, to one in so many parts."""
     bad = stop + 1
@@ -234,10 +231,9 @@ def _furthest(kind: int, run: Run, first: int, good: int, stop: int, parts: int)
     return good
 
 
-@kernel
-def _balanced(run: Run, before: int, after: int, cuts: Numbers) -> int:
-    """The middle one of three cuts, moved back to where the two segments fit best."""
-    first, cut, last = cuts[0], cuts[1], cuts[2]
+@borrowing_kernel
+def _balanced(run: Run, before: int, after: int, first: int, cut: int, last: int) -> int:
+    """The cut between two others, moved back to where the two segments fit best."""
     if last - first < LEAST_BALANCED:
         return cut
     least, shift = fit(before, run, first, cut)[0] + fit(after, run, cut, last)[0], (cut - first) // 4
@@ -250,18 +246,22 @@ def _balanced(run: Run, before: int, after: int, cuts: Numbers) -> int:
     return cut
 
 
-@kernel
-def _align(
+@borrowing_kernel
+def _control(
     run: Run,
     cuts: Numbers,
     marks: Marks,
     loop: bool,
     kinds: NDArray[np.uint8],
     controls: Places,
+    tangents: Places,
 ) -> None:
-    """Refit the Béziers to share a tangent with their neighbours. The longer of two has more say."""
+    """Fill in the controls. Béziers then share a tangent with their neighbours; the longer has more say."""
     count = len(cuts) - 1
-    tangents = np.zeros(count + 1, np.complex128)
+    tangents[0] = 0
+    for cut in range(1, count + 1):
+        _, controls[cut, 0], controls[cut, 1] = fit(kinds[cut], run, cuts[cut - 1], cuts[cut])
+        tangents[cut] = 0
     for cut in range(1, count + loop):
         knot, following = run.places[cuts[cut]], cut % count + 1
         coming = knot - (run.places[cuts[cut - 1]] if kinds[cut] == LINE else controls[cut, 1])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.stages.links import Grid
 from bpr_edge.detection.stages.planes import Planes
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
 from .level_lines import BAND, DRAWN, LIGHT, OUTSIDE, WALL_BELOW, WALL_RIGHT
 
@@ -18,6 +18,7 @@ AREA, ON_BORDER, LIGHTNESS, TONE = range(4)
 LENGTH, AT_EDGE, OPEN = range(3)
 SAMPLE_STEP = 16  # A long run's tone is taken from pixels this far apart.
 LAYERS = 3  # Seeds take so many layers of the band in turn, before any may run along it.
+UNREACHED = 255
 Numbers = NDArray[np.int32]
 
 
@@ -37,7 +38,13 @@ class Faces(NamedTuple):
 def find_faces(flags: Grid, planes: Planes) -> Faces:
     flat, width = flags.ravel(), flags.shape[1]
     runs = _runs(flat, flat.view(np.uint64))
-    return Faces(runs, *_faces(flat, width, runs, _contacts(flat, width, runs), planes))
+    kinds, contacts = flat.take(runs[:-1]), np.empty((3 * len(runs), 4), np.int32)
+    contacts = contacts[: _list_contacts(kinds, width, runs, contacts)]
+    of_run = np.arange(len(kinds), dtype=np.int32)
+    count = _label(kinds, contacts, of_run, np.empty_like(kinds), np.empty(len(contacts), np.int32))
+    sums = np.zeros((count, TONE + len(planes)))
+    _add_up(kinds, width, runs, of_run, planes, sums)
+    return Faces(runs, of_run, sums, *_borders(kinds, contacts, of_run, sums))
 
 
 @kernel
@@ -57,93 +64,142 @@ def _runs(flags: Grid, words: NDArray[np.uint64]) -> NDArray[np.intp]:
     return runs[: count + 1]
 
 
-@kernel
-def _contacts(flags: Grid, width: int, runs: NDArray[np.intp]) -> Numbers:
+@borrowing_kernel
+def _list_contacts(kinds: Grid, width: int, runs: NDArray[np.intp], contacts: Numbers) -> int:
     """For each two runs that touch: their numbers, the length of the contact, and whether it is open."""
-    contacts, count, below = np.empty((3 * len(runs), 4), np.int32), 0, 0
-    for run in range(len(runs) - 2):
-        start, stop, own = runs[run] + width, runs[run + 1] + width, flags[runs[run]]
-        contacts[count] = run, run + 1, 1, _is_open(own, flags[runs[run + 1]], WALL_RIGHT)
-        count += 1
-        while below < len(runs) - 1 and runs[below] < stop:
-            length = min(stop, runs[below + 1]) - max(start, runs[below])
-            if length > 0:
-                contacts[count] = run, below, length, _is_open(own, flags[runs[below]], WALL_BELOW)
-                count += 1
-            if runs[below + 1] > stop:
-                break
-            below += 1
-    return contacts[:count]
+    count = below = np.uintp(0)
+    last, one = np.uintp(len(kinds) - 1), np.uintp(1)
+    while count < last:
+        _note(contacts, count, count, count + one, 1, _is_open(kinds[count], kinds[count + one], WALL_RIGHT))
+        count += one
+    # Two lists are merged: the runs, and the same one row further on.
+    run = np.uintp(0)
+    while below <= last:
+        stop, stop_below = runs[run + one] + width, runs[below + one]
+        length = min(stop, stop_below) - max(runs[run] + width, runs[below])
+        _note(contacts, count, run, below, length, _is_open(kinds[run], kinds[below], WALL_BELOW))
+        count += np.uintp(length > 0)
+        run, below = run + np.uintp(stop <= stop_below), below + np.uintp(stop >= stop_below)
+    return int(count)
 
 
 @step
-def _is_open(one: int, other: int, wall: int) -> int:
-    return int(not (one & wall or (one | other) & OUTSIDE or (one & other & BAND and (one ^ other) & LIGHT)))
+def _note(
+    contacts: Numbers, at: np.uintp, one: np.uintp, other: np.uintp, length: int, is_open: bool
+) -> None:
+    contacts[at, 0], contacts[at, 1], contacts[at, 2], contacts[at, 3] = one, other, length, is_open
+
+
+@step
+def _is_open(one: int, other: int, wall: int) -> bool:
+    return one & wall | (one | other) & OUTSIDE | (one & other & BAND) * ((one ^ other) & LIGHT) == 0
 
 
 @step
 def root_of(leaders: Numbers, member: int) -> int:
-    while leaders[member] != member:
-        leaders[member] = leaders[leaders[member]]
-        member = leaders[member]
+    while leaders[np.uintp(member)] != member:
+        leaders[np.uintp(member)] = leaders[np.uintp(leaders[np.uintp(member)])]
+        member = leaders[np.uintp(member)]
     return member
 
 
-@kernel
-def _faces(
-    flags: Grid, width: int, runs: NDArray[np.intp], contacts: Numbers, planes: Planes
-) -> tuple[Numbers, NDArray[np.float64], Numbers, NDArray[np.float32]]:
-    """Components outside the band are seeds. They grow into it but never join, so a closed edge always holds.
+@borrowing_kernel
+def _label(kinds: Grid, contacts: Numbers, leaders: Numbers, layers: Grid, waiting: Numbers) -> int:
+    """Turn `leaders` into each run's face, and count those.
 
+    Components outside the band are seeds. They grow into it but never join, so a closed edge always holds.
     What they cannot reach, such as a thin stroke, is a face of its own.
     """
-    kinds, leaders = flags[runs[:-1]], np.arange(len(runs) - 1, dtype=np.int32)
-    seeded = kinds & BAND == 0
-    layers = np.where(seeded, 0, LAYERS + 1).astype(np.uint8)
-    waiting = np.flatnonzero(contacts[:, 3])
-    for layer in range(LAYERS + 2):
-        left = 0
-        for contact in waiting:
-            one, other = contacts[contact, 0], contacts[contact, 1]
-            inner, outer = min(layers[one], layers[other]), max(layers[one], layers[other])
-            if outer == layer == 0 or inner < layer < outer or layer > LAYERS:
-                layers[one], layers[other] = min(layers[one], layer), min(layers[other], layer)
-                one, other = root_of(leaders, one), root_of(leaders, other)
-                if not (layer and seeded[one] and seeded[other]):
-                    leaders[max(one, other)] = min(one, other)
-                    seeded[min(one, other)] = seeded[one] | seeded[other]
-            elif outer > layer:
-                waiting[left] = contact
-                left += 1
-        waiting = waiting[:left]
-
-    of_run, count = np.full(len(kinds), -1, np.int32), 0
     for run in range(len(kinds)):
-        if not kinds[run] & OUTSIDE:
-            of_run[run] = count if leaders[run] == run else of_run[leaders[run]]
-            count += leaders[run] == run
-    sums, row = np.zeros((count, TONE + len(planes))), 0
-    for run, face in enumerate(of_run):
+        layers[run] = (kinds[run] & BAND) * UNREACHED
+    left = 0
+    for contact in range(len(contacts)):
+        one, other = np.uintp(contacts[contact, 0]), np.uintp(contacts[contact, 1])
+        in_band = (kinds[one] | kinds[other]) & BAND
+        waiting[np.uintp(left)] = contact
+        left += contacts[contact, 3] & in_band
+        if contacts[contact, 3] > in_band:
+            _join(leaders, root_of(leaders, contacts[contact, 0]), root_of(leaders, contacts[contact, 1]))
+    for layer in range(1, LAYERS + 1):
+        listed, left = left, 0
+        for at in range(listed):
+            contact = waiting[at]
+            one, other = np.uintp(contacts[np.uintp(contact), 0]), np.uintp(contacts[np.uintp(contact), 1])
+            inner, outer = (one, other) if layers[one] < layers[other] else (other, one)
+            # Written without a branch, which would be mispredicted half of the time.
+            is_free = layers[outer] == UNREACHED
+            is_taken = is_free & (layers[inner] < layer)
+            leaders[outer] = leaders[inner if is_taken else outer]
+            layers[outer] -= (UNREACHED - layer) * is_taken
+            waiting[np.uintp(left)] = contact
+            left += is_free & ~is_taken
+    for contact in waiting[:left]:
+        root, other_root = root_of(leaders, contacts[contact, 0]), root_of(leaders, contacts[contact, 1])
+        if layers[root] == UNREACHED:
+            leaders[root] = other_root
+        elif layers[other_root] == UNREACHED:
+            leaders[other_root] = root
+
+    count = 0
+    for run in range(len(kinds)):
+        waiting[run] = -1 if kinds[run] & OUTSIDE else count
+        count += (leaders[run] == run) & (kinds[run] & OUTSIDE == 0)
+    for run in range(len(kinds)):
+        leaders[run] = root_of(leaders, leaders[run])
+    for run in range(len(kinds)):
+        leaders[run] = waiting[np.uintp(leaders[run])]
+    return count
+
+
+@step
+def _join(leaders: Numbers, root: int, other_root: int) -> None:
+    leaders[np.uintp(max(root, other_root))] = min(root, other_root)
+
+
+@borrowing_kernel
+def _add_up(
+    kinds: Grid,
+    width: int,
+    runs: NDArray[np.intp],
+    of_run: Numbers,
+    planes: Planes,
+    sums: NDArray[np.float64],
+) -> None:
+    row = 0
+    for run in range(len(of_run)):
+        if of_run[run] < 0:
+            continue
         while runs[run] >= (row + 2) * width:
             row += 1
-        if face >= 0:
-            column, length = runs[run] - (row + 1) * width - 1, runs[run + 1] - runs[run]
-            sums[face, AREA] += length
-            sums[face, LIGHTNESS] += length * (kinds[run] & BAND) * (1 if kinds[run] & LIGHT else -1)
-            for first in range(0, length, SAMPLE_STEP):
-                size = min(SAMPLE_STEP, length - first)
-                for plane in range(len(planes)):
-                    sums[face, TONE + plane] += size * planes[plane, row, column + first + size // 2]
+        face, column, length = (
+            np.uintp(of_run[run]),
+            runs[run] - (row + 1) * width - 1,
+            runs[run + 1] - runs[run],
+        )
+        sums[face, AREA] += length
+        sums[face, LIGHTNESS] += (kinds[run] & BAND) * ((kinds[run] & LIGHT) - 1)
+        while length:
+            size = min(SAMPLE_STEP, length)
+            for plane in range(len(planes)):
+                sums[face, TONE + plane] += (
+                    size * planes[plane, np.uintp(row), np.uintp(column + (size >> 1))]
+                )
+            column, length = column + size, length - size
 
-    pairs, borders, count = (
-        np.empty((len(contacts), 2), np.int32),
-        np.empty((len(contacts), 3), np.float32),
-        0,
-    )
+
+@kernel
+def _borders(
+    kinds: Grid, contacts: Numbers, of_run: Numbers, sums: NDArray[np.float64]
+) -> tuple[Numbers, NDArray[np.float32]]:
+    """The pieces of border between faces. Those with the outside are added to the `sums`."""
+    between, count = np.empty(len(contacts), np.int32), 0
     for at in range(len(contacts)):
+        between[np.uintp(count)] = at
+        count += of_run[np.uintp(contacts[at, 0])] != of_run[np.uintp(contacts[at, 1])]
+    pairs, borders, listed = np.empty((count, 2), np.int32), np.empty((count, 3), np.float32), count
+    count = 0
+    for at in between[:listed]:
         one, other, length = contacts[at, 0], contacts[at, 1], contacts[at, 2]
-        if of_run[one] == of_run[other]:
-            continue
         if min(of_run[one], of_run[other]) < 0:
             sums[max(of_run[one], of_run[other]), ON_BORDER] += length
             continue
@@ -151,4 +207,4 @@ def _faces(
         borders[count, LENGTH], borders[count, OPEN] = length, length * contacts[at, 3]
         borders[count, AT_EDGE] = length * ((kinds[one] | kinds[other]) & DRAWN != 0)
         count += 1
-    return of_run, sums, pairs[:count], borders[:count]
+    return pairs[:count], borders[:count]

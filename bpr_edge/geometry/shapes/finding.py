@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.response import EdgeResponse
+from bpr_edge.detection.stages.links import set_places
 from bpr_edge.detection.stages.planes import Planes, smoothed_planes
 from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.geometry.contours.path import Curves, Path
@@ -27,7 +28,7 @@ SAMPLES = 1000
 
 def find_shapes(response: EdgeResponse) -> list[Shape]:
     """The figures that a response's edges enclose, the largest outline first."""
-    edges, has_sides = np.flatnonzero(response.edges()), not response.finds_lines
+    edges, has_sides = set_places(response.edges().ravel().view(np.uint8)), not response.finds_lines
     if not len(edges):
         return []
     planes = _quiet_planes(response, edges)
@@ -44,8 +45,8 @@ def find_shapes(response: EdgeResponse) -> list[Shape]:
         )
         facts[:] = 0
     points, taken, starts, pieces, whole, variances = _pieces(points, facts, kinds, cracks, starts)
-    points = smooth(points, pieces, whole, np.sqrt(variances), shrunk=True)[0]
-    np.clip(points, -0.5, np.subtract(planes.shape[1:], 0.5), out=points)
+    _, height, width = planes.shape
+    smooth(points, pieces, whole, np.sqrt(variances), (-0.5, height - 0.5, width - 0.5), shrunk=True)
 
     kept = np.flatnonzero(np.diff(starts))
     starts, closed = np.append(starts[kept], len(points)), np.ones(len(kept), bool)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bpr_edge.detection.stages.links import Grid
 from bpr_edge.detection.stages.planes import Planes
 from bpr_edge.geometry.contours.subpixel import COLOUR_HANDICAP
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_kernel, step
+from bpr_edge.kernels.simd import lowest_bit
 
 # The flags of a pixel. DRAWN is the part of the band that lies at an edge. The frame and missing data are
 # OUTSIDE. The last two are for the stages that follow.
@@ -29,30 +30,47 @@ def mark_band(planes: Planes, edges: NDArray[np.intp], has_missing: bool, has_si
     flags[0] = flags[-1] = flags[:, 0] = flags[:, width + 1 :] = OUTSIDE
     if has_missing:
         flags[1:-1, 1 : width + 1][np.isnan(planes[0])] = OUTSIDE
-    _mark_band(planes, edges, has_sides, flags)
+    # For each edge pixel: its row, its column, its plane, and a bit for each light pixel it has walled.
+    owners, levels = np.zeros((len(edges), 4), np.int32), np.full(len(edges), np.inf, np.float32)
+    _mark_band(planes, edges, has_sides, flags, owners, levels, np.empty((LONGEST_DETOUR, 4), np.intp))
     return flags
 
 
-@kernel
-def _mark_band(planes: Planes, edges: NDArray[np.intp], has_sides: bool, flags: Grid) -> None:
-    # For each edge pixel: its row, its column, its plane, and a bit for each neighbour that it has marked.
-    owners, levels = np.zeros((len(edges), 4), np.int32), np.full(len(edges), np.inf, np.float32)
-    for edge, at in enumerate(edges):
-        owners[edge, 0], owners[edge, 1] = row, column = divmod(at, planes.shape[2])
-        if has_sides:
-            owners[edge, 2], levels[edge] = _level(planes, row, column)
-    for near in range(9 if has_sides else 1):  # A centre line has no level, and its band is its own pixels.
-        for edge in range(len(edges)):
-            row, column = owners[edge, 0] + _NEAREST_FIRST[near, 0], owners[edge, 1] + _NEAREST_FIRST[near, 1]
-            if not flags[row + 1, column + 1] & (BAND | OUTSIDE):
-                _mark(planes, owners[edge, 2], levels[edge], flags, row, column, BAND | DRAWN)
-                owners[edge, 3] |= 1 << near
-    way = np.empty((LONGEST_DETOUR, 4), np.intp)
+@borrowing_kernel
+def _mark_band(
+    planes: Planes,
+    edges: NDArray[np.intp],
+    has_sides: bool,
+    flags: Grid,
+    owners: NDArray[np.int32],
+    levels: NDArray[np.float32],
+    way: NDArray[np.intp],
+) -> None:
+    row, width = 0, planes.shape[2]
     for edge in range(len(edges)):
-        for near in range(9):
+        while edges[edge] >= (row + 1) * width:
+            row += 1
+        owners[edge, 0], owners[edge, 1] = row, edges[edge] - row * width
+        if has_sides:
+            owners[edge, 2], levels[edge] = _level(planes, row, owners[edge, 1])
+    # Each pixel goes to the nearest edge pixel. A centre line has no level, and its band is its own pixels.
+    for first, stop in ((0, 1), (1, 5 * has_sides), (5, 9 * has_sides)):
+        for edge in range(len(edges)):
+            for near in range(first, stop):
+                row, column = (
+                    owners[edge, 0] + _NEAREST_FIRST[near, 0],
+                    owners[edge, 1] + _NEAREST_FIRST[near, 1],
+                )
+                if not flags[np.uintp(row + 1), np.uintp(column + 1)] & (BAND | OUTSIDE):
+                    owners[edge, 3] |= (
+                        _mark(planes, owners[edge, 2], levels[edge], flags, row, column, BAND | DRAWN) << near
+                    )
+    for edge in range(len(edges)):
+        marked = np.uint64(owners[edge, 3])
+        while marked:
+            near, marked = lowest_bit(marked), marked & (marked - np.uint64(1))
             row, column = owners[edge, 0] + _NEAREST_FIRST[near, 0], owners[edge, 1] + _NEAREST_FIRST[near, 1]
-            if owners[edge, 3] >> near & 1 and flags[row + 1, column + 1] & LIGHT:
-                _follow_from(planes, owners[edge, 2], levels[edge], flags, row, column, way)
+            _follow_from(planes, owners[edge, 2], levels[edge], flags, row, column, way)
 
 
 @step
@@ -72,14 +90,26 @@ def _level(planes: Planes, row: int, column: int) -> tuple[int, float]:
 
 
 @step
-def _mark(planes: Planes, plane: int, level: float, flags: Grid, row: int, column: int, kind: int) -> None:
-    """Add a pixel to the band, with a wall towards each neighbour on the other side of its level."""
-    light = planes[plane, row, column] > level
-    flags[row + 1, column + 1] |= kind | LIGHT * light
-    for side in range(1, 5):
-        y, x = row + _NEAREST_FIRST[side, 0], column + _NEAREST_FIRST[side, 1]
-        if not flags[y + 1, x + 1] & OUTSIDE and (planes[plane, y, x] > level) != light:
-            flags[min(row, y) + 1, min(column, x) + 1] |= WALL_RIGHT if y == row else WALL_BELOW
+def _mark(planes: Planes, plane: int, level: float, flags: Grid, row: int, column: int, kind: int) -> int:
+    """Add a pixel to the band, with a wall towards each neighbour on the other side of its level.
+
+    Returns 1 if it is light and has a wall. The image's border pixels repeat, so the frame gets none.
+    """
+    z, y, x, one = np.uintp(plane), np.uintp(row), np.uintp(column), np.uintp(1)
+    light = planes[z, y, x] > level
+    above = (planes[z, np.uintp(max(row - 1, 0)), x] > level) != light
+    left = (planes[z, y, np.uintp(max(column - 1, 0))] > level) != light
+    below = (planes[z, np.uintp(min(row + 1, planes.shape[1] - 1)), x] > level) != light
+    right = (planes[z, y, np.uintp(min(column + 1, planes.shape[2] - 1))] > level) != light
+    flags[y + one, x + one] |= kind | LIGHT * light | WALL_RIGHT * right | WALL_BELOW * below
+    flags[y, x + one] |= WALL_BELOW * above
+    flags[y + one, x] |= WALL_RIGHT * left
+    return int(light & (above | left | below | right))
+
+
+@step
+def _at(flags: Grid, row: int, column: int) -> int:
+    return flags[np.uintp(row), np.uintp(column)]
 
 
 @step
@@ -87,11 +117,16 @@ def _follow_from(
     planes: Planes, plane: int, level: float, flags: Grid, row: int, column: int, way: NDArray[np.intp]
 ) -> None:
     """Follow each level line that leaves the band beside a light pixel, and add it if it comes back."""
+    _, height, width = planes.shape
     for side in range(1, 5):
         down, right = _NEAREST_FIRST[side, 0], _NEAREST_FIRST[side, 1]
-        if not flags[row + down + 1, column + right + 1] & BAND:
-            continue
-        if planes[plane, row + down, column + right] > level:
+        # Nearly always the band goes on both ways, so that is tested first and without a branch.
+        y, x = row + 1, column + 1
+        goes_on = _at(flags, y + right, x + down) & _at(flags, y + right + down, x + down + right)
+        goes_on &= _at(flags, y - right, x - down) & _at(flags, y - right + down, x - down + right)
+        to_row, to_column = min(max(row + down, 0), height - 1), min(max(column + right, 0), width - 1)
+        is_light = planes[np.uintp(plane), np.uintp(to_row), np.uintp(to_column)] > level
+        if not _at(flags, y + down, x + right) & ~goes_on & BAND * (not is_light):
             continue
         for turn in (-1, 1):
             for at in range(_detour(planes, plane, level, flags, row, column, down, right, turn, way)):
