@@ -7,6 +7,7 @@ from .evaluation.evaluator import evaluate_regions as evaluate_regions
 from .evaluation.reports.comparison import compare as compare
 from .evaluation.truth import Truth as Truth
 from .files.geometry.paths import write_paths as write_paths
+from .files.geometry.shapes import write_shapes as write_shapes
 from .files.reading import open_image as open_image
 from .files.reading import read_image as read_image
 from .folder_training.trainer import train as train

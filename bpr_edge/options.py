@@ -182,39 +182,67 @@ class ReadOptions(Options):
     )
 
 
-DRAWING_TOLERANCE = 0.05  # In pixels: below the error of tracing, yet a straight line needs only its ends.
+# In pixels. The first is below the error of tracing, yet a straight line needs only its ends. The second
+# lets curves pass through the roughness of a real edge.
+POLYLINE_TOLERANCE, CURVE_TOLERANCE = 0.05, 0.3
 
 
-class TraceOptions(Options):
-    """How edges become paths."""
+class LengthOptions(Options):
+    """What is too small to keep."""
 
     min_length: float = Field(
-        5, ge=0, le=1e6, description="Leave out loose paths shorter than this, in pixels."
+        5, ge=0, le=1e6, description="Leave out loose paths, outlines and holes shorter than this, in pixels."
     )
+
+
+class TraceOptions(LengthOptions):
+    """How edges become paths."""
+
     gap: float = Field(3, ge=0, le=64, description="Bridge gaps in a path up to this long, in pixels.")
     simplify: float | None = Field(
         None,
         ge=0,
         le=1e6,
-        description="Drop points while the path moves by no more than this, in pixels. "
-        f"Left out, {DRAWING_TOLERANCE} for SVG and DXF; elsewhere every point stays.",
+        description=f"How far a path may move, in pixels. Left out, {CURVE_TOLERANCE} for the curves of SVG "
+        f"and DXF and {POLYLINE_TOLERANCE} for their polylines; elsewhere every point stays.",
     )
 
 
-class GeometryOptions(TraceOptions):
-    """How paths and regions are written."""
+class ScaleOptions(Options):
+    """The size of things in the image."""
 
     pixel_size: float | None = Field(
         None,
         ge=1e-9,
         le=1e9,
-        description="A pixel's side in millimetres. Left out, the file's resolution gives it.",
+        description="A pixel's side in millimetres. Left out, a scanner's or an instrument's own, if any.",
     )
+
+
+class GeometryOptions(ScaleOptions, TraceOptions):
+    """How paths, shapes and regions are written."""
+
+    polylines: bool = Field(False, description="Write SVG and DXF with straight lines alone, and no curves.")
+
+
+class MeasureOptions(ChannelOptions, LengthOptions, ScaleOptions):
+    """How shapes are measured."""
 
 
 # The rows of the two tables in bpr_edge/files/formats.py.
 FormatName = Literal[
-    "binary", "inverted", "soft", "soft16", "overlay", "patterns", "controlnet", "paths", "regions", "labels"
+    "binary",
+    "inverted",
+    "soft",
+    "soft16",
+    "overlay",
+    "patterns",
+    "controlnet",
+    "paths",
+    "shapes",
+    "measurements",
+    "regions",
+    "labels",
 ]
 ImageExtension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
 VideoExtension = Literal["mp4", "mov", "avi", "mkv"]

@@ -10,6 +10,7 @@ from skimage.segmentation import felzenszwalb
 
 from benchmarks.images import TWELVE_MP, TWO_MP, photograph
 from benchmarks.peers import HAS_EDGE_DRAWING, blur_and_canny, run_edge_drawing, slope
+from benchmarks.shapes import by_opencv, by_skimage, drawings
 from benchmarks.speed.detection import ours, small_photographs
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, region_table
@@ -25,6 +26,13 @@ def path_jobs() -> Iterator[Job]:
     yield Job("`trace`, 0.15 MP", small_photographs(10), ours("trace"), whole_pixels | contours, turns=2)
     yield Job("`trace`, 2 MP", [grey], ours("trace"), whole_pixels | contours, turns=2)
     yield Job("`trace`, 12 MP", [photograph(TWELVE_MP)], ours("trace"), whole_pixels)
+    parts = {"Otsu, `findContours`": plain(by_opencv), "Otsu, `find_contours`": plain(by_skimage)}
+    yield Job(
+        "`shapes`, 2 MP",
+        [next(grey for name, grey, _ in drawings() if name == "plate")],
+        ours("shapes"),
+        parts,
+    )
 
 
 def region_jobs() -> Iterator[Job]:

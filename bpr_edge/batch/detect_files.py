@@ -53,6 +53,7 @@ def detect_files(
     min_length: float = _OUTPUT.min_length,
     gap: float = _OUTPUT.gap,
     simplify: float | None = _OUTPUT.simplify,
+    polylines: bool = _OUTPUT.polylines,
     pixel_size: float | None = _OUTPUT.pixel_size,
     overwrite: bool = _BATCH.overwrite,
     threads: int | None = _BATCH.threads,
@@ -73,7 +74,7 @@ def detect_files(
         Hears of each file as it is finished, and of the pages and frames within one.
     model, sensitivity, scale
         As for `Detector`, if none is given.
-    format, extension, channel, min_length, gap, simplify, pixel_size
+    format, extension, channel, min_length, gap, simplify, polylines, pixel_size
         See `OutputOptions`.
     overwrite, threads, max_megapixels, scheduler
         See `BatchOptions`.
@@ -112,7 +113,7 @@ def detect_files(
     label = xxhash.xxh3_64_hexdigest(os.fsencode(target.name)) if named else "files"
     with (
         staging_folder(folder, label, None if named else progress.waiting) as staging,
-        Manifest(_manifest_path(target, named)) as manifest,
+        Manifest(manifest_path(target, named)) as manifest,
     ):
         if named:
             found: Iterable[Input] = [
@@ -127,7 +128,7 @@ def detect_files(
             return _carry_out(Run(catalogue, destination, recipe, progress, namer), batch)
 
 
-def _manifest_path(target: Path, extension: str | None) -> Path | None:
+def manifest_path(target: Path, extension: str | None) -> Path | None:
     """A single file needs a manifest, to be known again, only if it has no place for a stamp."""
     if extension is None:
         return target / MANIFEST_NAME

@@ -15,6 +15,7 @@ from .detect import detect
 from .evaluate import evaluate
 from .flags import printable
 from .info import info
+from .measure import measure
 from .serve import serve
 from .train import train
 
@@ -40,5 +41,6 @@ main.add_command(compare)
 main.add_command(detect)
 main.add_command(evaluate)
 main.add_command(info)
+main.add_command(measure)
 main.add_command(serve)
 main.add_command(train)

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
@@ -12,7 +14,10 @@ from bpr_edge.options import BatchOptions, DetectOptions, OptionError, OutputOpt
 from .flags import with_options
 
 if TYPE_CHECKING:
+    from bpr_edge.batch.outcome import Summary
     from bpr_edge.detector import Detector
+
+    from .detect_progress import TerminalProgress
 
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
@@ -44,12 +49,12 @@ def detect(
     \b
       bpr-edge detect scan.tif -o edges.png
       bpr-edge detect archive/ -o edges/ --format overlay
+      bpr-edge detect part.png -o part.dxf --format shapes
       bpr-edge detect scene.tif -o shore.geojson --channel 4
     """
     from bpr_edge.detector import Detector
 
-    if "" in inputs:
-        raise OptionError("an input's name is empty")
+    check_inputs(inputs)
     piped = any(map(_is_pipe, (*inputs, output)))
     if piped and (len(inputs) > 1 or Path(inputs[0]).is_dir() or batch.scheduler):
         raise OptionError("a pipe carries one image, on this machine; use folders for more")
@@ -75,18 +80,33 @@ def _to_files(
 ) -> None:
     from bpr_edge.batch.detect_files import detect_files
 
+    with reporting(output, batch, quiet) as progress:
+        summary = detect_files(inputs, output, detector, progress=progress, **dict(written), **dict(batch))
+    finish(inputs, summary, progress)
+
+
+def check_inputs(inputs: tuple[str, ...]) -> None:
+    if "" in inputs:
+        raise OptionError("an input's name is empty")
+
+
+@contextmanager
+def reporting(output: str, batch: BatchOptions, quiet: bool) -> Iterator["TerminalProgress"]:
     from .detect_progress import TerminalProgress
 
     if batch.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each fault that is also raised.
     progress = TerminalProgress(output, quiet=quiet)
     try:
-        summary = detect_files(inputs, output, detector, progress=progress, **dict(written), **dict(batch))
+        yield progress
     except KeyboardInterrupt:
         progress.waiting("Interrupted; run the same command again to go on.")
         sys.exit(_INTERRUPTED)
     finally:
         progress.close()
+
+
+def finish(inputs: tuple[str, ...], summary: "Summary", progress: "TerminalProgress") -> None:
     if summary.skipped == summary.total:
         only = f"; skipped: {progress.what_was_skipped()}" if summary.total else ""
         raise ValueError(f"{', '.join(inputs[:3])}: no images were found{only}")

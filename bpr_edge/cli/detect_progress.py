@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import click
@@ -74,7 +74,7 @@ class TerminalProgress(Progress):
         if self.summary is None or self.quiet:
             return
         if self.summary.total == 1 and self.last and self.last.status == "done":
-            first, *others = self.last.outputs
+            first, *others = self.last.outputs or [Path(self.output)]
             numbered = f" to {others[-1].name} ({len(others) + 1} files)" if others else ""
             self._say(f"Wrote {first}{numbered}")
         elif self.summary.total > 1 or self.summary.current:

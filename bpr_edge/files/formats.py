@@ -36,12 +36,11 @@ class FileType(NamedTuple):
     # Ends a file around its stamp. None if there is no place for one.
     footer: Footer | None
     many_pages: bool = False
-    measures: bool = False  # Its numbers are taken for measurements, so it is told no nominal resolution.
 
 
 _IMAGES = ("png", "tif", "jpg", "webp", "bmp", "npy", *get_args(VideoExtension))
 _DOCUMENT = "encoders.plain:write_document"
-_SEGMENTING_BYTES = 112
+_SEGMENTING_BYTES, _SHAPE_BYTES = 112, 176
 
 FORMATS = {
     "binary": Format("drawing:binary", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
@@ -58,6 +57,19 @@ FORMATS = {
         peak_bytes_by_type={"svg": 112},
         options=tuple(GeometryOptions.model_fields),
         draw_by_type={"geojson": "geometry.geojson:draw_paths"},
+    ),
+    "shapes": Format(
+        "geometry.shapes:draw",
+        ("svg", "dxf", "json", "csv", "geojson"),
+        peak_bytes=_SHAPE_BYTES,
+        options=GeometryOptions.model_fields.keys() - {"gap"},
+        draw_by_type={"geojson": "geometry.shapes:draw_on_map"},
+    ),
+    "measurements": Format(
+        "geometry.shapes:measure",
+        ("csv", "json", *_IMAGES),
+        peak_bytes=_SHAPE_BYTES,
+        options=["min_length", "pixel_size"],
     ),
     "regions": Format(
         "geometry.regions:draw",
@@ -81,8 +93,8 @@ FILE_TYPES = {
     "mkv": FileType("encoders.video:write_mkv", "video/matroska", FOOTERS["mkv"], many_pages=True),
     "svg": FileType(_DOCUMENT, "image/svg+xml", FOOTERS["svg"]),
     "dxf": FileType(_DOCUMENT, "image/vnd.dxf", FOOTERS["dxf"]),
-    "json": FileType(_DOCUMENT, "application/json", FOOTERS["json"], measures=True),
-    "csv": FileType(_DOCUMENT, "text/csv", None, measures=True),
+    "json": FileType(_DOCUMENT, "application/json", FOOTERS["json"]),
+    "csv": FileType(_DOCUMENT, "text/csv", None),
     "geojson": FileType(_DOCUMENT, "application/geo+json", FOOTERS["json"]),
 }
 FILE_TYPES |= {"tiff": FILE_TYPES["tif"], "jpeg": FILE_TYPES["jpg"]}

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
@@ -45,7 +44,7 @@ class Result:
     def __init__(self, file: ImageFile, settled: OutputOptions, page: int | None = None) -> None:
         self.file, self.format, self.page = file, FORMATS[str(settled.format)], page
         self.pages = file.pages_of(settled.channels) if page is None else [page]
-        needs_tiff = "tif" in self.format.extensions and (len(self.pages) > 1 or file.is_placed)
+        needs_tiff = self.format.extensions[0] == "png" and (len(self.pages) > 1 or file.is_placed)
         self.extension: str = settled.extension or ("tif" if needs_tiff else self.format.extensions[0])
         self.options = settled.model_copy(update={"extension": self.extension})
         self.type = FILE_TYPES[self.extension]
@@ -92,8 +91,6 @@ class Result:
         page = self.file.page(index, streamed=self.format.streams, channels=self.options.channels)
         if page.is_streamed:
             detector = with_threads(detector, min(detector.threads or available_cores(), _STREAMING_THREADS))
-        if self.type.measures and not page.is_calibrated:
-            page = replace(page, dpi=None)
         draw = function(self.format.draw_by_type.get(self.extension, self.format.draw))
         drawing = draw(for_page(detector, page), page, self.options)
         dpi = page.dpi and stated_dpi(*page.dpi)  # An electron microscope's may be more than a file can hold.

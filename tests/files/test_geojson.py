@@ -37,6 +37,14 @@ def test_shore_lies_at_its_map_coordinate(tags, axis, expected):
     assert shore["properties"] == {"closed": False, "length": pytest.approx(63 * 30, rel=0.05)}
 
 
+def test_shapes_are_polygons_with_their_holes():
+    island = LAKE - (180 * disc(30, 60, 8, smooth=True)).astype(np.uint8)
+    content = result_of(tiff_bytes(island, extratags=UTM_TAGS), format="shapes", extension="geojson")
+    (lake,) = json.loads(content)["features"]
+    assert len(lake["geometry"]["coordinates"]) == 2
+    assert lake["properties"]["area"] == pytest.approx(np.pi * (400 - 64) * 900, rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

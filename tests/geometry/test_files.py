@@ -1,8 +1,11 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
+import time
 from xml.etree import ElementTree
 
 import ezdxf
@@ -12,8 +15,9 @@ from click.testing import CliRunner
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
-from bpr_edge import Detector, read_image, write_paths
+from bpr_edge import Detector, read_image, write_paths, write_shapes
 from bpr_edge.cli import main
+from bpr_edge.geometry.shapes.finding import find_shapes
 from tests.geometry.reading import svg_outlines
 from tests.geometry.shapes import box, disc, painted
 
@@ -22,6 +26,8 @@ SHAPES = painted(
     lambda z: disc(60 + 100j, 30)(z) | box(119.5 + 399.5j, 60, 200)(z) | (z.imag > 569.5), (200, 600)
 )
 SHAPES = SHAPES.round().astype(np.uint8)
+RING = painted(lambda z: sum(disc(48 + 48j, r)(z) for r in (40, 30, 12)) % 2, ground=255, ink=0)
+RING = RING.round().astype(np.uint8)
 
 
 @pytest.fixture
@@ -46,6 +52,7 @@ def rows(path):
     ("dpi", "flags", "size"),
     [
         (None, (), ("600", "200")),
+        ((96, 96), (), ("600", "200")),
         ((300, 300), (), ("50.8mm", "16.93333mm")),
         ((200, 100), (), ("76.2mm", "50.8mm")),
         ((300, 300), ("--pixel-size", "0.00000002"), ("0.000012mm", "0.000004mm")),
@@ -91,6 +98,7 @@ def test_a_dxf_is_upright_and_in_millimetres(convert):
     assert not document.audit().has_errors
     circle, rectangle, step = document.modelspace().query("LWPOLYLINE")
     assert (circle.closed, rectangle.closed, step.closed) == (True, True, False)
+    assert [bulge for (bulge,) in circle.get_points("b")] in ([1, 1], [-1, -1])
     assert np.hypot(*(np.array(circle.get_points("xy")) - (10.05, 13.95)).T) == pytest.approx(3, abs=0.015)
     assert ezdxf.readfile(convert("out.dxf")).units == 0
 
@@ -148,6 +156,63 @@ def test_python_writes_a_choice_of_paths(tmp_path):
     assert [line.closed for line in ezdxf.readfile(tmp_path / "loops.DXF").modelspace()] == [True, True]
     with pytest.raises(ValueError, match=r"\.svg"):
         write_paths(tmp_path / "loops.pdf", loops, SHAPES.shape)
+
+
+def test_polylines_remain_an_option(convert):
+    circle = ElementTree.parse(convert("out.svg", "--polylines")).getroot()[0][0].get("d")
+    x, y = np.array(re.findall(r"([\d.]+),([\d.]+)", circle), float).T
+    assert set(re.findall("[A-Za-z]", circle)) == set("MLZ")
+    assert np.hypot(x - 100.5, y - 60.5) == pytest.approx(30, abs=0.15)
+    assert not any(line.has_arc for line in ezdxf.readfile(convert("out.dxf", "--polylines")).modelspace())
+
+
+@pytest.mark.skipif(not shutil.which("rsvg-convert"), reason="needs rsvg-convert on the PATH")
+def test_shapes_are_filled_with_their_holes_open(convert, tmp_path):
+    svg = convert("out.svg", "--format", "shapes", image=RING)
+    assert len(list(ElementTree.parse(svg).iter(f"{SVG}path"))) == 2
+    subprocess.run(["rsvg-convert", "-b", "white", svg, "-o", tmp_path / "seen.png"], check=True)
+    assert abs(read_image(tmp_path / "seen.png").reshape(96, 96, -1)[..., 0] - RING.astype(int)).max() < 40
+
+
+def test_shapes_as_points(convert, tmp_path):
+    flags = "--format", "shapes", "--pixel-size", "0.1"
+    ring, island = json.loads(convert("out.json", *flags, image=RING).read_text())["shapes"]
+    assert (ring["area"], ring["area_mm2"]) == pytest.approx((np.pi * 700, np.pi * 7), rel=0.002)
+    assert (len(ring["holes"]), island["holes"]) == (1, [])
+    table = rows(convert("out.csv", *flags, image=RING))
+    hole = [
+        [float(row["row"]), float(row["column"])]
+        for row in table
+        if (row["shape"], row["hole"]) == ("1", "1")
+    ]
+    assert hole == ring["holes"][0]["points"]
+    write_shapes(tmp_path / "own.json", find_shapes(Detector().response(RING)), RING.shape, pixel_size=0.1)
+    assert (tmp_path / "own.json").read_bytes() == (tmp_path / "out.json").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["out.svg", "out.dxf", "out.json", "out.csv"])
+def test_a_blank_image_has_no_shapes(convert, name):
+    assert (
+        b"outline" not in convert(name, "--format", "shapes", image=np.zeros((9, 9), np.uint8)).read_bytes()
+    )
+
+
+def test_a_dxf_has_the_same_bytes_in_every_process(convert, tmp_path):
+    first = convert("out.dxf", "--format", "shapes", image=RING).read_bytes()
+    command = [
+        sys.executable,
+        "-m",
+        "bpr_edge",
+        "detect",
+        tmp_path / "in.png",
+        "-o",
+        "-",
+        "--format",
+        "shapes",
+    ]
+    later = os.environ | {"PYTHONHASHSEED": "5", "TZ": "Asia/Tokyo"}
+    assert subprocess.check_output([*command, "--extension", "dxf"], env=later) == first
+    assert str(time.gmtime().tm_year).encode() + b"-" not in first
 
 
 def test_regions_as_labels_a_preview_and_a_table(convert):

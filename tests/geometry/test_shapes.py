@@ -52,6 +52,14 @@ def test_blur_does_not_shrink_a_disc(blur, noise):
     assert (shape.outline.normals @ (1, 1j) / (CENTRE - places(shape.outline))).real.min() > 0
 
 
+@given(st.integers(10, 42), st.floats(0.5, 2))
+def test_the_outline_of_a_drawn_and_blurred_disc_never_steps_back(radius, blur):
+    drawn = gaussian_filter(500.0 * (np.hypot(*(np.indices((96, 96)) - 48)) < radius), blur)
+    (shape,) = shapes(drawn + np.random.default_rng(radius).normal(0, 5, drawn.shape))
+    spokes = places(shape.outline) - (48 + 48j)
+    assert (np.angle(np.roll(spokes, -1) / spokes) > 0).all()
+
+
 @pytest.mark.parametrize(("ground", "ink"), [(50, 200), (200, 50)])
 def test_shapes_and_holes_alternate_from_the_ground(ground, ink):
     found = shapes(painted(rings(42, 32, 22, 12), ground=ground, ink=ink, noise=2))

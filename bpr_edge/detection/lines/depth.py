@@ -29,7 +29,7 @@ WHITE = 65535  # The ground is found in 16 bits, which OpenCV does twice as fast
 
 
 class Lighting(NamedTuple):
-    """How an image is read. Calibration are those of `SourceImage.rows`."""
+    """How an image is read. Levels are those of `SourceImage.rows`."""
 
     denoising: Denoising
     noise: float  # The deviation left after denoising.

@@ -5,10 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.files.page import Dpi
-
-MM_PER_INCH = 25.4
-
 
 class Canvas(NamedTuple):
     """A page's size in pixels and, if it is known, a pixel's width and height in millimetres."""
@@ -18,13 +14,11 @@ class Canvas(NamedTuple):
     pixel_mm: tuple[float, float] | None
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], dpi: Dpi | None, pixel_size: float | None) -> Self:
-        """A pixel size that the user gives counts for more than the file's resolution."""
-        if pixel_size:
-            return cls(shape[0], shape[1], (pixel_size, pixel_size))
-        if not dpi:
-            return cls(shape[0], shape[1], None)
-        return cls(shape[0], shape[1], (MM_PER_INCH / dpi[0], MM_PER_INCH / dpi[1]))
+    def of(
+        cls, shape: tuple[int, ...], calibration: tuple[float, float] | None, pixel_size: float | None
+    ) -> Self:
+        """A pixel size that the user gives counts for more than the file's calibration."""
+        return cls(shape[0], shape[1], (pixel_size, pixel_size) if pixel_size else calibration)
 
     def from_corner(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(row, column) as (x, y) from the page's top left corner, in millimetres if those are known."""

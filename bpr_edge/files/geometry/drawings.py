@@ -16,12 +16,11 @@ from bpr_edge.geometry.contours.simplifying import simplify
 from bpr_edge.geometry.curves.ordering import for_plotting
 from bpr_edge.geometry.curves.primitives import ARC, BEZIER, LINE
 from bpr_edge.geometry.curves.segments import Segments, fit_segments
-from bpr_edge.options import DRAWING_TOLERANCE, GeometryOptions
+from bpr_edge.options import CURVE_TOLERANCE, POLYLINE_TOLERANCE, GeometryOptions
 
 from .canvas import Canvas
 from .tables import rounded
 
-CURVE_TOLERANCE = 0.35
 Owners = NDArray[np.intp] | None
 
 _STROKED = b'fill="none" stroke="black" stroke-width="1" stroke-linecap="round" stroke-linejoin="round"'
@@ -38,13 +37,13 @@ _UNSTEADY = (
 
 
 def _is_plain(options: GeometryOptions) -> bool:
-    return getattr(options, "polylines", False) or options.simplify == 0
+    return options.polylines or options.simplify == 0
 
 
 def _segments(curves: Curves, options: GeometryOptions, kind: int, pixel: complex) -> tuple[Segments, float]:
     """In x + y·j from the top left corner, with a pixel's width and height. Also gives the tolerance."""
     polylines = _is_plain(options)
-    usual = DRAWING_TOLERANCE if polylines else CURVE_TOLERANCE
+    usual = POLYLINE_TOLERANCE if polylines else CURVE_TOLERANCE
     tolerance = usual if options.simplify is None else options.simplify
     curves = simplify(curves, tolerance) if polylines and tolerance else curves
     places = curves.places(pixel.real, pixel.imag) + pixel / 2

@@ -2,11 +2,12 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from bpr_edge.atomic import replacing
@@ -30,7 +31,7 @@ def draw(detector: "Detector", page: Page, options: OutputOptions) -> bytes:
     tracing = {name: getattr(options, name) for name in TraceOptions.model_fields if name != "simplify"}
     curves = Curves.of(detector.trace(page.pixels, **tracing))
     return _document(
-        curves, Canvas.of(page.rows.shape, page.dpi, options.pixel_size), str(options.extension), options
+        curves, Canvas.of(page.rows.shape, page.pixel_mm, options.pixel_size), str(options.extension), options
     )
 
 
@@ -41,6 +42,7 @@ def write_paths(
     *,
     pixel_size: float | None = None,
     simplify: float | None = None,
+    polylines: bool = False,
 ) -> None:
     """Write traced paths as ``.svg``, ``.dxf``, ``.json`` or ``.csv``.
 
@@ -52,7 +54,7 @@ def write_paths(
         Any of those that `Detector.trace` gave.
     shape
         The shape of the image.
-    pixel_size, simplify
+    pixel_size, simplify, polylines
         See `GeometryOptions`.
 
     Examples
@@ -62,13 +64,17 @@ def write_paths(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_paths(f"{folder}/edge.svg", bpr_edge.Detector().trace(image), image.shape, pixel_size=0.1)
     """
-    options = GeometryOptions.checked(pixel_size=pixel_size, simplify=simplify)
+    options = GeometryOptions.checked(pixel_size=pixel_size, simplify=simplify, polylines=polylines)
+    canvas = Canvas.of(shape, None, options.pixel_size)
+    save(file, lambda extension: _document(Curves.of(paths), canvas, extension, options))
+
+
+def save(file: str | os.PathLike[str], document: Callable[[str], bytes]) -> None:
+    """Write the document that suits a file's suffix."""
     extension = PurePath(file).suffix[1:].lower()
-    if extension not in (*DRAWINGS, *_TABLES):
-        raise OptionError(f"{file}: paths are written as .{', .'.join([*DRAWINGS, *_TABLES])}")
-    stream = io.BytesIO(
-        _document(Curves.of(paths), Canvas.of(shape, None, options.pixel_size), extension, options)
-    )
+    if extension not in (*DRAWINGS, "json", "csv"):
+        raise OptionError(f"{file}: paths and shapes are written as .svg, .dxf, .json or .csv")
+    stream = io.BytesIO(document(extension))
     if footer := FILE_TYPES[extension].footer:
         add_stamp(stream, footer)
     with replacing(file) as target:
@@ -78,10 +84,15 @@ def write_paths(
 def _document(curves: Curves, canvas: Canvas, extension: str, options: GeometryOptions) -> bytes:
     if extension in DRAWINGS:
         return DRAWINGS[extension](curves, canvas, options, None)
-    return _TABLES[extension](simplify(curves, options.simplify) if options.simplify else curves, canvas)
+    curves = simplify(curves, options.simplify) if options.simplify else curves
+    if extension == "json":
+        return open_json(canvas.header(), "paths", path_objects(curves, canvas))
+    return csv_bytes(
+        point_columns(curves, canvas, path=np.arange(len(curves)), closed=curves.closed.astype(int))
+    )
 
 
-def _json(curves: Curves, canvas: Canvas) -> bytes:
+def path_objects(curves: Curves, canvas: Canvas) -> list[bytes]:
     per_path = {"closed": curves.closed, "length": rounded(curves.lengths())}
     per_point = {
         "points": rounded(curves.points),
@@ -93,21 +104,13 @@ def _json(curves: Curves, canvas: Canvas) -> bytes:
         per_point["xy_mm"] = rounded(canvas.from_corner(curves.points), canvas.mm_decimals)
     names = [*per_path, *per_point]
     rows = zip(*per_path.values(), *(curves.each(values) for values in per_point.values()), strict=True)
-    items = [to_json({name: value.tolist() for name, value in zip(names, row, strict=True)}) for row in rows]
-    return open_json(canvas.header(), "paths", items)
+    return [to_json({name: value.tolist() for name, value in zip(names, row, strict=True)}) for row in rows]
 
 
-def _csv(curves: Curves, canvas: Canvas) -> bytes:
-    sizes = np.diff(curves.starts)
-    columns = {
-        "path": np.arange(len(curves)).repeat(sizes),
-        "closed": curves.closed.astype(int).repeat(sizes),
-    }
+def point_columns(curves: Curves, canvas: Canvas, **of_curves: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    columns = {name: values.repeat(np.diff(curves.starts)) for name, values in of_curves.items()}
     measured = rounded(np.c_[curves.points, curves.normals, curves.strength]).T
     columns |= zip(("row", "column", "normal_row", "normal_column", "strength"), measured, strict=True)
     if canvas.pixel_mm:
         columns["x_mm"], columns["y_mm"] = rounded(canvas.from_corner(curves.points), canvas.mm_decimals).T
-    return csv_bytes(columns)
-
-
-_TABLES = {"json": _json, "csv": _csv}
+    return columns

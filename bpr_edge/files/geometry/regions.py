@@ -3,14 +3,13 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic_core import to_json
 
 from bpr_edge.files.page import Page, Pixels
 from bpr_edge.geometry.regions.table import region_table
 from bpr_edge.options import OutputOptions
 
 from .canvas import Canvas
-from .tables import csv_bytes, open_json, rounded
+from .tables import csv_bytes, open_json, rounded, row_objects
 
 if TYPE_CHECKING:
     from bpr_edge.detector import Detector
@@ -39,7 +38,7 @@ def draw(detector: "Detector", page: Page, options: OutputOptions) -> Pixels | b
     if options.extension not in ("csv", "json"):
         shares = np.outer(np.arange(numbers.max() + 1), COLOUR_STEPS) % 1
         return (DARKEST + shares * (LIGHTEST - DARKEST)).astype(np.uint8).take(numbers, axis=0)
-    canvas = Canvas.of(numbers.shape, page.dpi, options.pixel_size)
+    canvas = Canvas.of(numbers.shape, page.pixel_mm, options.pixel_size)
     table = region_table(numbers, page.pixels)
     if canvas.pixel_mm:
         centroids = canvas.from_corner(np.c_[table["row"], table["column"]])
@@ -48,6 +47,4 @@ def draw(detector: "Detector", page: Page, options: OutputOptions) -> Pixels | b
     table["row"], table["column"] = rounded(table["row"]), rounded(table["column"])
     if options.extension == "csv":
         return csv_bytes(table)
-    rows = zip(*(column.tolist() for column in table.values()), strict=True)
-    items = [to_json(dict(zip(table, row, strict=True)), inf_nan_mode="null") for row in rows]
-    return open_json(canvas.header(), "regions", items)
+    return open_json(canvas.header(), "regions", row_objects(table))

@@ -22,6 +22,11 @@ def csv_bytes(columns: Mapping[str, NDArray[Any]]) -> bytes:
     return b"".join(parts)
 
 
+def row_objects(columns: Mapping[str, NDArray[Any]]) -> list[bytes]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [to_json(dict(zip(columns, row, strict=True)), inf_nan_mode="null") for row in rows]
+
+
 def open_json(header: Mapping[str, object], key: str, items: Sequence[bytes]) -> bytes:
     """A JSON object with one item a line under ``key``. The stamp's footer closes it."""
     return b'%s,"%s":[\n%s\n]' % (to_json(header)[:-1], key.encode(), b",\n".join(items))

@@ -11,12 +11,14 @@ Places = NDArray[np.intp]
 # In multiples of the blur: how far rounding reaches from a corner, and the straight run needed beyond that.
 # A sharper corner is rounded further, and one blunter than PLAIN_TURN needs longer arms to show.
 CORNER_REACH, ARM_LENGTH = 3.2, 3.6
-LEAST_SHORT_ARM = 7  # In points. With fewer, the stairs of a small circle pass for sides.
+# Arms have so many points at least, more below this turn. With fewer, a drawn circle's flats pass for sides.
+LEAST_SHORT_ARM, LEAST_BLUNT_ARM, BLUNT_TURN = 7, 8, np.radians(50)
 LEAST_TURN, PLAIN_TURN, GREATEST_TURN = np.radians(20), np.radians(70), np.radians(165)
 # At a corner the arms take almost none of the turn. On a circle they would take a third of it.
 MOST_BEND_IN_ARMS = 0.2
 # Blur cuts a right angle by under this many times its σ. A deeper cut is a fillet that is really there.
 DEEPEST_CUT = 1.2
+TIP_GROWTH, DEEPEST_TIP = 0.5, 2.8  # The cut deepens more slowly on a tip, since blur also widens that.
 MOST_STRAY = 1.0  # Nor does it move any point further than this from both arms.
 PIXEL_BLUR = 0.7  # The pixels' own size cuts a corner as this blur would.
 STAIRS = 0.6  # How far a straight edge strays in an image that has no grey levels.
@@ -145,7 +147,8 @@ def _rounding(curve: Curve, at: int, reach: int, arm: int, room: int, blur: floa
         return 0
     angle = np.arctan2(abs(turn.imag), turn.real)
     sharpness = min(max(np.tan(angle / 2) / 1.5, 1), 2.5)
-    bluntness = PLAIN_TURN / angle * (1 if blur > NO_BLUR or angle > PLAIN_TURN else 2)
+    is_doubtful = angle < (PLAIN_TURN if blur < NO_BLUR else BLUNT_TURN)
+    bluntness = PLAIN_TURN / angle * (max(LEAST_BLUNT_ARM / arm, 1) if is_doubtful else 1)
     skip, arm = round(reach * np.sqrt(sharpness)), round(arm * max(bluntness, sharpness))
     # Longer arms show through noise and stairs, and a thin tip is rounded further.
     for skips, arms in ((1.0, 1.0), (1.0, 3.0), (1.0, 7.0), (1.0, 0.5), (1.5, 0.7), (2.2, 1.0)):
@@ -157,7 +160,7 @@ def _rounding(curve: Curve, at: int, reach: int, arm: int, room: int, blur: floa
             rounded + straight <= room
             and (skips == 1 or sharpness > 1)
             and (arms < 7 or bluntness < 1)
-            and (arms >= 1 or blur > NO_BLUR)
+            and (arms >= 1 or (blur > NO_BLUR and (not is_doubtful or arm > 3 * LEAST_BLUNT_ARM)))
         )
         if is_tried and _is_corner(
             curve, at, rounded, straight, max(blur, PIXEL_BLUR if blur > NO_BLUR or bluntness > 1 else 1.0)
@@ -185,7 +188,9 @@ def _is_corner(curve: Curve, at: int, skip: int, arm: int, blur: float) -> bool:
             if abs(((curve[at + side * k] - middle) * heading.conjugate()).imag) > STAIRS + blur / 10:
                 return False
     cut = ((corner - curve[at]) * (coming - going).conjugate()).real / np.sqrt(_square(coming - going))
-    return abs(cut) < max(DEEPEST_CUT * blur * abs(turn.imag) / (1 + turn.real), FURTHEST_TIP)
+    tangent = abs(turn.imag) / (1 + turn.real)  # Of half the turn.
+    deepest = min(DEEPEST_CUT * tangent, DEEPEST_CUT + TIP_GROWTH * (tangent - 1), DEEPEST_TIP)
+    return abs(cut) < max(blur * deepest, FURTHEST_TIP)
 
 
 @step

@@ -28,7 +28,8 @@ LINE, ARC, BEZIER = range(3)
 # The sweep of an arc, and of a Bézier that is longer than SHORT pixels. More would flatten a circle.
 WIDEST_ARC, WIDEST_BEZIER, SHORT = np.radians(200), np.radians(125), 16
 # A line's mean offset, in tolerances. A chord of a bend lies all on one side, and loses area.
-LINE_BIAS = 0.15
+# The whole of a side is allowed more, since its corners are less sure than its middle.
+LINE_BIAS, SIDE_BIAS = 0.15, 0.55
 SAMPLES, ROUNDS, FOOT_STEPS = 16, 3, 3
 SLIDING = 0.01  # The weight of an error along the Bézier, against one across it.
 FIRM = 1e4  # The weight of a given heading.
@@ -95,7 +96,7 @@ def _values(run: Run, row: int, at: int, first: int, last: int) -> Simd:
 def fit(kind: int, run: Run, first: int, last: int) -> Fit:
     if kind == BEZIER:
         return fit_bezier(run, first, last, 0j, 0j)
-    return _fit_arc(run, first, last, kind == LINE)
+    return fit_arc(run, first, last, LINE_BIAS * (kind == LINE))
 
 
 @step
@@ -105,8 +106,9 @@ def _seen(x: Simd, y: Simd, end: complex) -> Pair:
 
 
 @borrowing_kernel
-def _fit_arc(run: Run, first: int, last: int, straight: bool) -> Fit:
-    """From every point of an arc, its two ends are seen at the same angle. A line is the arc with none."""
+def fit_arc(run: Run, first: int, last: int, bias: float) -> Fit:
+    """From every point of an arc, its two ends are seen at the same angle. With a `bias`, fit a line."""
+    straight = bias > 0
     end, half_sweep = run.places[last] - run.places[first], 1 + 0j
     if last - first < 2:
         return 0.0, 0j, 0j
@@ -132,7 +134,7 @@ def _fit_arc(run: Run, first: int, last: int, straight: bool) -> Fit:
         if any_lane((absolute(aside) > allowed) | (is_beyond & (from_ends > run.tolerance**2))):
             return np.inf, 0j, 0j
         squares, offsets = squares + aside * aside, offsets + aside
-    if straight and abs(total(offsets)) > LINE_BIAS * run.tolerance * chord * (last - first + 4):
+    if straight and abs(total(offsets)) > bias * run.tolerance * chord * (last - first + 4):
         return np.inf, 0j, 0j
     return total(squares) / chord**2, complex(half_sweep.imag / (1 + half_sweep.real)), 0j
 

@@ -9,7 +9,7 @@ from bpr_edge.geometry.contours.path import Curves
 from bpr_edge.geometry.fits import CIRCLE, fit_figure
 from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
-from .primitives import BEZIER, LINE, Run, empty_run, fill_lanes, fit, fit_bezier, square
+from .primitives import BEZIER, LINE, SIDE_BIAS, Run, empty_run, fill_lanes, fit, fit_arc, fit_bezier, square
 
 Places = NDArray[np.complex128]
 Numbers = NDArray[np.intp]
@@ -209,6 +209,8 @@ def _circle(kind: int, run: Run, steps: int, length: float, knots: Places, contr
 @borrowing_kernel
 def _longest(kind: int, run: Run, first: int, stop: int) -> tuple[int, int]:
     """Where the next segment ends, and its kind."""
+    if fit_arc(run, first, stop, SIDE_BIAS)[0] < np.inf:
+        return stop, LINE
     line = _furthest(LINE, run, first, first + 1, stop, 16)
     curve = _furthest(kind, run, first, line, stop, 8) if line < stop else line
     return (

@@ -10,16 +10,16 @@ from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.geometry.contours.path import Curves, Path
 from bpr_edge.geometry.contours.placing import place
 from bpr_edge.geometry.contours.smoothing import normals_of, smooth
-from bpr_edge.kernels.compiling import kernel, step
 
 from .faces import find_faces
 from .level_lines import mark_band
 from .nesting import figure_runs
 from .outlines import follow_cracks
-from .profiles import ON_FRAME, PLACED, SKIPPED, SLOPE_DOWN, VARIANCE, place_cracks
+from .pieces import cut_at_frame, untangle
+from .profiles import ON_FRAME, PLACED, SKIPPED, SLOPE_DOWN, place_cracks
 from .shape import Shape
 
-LEAST_CRACKS, LEAST_AREA = 8, 1.5  # A smaller loop holds a pixel or two.
+LEAST_AREA = 1.5
 # The image is smoothed once its noise exceeds this share of its edges' slope, by a σ of so many times the
 # root of the share. Tuned for the area and perimeter of blurred, noisy polygons.
 QUIET, SMOOTHING, MOST_SMOOTHING = 0.03, 3.5, 4.0
@@ -44,12 +44,13 @@ def find_shapes(response: EdgeResponse) -> list[Shape]:
             (cracks != np.roll(cracks, 1, axis=0))[inner, :2].any(axis=1), PLACED, SKIPPED
         )
         facts[:] = 0
-    points, taken, starts, pieces, whole, variances = _pieces(points, facts, kinds, cracks, starts)
+    points, taken, starts, pieces, whole, variances = cut_at_frame(points, facts, kinds, cracks, starts)
     _, height, width = planes.shape
     smooth(points, pieces, whole, np.sqrt(variances), (-0.5, height - 0.5, width - 0.5), shrunk=True)
 
     kept = np.flatnonzero(np.diff(starts))
     starts, closed = np.append(starts[kept], len(points)), np.ones(len(kept), bool)
+    untangle(points.ravel().view(np.complex128), starts)
     normals = normals_of(points, starts, closed, facts[:, SLOPE_DOWN:].take(taken, axis=0))
     curves = Curves(points, normals, (kinds[taken] != ON_FRAME).astype(np.float32), starts, closed)
     areas = curves.areas()
@@ -83,70 +84,3 @@ def _usual_step(planes: Planes, places: NDArray[np.intp], offsets: list[int]) ->
     )
     greatest = np.sort(abs(around[:, 1:] - around[:, :1]).max(axis=(0, 1)))
     return float(greatest[np.count_nonzero(greatest >= 0) // 2])  # Missing data sorts last.
-
-
-@kernel
-def _pieces(
-    points: NDArray[np.float64],
-    facts: NDArray[np.float32],
-    kinds: NDArray[np.uint8],
-    cracks: NDArray[np.int32],
-    starts: NDArray[np.intp],
-) -> tuple[NDArray, ...]:
-    """The loops' points, cut into pieces where they meet the frame, so that smoothing keeps those corners.
-
-    Returns the points, the crack of each, the starts of the loops and of the pieces, whether each piece is a
-    whole loop, and the variance of its blur. A loop that is too small is left empty.
-    """
-    most = len(points) + 2 * np.count_nonzero(kinds == ON_FRAME)
-    kept, taken, loop_starts = np.empty((most, 2)), np.empty(most, np.intp), np.zeros_like(starts)
-    piece_starts, whole, variances = np.zeros(most + 1, np.intp), np.zeros(most, np.bool_), np.zeros(most)
-    count = pieces = 0
-    for loop in range(len(starts) - 1):
-        first, size, first_piece = starts[loop], starts[loop + 1] - starts[loop], pieces
-        entry, usable, placed, variance = -1, 0, 0, 0.0
-        for crack in range(first, first + size):
-            entry = crack - first if kinds[crack] == ON_FRAME else entry
-            usable, placed = usable + (kinds[crack] != SKIPPED), placed + (kinds[crack] == PLACED)
-            variance += np.sqrt(
-                np.sqrt(max(facts[crack, VARIANCE], 0))
-            )  # So that a few wide ones count little.
-        for along in range(size if size >= LEAST_CRACKS and usable >= 4 else 0):
-            crack, following = first + (entry + 1 + along) % size, first + (entry + 2 + along) % size
-            if kinds[crack] != SKIPPED:
-                kept[count, 0], kept[count, 1], taken[count] = points[crack, 0], points[crack, 1], crack
-                count += 1
-            on_frame, next_on_frame = kinds[crack] == ON_FRAME, kinds[following] == ON_FRAME
-            if on_frame or next_on_frame:
-                # Each point on the frame is a piece of its own.
-                framed, other = (crack, following) if on_frame else (following, crack)
-                piece_starts[pieces + 1] = count
-                pieces += on_frame
-                if cracks[crack, 2] != cracks[following, 2] or on_frame != next_on_frame:
-                    kept[count], taken[count] = _meeting(points, cracks, framed, other), framed
-                    count += 1
-                    piece_starts[pieces + 1] = count
-                    pieces += next_on_frame
-        if count > piece_starts[pieces]:
-            whole[pieces], piece_starts[pieces + 1] = entry < 0, count
-            pieces += 1
-        variances[first_piece:pieces] = (variance / max(placed, 1)) ** 4
-        loop_starts[loop + 1] = count
-    return (
-        kept[:count],
-        taken[:count],
-        loop_starts,
-        piece_starts[: pieces + 1],
-        whole[:pieces],
-        variances[:pieces],
-    )
-
-
-@step
-def _meeting(
-    points: NDArray[np.float64], cracks: NDArray[np.int32], framed: int, other: int
-) -> tuple[float, float]:
-    """The corner between a crack on the frame and the next one."""
-    if cracks[framed, 2]:
-        return points[framed, 0], points[other, 1]
-    return points[other, 0], points[framed, 1]

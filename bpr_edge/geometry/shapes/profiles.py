@@ -15,6 +15,7 @@ from bpr_edge.kernels.compiling import kernel, step
 from .level_lines import OUTSIDE
 
 REACH = 24
+FURTHEST = 2.0  # A centroid any further from its crack is that of a ramp of light, and not of this edge.
 TAIL = 0.02  # A profile ends where its slope falls to this share of the steepest.
 # Between these variances the slope gives way to its square, which feels less of a neighbouring edge but is
 # biased on a profile of two or three pixels.
@@ -51,6 +52,7 @@ def place_cracks(
                 kinds[crack] = SKIPPED
             elif across:
                 shift, variance = _centroid(planes, plane, flags, row, column, down, right, across)
+                shift = min(max(shift, 0.5 - FURTHEST), 0.5 + FURTHEST)
                 facts[crack, VARIANCE] = variance * across**2 / (across**2 + along**2)
         points[crack, 0], points[crack, 1] = row + shift * down, column + shift * right
     return points, facts, kinds
