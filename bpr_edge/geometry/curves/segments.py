@@ -166,11 +166,19 @@ def _mark_sides(run: Run, first: int, steps: int, loop: bool, marks: Marks) -> i
             aside = abs(((place - run.places[start]) / line).imag * abs(line))
             is_side &= aside > DEPARTURE or marks[tip] == CORNER or (not loop and tip in (0, steps))
         for tip in (start, end):
-            if is_side and not marks[tip]:
+            if is_side and not _is_near_mark(marks, tip, steps, loop):
                 marks[tip % steps] = marks[tip % steps + steps] = SIDE_END
                 begin = tip % steps if is_round else begin
         at = earliest = end
     return begin
+
+
+@step
+def _is_near_mark(marks: Marks, at: int, steps: int, loop: bool) -> bool:
+    is_near = False
+    for near in range(at - SHORTEST_SIDE // 2, at + SHORTEST_SIDE // 2):
+        is_near |= marks[near % steps if loop else min(max(near, 0), steps)] == CORNER
+    return is_near
 
 
 @kernel

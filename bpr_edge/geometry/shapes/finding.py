@@ -31,10 +31,10 @@ def find_shapes(response: EdgeResponse) -> list[Shape]:
     edges, has_sides = set_places(response.edges().ravel().view(np.uint8)), not response.finds_lines
     if not len(edges):
         return []
-    planes = _quiet_planes(response, edges)
+    planes, noise = _quiet_planes(response, edges)
     flags = mark_band(planes, edges, response.image.values.has_missing, has_sides)
     faces = find_faces(flags, planes)
-    cracks, starts, outlines = follow_cracks(flags, faces.runs, figure_runs(faces, has_sides))
+    cracks, starts, outlines = follow_cracks(flags, faces.runs, figure_runs(faces, has_sides, noise))
     points, facts, kinds = place_cracks(planes, flags, cracks)
     if not has_sides:
         # Each pixel along the stroke moves to its middle, once.
@@ -63,18 +63,18 @@ def find_shapes(response: EdgeResponse) -> list[Shape]:
     return list(shapes.values())
 
 
-def _quiet_planes(response: EdgeResponse, edges: NDArray[np.intp]) -> Planes:
-    """The image with no more smoothing than its noise calls for, so that clean detail stays sharp."""
+def _quiet_planes(response: EdgeResponse, edges: NDArray[np.intp]) -> tuple[Planes, float]:
+    """The image with no more smoothing than its noise calls for, so that detail stays sharp; and that noise."""
     image, rank = response.image, response.impulse_rank
     planes = smoothed_planes(image, Denoising(impulse_rank=rank), 0, image.height)
     pixels = image.height * image.width
     noise = _usual_step(planes, np.arange(0, pixels, pixels // SAMPLES | 1), [1])
     slope = _usual_step(planes, edges[:: len(edges) // SAMPLES + 1], [-1, 1, -image.width, image.width])
     if not noise > QUIET * slope > 0:
-        return planes
+        return planes, noise if noise > 0 else 0.0
     del planes
     sigma = min(SMOOTHING * (noise / slope) ** 0.5, MOST_SMOOTHING)
-    return smoothed_planes(image, Denoising(round(sigma, 1), impulse_rank=rank), 0, image.height)
+    return smoothed_planes(image, Denoising(round(sigma, 1), impulse_rank=rank), 0, image.height), noise / 2
 
 
 def _usual_step(planes: Planes, places: NDArray[np.intp], offsets: list[int]) -> float:

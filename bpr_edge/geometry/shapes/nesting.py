@@ -13,17 +13,18 @@ LEAST_DRAWN = 0.5  # With less of its border at an edge, a face is only a level 
 NECK = 0.25  # An open border with less than this share of a face's perimeter is a narrow place in one face.
 # Area over perimeter. Below this a face may be a glint on a rim, a halo or a speck, and its tone decides.
 NARROW = 2.0
+FAINTEST = 2.0  # A narrow face differs from its neighbours by more than so many of the noise's usual steps.
 MERGING_ROUNDS = 3
 
 
-def figure_runs(faces: Faces, has_sides: bool) -> NDArray[np.bool_]:
+def figure_runs(faces: Faces, has_sides: bool, noise: float) -> NDArray[np.bool_]:
     """Whether each run belongs to a shape. Tone counts only if the edges have a dark and a light side."""
     sums, merged = faces.sums, np.arange(len(faces.sums), dtype=np.int32)
     if not len(sums):
         return np.zeros(len(faces.of_run), bool)
     pairs, borders = gather_borders(faces.pairs, faces.borders, merged, len(sums))
     for _ in range(MERGING_ROUNDS * has_sides):
-        renumbered, sums = _merge(sums, pairs, borders)
+        renumbered, sums = _merge(sums, pairs, borders, FAINTEST * noise)
         if len(sums) == len(renumbered):
             break
         merged = renumbered[merged]
@@ -51,7 +52,7 @@ def _around(count: int, pairs: Numbers, borders: NDArray[np.float32], part: int)
 
 
 @kernel
-def _merge(sums: Sums, pairs: Numbers, borders: NDArray[np.float32]) -> tuple[Numbers, Sums]:
+def _merge(sums: Sums, pairs: Numbers, borders: NDArray[np.float32], faintest: float) -> tuple[Numbers, Sums]:
     """Each false face joins one larger neighbour, so two true ones are never joined through it."""
     count = len(sums)
     perimeters, drawn = _around(count, pairs, borders, LENGTH), _around(count, pairs, borders, AT_EDGE)
@@ -76,9 +77,10 @@ def _merge(sums: Sums, pairs: Numbers, borders: NDArray[np.float32]) -> tuple[Nu
         like, unlike = likest[face], unlikest[face]
         if drawn[face] < LEAST_DRAWN * perimeters[face]:
             leaders[face] = least_drawn[face]
-        elif sums[face, AREA] < NARROW * perimeters[face] and face not in (like, unlike):
+        elif sums[face, AREA] < NARROW * perimeters[face] and face != like:
             # A stroke differs from both of its sides more than they differ from each other.
-            leaders[face] = like if _apart(sums, face, like) < _apart(sums, like, unlike) else leaders[face]
+            least = max(_apart(sums, like, unlike) * (face != unlike), faintest**2 + 1e-6)
+            leaders[face] = like if _apart(sums, face, like) < least else leaders[face]
 
     renumbered, kept = np.empty(count, np.int32), 0
     for face in range(count):
