@@ -1,5 +1,6 @@
 """Each recipe in docs/recipes.md, run as it is written."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -14,14 +15,14 @@ from PIL import Image
 
 import bpr_edge
 from tests.docs.blocks import blocks, sections
-from tests.geometry.reading import svg_outlines
+from tests.geometry.reading import dxf_outlines, svg_outlines
 from tests.web.clients import serving
 
 RECIPES = sections("recipes.md")
 TITLES = SCANS, PLOTTER, DISC, CONTROLNET = (
     "Outline a folder of scans",
     "Turn a sketch into an SVG for a plotter",
-    "Measure a disc in millimetres",
+    "Measure a part, and cut a copy",
     "Prepare ControlNet inputs over HTTP",
 )
 RUNNERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
@@ -67,6 +68,11 @@ def test_sketch_fits_the_paper_and_has_each_stroke_once():
 
 def test_disc_has_its_drawn_diameter():
     assert "30.00 mm" in follow(RECIPES[DISC]).splitlines()
+    (row,) = csv.DictReader(Path("sizes.csv").read_text().splitlines())
+    assert float(row["diameter_mm"]) == pytest.approx(30, abs=0.005)
+    assert Path("checked/disc.png").exists()
+    (rim,) = dxf_outlines(Path("disc.dxf").read_bytes(), 600)
+    assert (rim.commands, rim.area) == ("AA", pytest.approx(np.pi * 225, rel=0.001))
 
 
 def test_controlnet_inputs_are_the_maps_in_rgb(program):

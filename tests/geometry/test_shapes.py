@@ -136,6 +136,13 @@ def test_a_glint_on_the_rim_and_a_speck_on_the_face_are_no_holes():
     )
 
 
+def test_a_pinhole_in_a_large_plate_is_a_hole_and_a_grey_speck_is_not():
+    image = np.pad(painted(disc(30 + 30j, 3), ground=20, ink=230, blur=0.5), 150, constant_values=20)
+    image[150:246, 150:246] += painted(disc(70 + 70j, 3), ground=0, ink=120)
+    (plate,) = shapes(np.pad(image, 20, constant_values=230))
+    assert [hole.circle().centre for hole in plate.holes] == [pytest.approx((200, 200), abs=0.1)]
+
+
 @given(st.integers(0, 999))
 def test_a_black_and_white_image_keeps_its_figures_and_their_area(seed):
     field = gaussian_filter(np.random.default_rng(seed).normal(size=(120, 120)), 5)
@@ -195,7 +202,8 @@ def test_washers_are_rings_whose_diameters_follow_the_measuring_machine(data, li
         image = read_image(file)
         ring = max(shapes(image), key=lambda shape: shape.area * bool(shape.holes))
         diameters.append(ring.outline.circle().diameter)
-        assert ring.holes[0].circle().diameter / diameters[-1] == pytest.approx(0.807, abs=0.006)
+        (hole,) = ring.holes
+        assert hole.circle().diameter / diameters[-1] == pytest.approx(0.807, abs=0.006)
         rim = max(Detector().trace(image), key=lambda path: path.area)
         assert rim.circle().diameter == pytest.approx(diameters[-1], abs=0.5)
     true = np.loadtxt(data / "washers/measured.csv", delimiter=",", skiprows=1)[:, 2]

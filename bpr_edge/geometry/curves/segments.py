@@ -151,6 +151,9 @@ def _mark_sides(run: Run, first: int, steps: int, loop: bool, marks: Marks) -> i
     while at + SHORTEST_SIDE <= stop and at <= first + steps:
         while corner <= at or not (corner == stop or marks[corner]):
             corner += 1
+        if marks[at] == CORNER and fit_arc(run, at, corner, SIDE_BIAS)[0] < np.inf:
+            at = earliest = corner
+            continue
         end = at + SHORTEST_SIDE
         if end > corner or fit(LINE, tight, at, end)[0] == np.inf:
             at, earliest = (corner, corner) if end > corner else (at + 4, earliest)

@@ -14,8 +14,9 @@ from .level_lines import BAND, DRAWN, LIGHT, OUTSIDE, WALL_BELOW, WALL_RIGHT
 # Sums for a face: its area, its length along the image's border, its band's light pixels less its dark ones,
 # and from TONE on its pixels in each plane.
 AREA, ON_BORDER, LIGHTNESS, TONE = range(4)
-# Sums for a border: its length, the part of that which lies at an edge, and the part that has no wall.
-LENGTH, AT_EDGE, OPEN = range(3)
+# Sums for a border: its length, the part of that which lies at an edge, the part that has no wall, and from
+# LEVEL on the level between its sides in each plane.
+LENGTH, AT_EDGE, OPEN, LEVEL = range(4)
 SAMPLE_STEP = 16  # A long run's tone is taken from pixels this far apart.
 LAYERS = 3  # Seeds take so many layers of the band in turn, before any may run along it.
 UNREACHED = 255
@@ -44,7 +45,7 @@ def find_faces(flags: Grid, planes: Planes) -> Faces:
     count = _label(kinds, contacts, of_run, np.empty_like(kinds), np.empty(len(contacts), np.int32))
     sums = np.zeros((count, TONE + len(planes)))
     _add_up(kinds, width, runs, of_run, planes, sums)
-    return Faces(runs, of_run, sums, *_borders(kinds, contacts, of_run, sums))
+    return Faces(runs, of_run, sums, *_borders(kinds, width, runs, contacts, of_run, planes, sums))
 
 
 @kernel
@@ -189,14 +190,14 @@ def _add_up(
 
 @kernel
 def _borders(
-    kinds: Grid, contacts: Numbers, of_run: Numbers, sums: NDArray[np.float64]
+    kinds: Grid, width: int, runs: NDArray[np.intp], contacts: Numbers, of_run: Numbers, planes: Planes, sums: NDArray[np.float64]
 ) -> tuple[Numbers, NDArray[np.float32]]:
     """The pieces of border between faces. Those with the outside are added to the `sums`."""
     between, count = np.empty(len(contacts), np.int32), 0
     for at in range(len(contacts)):
         between[np.uintp(count)] = at
         count += of_run[np.uintp(contacts[at, 0])] != of_run[np.uintp(contacts[at, 1])]
-    pairs, borders, listed = np.empty((count, 2), np.int32), np.empty((count, 3), np.float32), count
+    pairs, borders, listed = np.empty((count, 2), np.int32), np.zeros((count, LEVEL + len(planes)), np.float32), count
     count = 0
     for at in between[:listed]:
         one, other, length = contacts[at, 0], contacts[at, 1], contacts[at, 2]
@@ -206,5 +207,9 @@ def _borders(
         pairs[count, 0], pairs[count, 1] = of_run[one], of_run[other]
         borders[count, LENGTH], borders[count, OPEN] = length, length * contacts[at, 3]
         borders[count, AT_EDGE] = length * ((kinds[one] | kinds[other]) & DRAWN != 0)
+        for run in (one, other):
+            row, column = divmod(np.uintp(runs[run]), np.uintp(width))
+            for plane in range(len(planes)):
+                borders[count, LEVEL + plane] += length / 2 * planes[plane, np.intp(row) - 1, np.intp(column) - 1]
         count += 1
     return pairs[:count], borders[:count]

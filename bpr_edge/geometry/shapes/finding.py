@@ -64,7 +64,7 @@ def find_shapes(response: EdgeResponse) -> list[Shape]:
 
 
 def _quiet_planes(response: EdgeResponse, edges: NDArray[np.intp]) -> tuple[Planes, float]:
-    """The image with no more smoothing than its noise calls for, so that detail stays sharp; and that noise."""
+    """The image, smoothed no more than its noise calls for so that detail stays sharp; and the noise."""
     image, rank = response.image, response.impulse_rank
     planes = smoothed_planes(image, Denoising(impulse_rank=rank), 0, image.height)
     pixels = image.height * image.width

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bpr_edge.geometry.regions.graph import gather_borders
 from bpr_edge.kernels.compiling import kernel, step
 
-from .faces import AREA, AT_EDGE, LENGTH, LIGHTNESS, ON_BORDER, OPEN, TONE, Faces, Numbers, root_of
+from .faces import AREA, AT_EDGE, LENGTH, LEVEL, LIGHTNESS, ON_BORDER, OPEN, TONE, Faces, Numbers, root_of
 
 Sums = NDArray[np.float64]
 LEAST_DRAWN = 0.5  # With less of its border at an edge, a face is only a level line's doing.
@@ -14,6 +14,9 @@ NECK = 0.25  # An open border with less than this share of a face's perimeter is
 # Area over perimeter. Below this a face may be a glint on a rim, a halo or a speck, and its tone decides.
 NARROW = 2.0
 FAINTEST = 2.0  # A narrow face differs from its neighbours by more than so many of the noise's usual steps.
+# A narrow hole's tone is at least halfway from its shape's to the ground's. Under this share of the shape's
+# area, it must be so far.
+SPECK, SPECK_DEPTH = 5e-4, 0.7
 MERGING_ROUNDS = 3
 
 
@@ -107,7 +110,7 @@ def _depths(
     heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
     for end, face in enumerate(ends):
         following[end], heads[face] = heads[face], end
-    depths, beyond, queue = np.full(count, -1, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
+    depths, entries, queue = np.full(count, -1, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
     hosts = np.arange(count, dtype=np.int32)
     done = queued = 0
     # Missing data can cut an image into parts, each with a ground of its own.
@@ -119,13 +122,24 @@ def _depths(
             host, end = hosts[queue[done]], heads[queue[done]]
             done += 1
             while end >= 0:
-                face, end = ends[end ^ 1], following[end]
+                face, border, end = ends[end ^ 1], end >> 1, following[end]
                 if depths[face] >= 0:
                     continue
-                depths[face], beyond[face], queue[queued] = depths[host] + 1, host, face
+                depths[face], entries[face], queue[queued] = depths[host] + 1, border, face
                 queued += 1
                 is_narrow = sums[face, AREA] < min(NARROW * perimeters[face], sums[host, AREA])
                 may_be_mark = by_tone and depths[host] > 0 and is_narrow
-                if may_be_mark and _apart(sums, face, host) < _apart(sums, face, beyond[host]):
+                if may_be_mark and not _shows_through(sums, face, host, borders[entries[host]]):
                     depths[face], hosts[face] = depths[host], host
     return depths
+
+
+@step
+def _shows_through(sums: Sums, face: int, host: int, outline: NDArray[np.float32]) -> bool:
+    """The ground's tone is taken from the level along the shape's outline, since it may differ elsewhere."""
+    along = square = 0.0
+    for plane in range(sums.shape[1] - TONE):
+        tone = sums[host, TONE + plane] / sums[host, AREA]
+        to_ground = 2 * (outline[LEVEL + plane] / outline[LENGTH] - tone)
+        along, square = along + (sums[face, TONE + plane] / sums[face, AREA] - tone) * to_ground, square + to_ground**2
+    return along > square * (SPECK_DEPTH if sums[face, AREA] < SPECK * sums[host, AREA] else 0.5)
