@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.basic.calibration import SENSITIVITY_SPAN
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.response import EdgeResponse, ReadyFrontEnd
 from bpr_edge.detection.stages.hysteresis import THRESHOLD, Hysteresis
@@ -25,6 +24,7 @@ from .windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, sample_windows
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 _COURSES = ("level", "falling", "upright", "rising")
 KEPT_BANDS = 4  # Depths are needed twice. Those of the other bands are measured again, to bound the memory.
+SENSITIVITY_SPAN = 16.0  # The threshold at sensitivity 0, over that at 1.
 DOT_VOTES = 2  # In quorums: enough even on the rim of a sphere.
 WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import kernel, step
-from bpr_edge.kernels.simd import WORD, bytes_from, count_bits, lowest_bit
+from bpr_edge.kernels.simd import count_bits, lowest_bit
 
 Grid = NDArray[np.uint8]
 
@@ -20,22 +20,23 @@ DEGREE = np.array([code.bit_count() for code in range(256)], np.uint8)
 FIRST_DIRECTION = np.array([(code & -code).bit_length() - 1 for code in range(256)], np.int8)
 
 
-@kernel
-def set_places(grid: Grid) -> NDArray[np.intp]:
+def set_places(grid: NDArray[np.uint8 | np.bool_]) -> NDArray[np.intp]:
     """As `np.flatnonzero`, which takes several times as long on a sparse map."""
-    whole, count = len(grid) - len(grid) % WORD, 0
-    for first in range(0, whole, WORD):
-        count += count_bits(bytes_from(grid, first, 1))
-    places, count = np.empty(count + WORD, np.intp), 0
-    for first in range(0, whole, WORD):
-        word = bytes_from(grid, first, 1)
+    bits = np.packbits(grid, axis=None, bitorder="little")
+    return _set_bits(np.append(bits, np.zeros(-len(bits) % 8, np.uint8)).view(np.uint64))
+
+
+@kernel
+def _set_bits(words: NDArray[np.uint64]) -> NDArray[np.intp]:
+    count = 0
+    for word in words:
+        count += count_bits(word)
+    places, count = np.empty(count, np.intp), 0
+    for at, word in enumerate(words):
         while word:
-            places[np.uintp(count)], word = first + lowest_bit(word), word & (word - np.uint64(1))
+            places[np.uintp(count)], word = 64 * at + lowest_bit(word), word & (word - np.uint64(1))
             count += 1
-    for at in range(whole, len(grid)):
-        places[count] = at
-        count += grid[at] != 0
-    return places[:count]
+    return places
 
 
 @step

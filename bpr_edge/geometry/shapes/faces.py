@@ -190,14 +190,24 @@ def _add_up(
 
 @kernel
 def _borders(
-    kinds: Grid, width: int, runs: NDArray[np.intp], contacts: Numbers, of_run: Numbers, planes: Planes, sums: NDArray[np.float64]
+    kinds: Grid,
+    width: int,
+    runs: NDArray[np.intp],
+    contacts: Numbers,
+    of_run: Numbers,
+    planes: Planes,
+    sums: NDArray[np.float64],
 ) -> tuple[Numbers, NDArray[np.float32]]:
     """The pieces of border between faces. Those with the outside are added to the `sums`."""
     between, count = np.empty(len(contacts), np.int32), 0
     for at in range(len(contacts)):
         between[np.uintp(count)] = at
         count += of_run[np.uintp(contacts[at, 0])] != of_run[np.uintp(contacts[at, 1])]
-    pairs, borders, listed = np.empty((count, 2), np.int32), np.zeros((count, LEVEL + len(planes)), np.float32), count
+    pairs, borders, listed = (
+        np.empty((count, 2), np.int32),
+        np.zeros((count, LEVEL + len(planes)), np.float32),
+        count,
+    )
     count = 0
     for at in between[:listed]:
         one, other, length = contacts[at, 0], contacts[at, 1], contacts[at, 2]
@@ -210,6 +220,8 @@ def _borders(
         for run in (one, other):
             row, column = divmod(np.uintp(runs[run]), np.uintp(width))
             for plane in range(len(planes)):
-                borders[count, LEVEL + plane] += length / 2 * planes[plane, np.intp(row) - 1, np.intp(column) - 1]
+                borders[count, LEVEL + plane] += (
+                    length / 2 * planes[plane, np.intp(row) - 1, np.intp(column) - 1]
+                )
         count += 1
     return pairs[:count], borders[:count]

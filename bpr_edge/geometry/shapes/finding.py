@@ -28,7 +28,7 @@ SAMPLES = 1000
 
 def find_shapes(response: EdgeResponse) -> list[Shape]:
     """The figures that a response's edges enclose, the largest outline first."""
-    edges, has_sides = set_places(response.edges().ravel().view(np.uint8)), not response.finds_lines
+    edges, has_sides = set_places(response.edges()), not response.finds_lines
     if not len(edges):
         return []
     planes, noise = _quiet_planes(response, edges)

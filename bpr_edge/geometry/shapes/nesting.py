@@ -110,7 +110,11 @@ def _depths(
     heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
     for end, face in enumerate(ends):
         following[end], heads[face] = heads[face], end
-    depths, entries, queue = np.full(count, -1, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
+    depths, entries, queue = (
+        np.full(count, -1, np.int32),
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+    )
     hosts = np.arange(count, dtype=np.int32)
     done = queued = 0
     # Missing data can cut an image into parts, each with a ground of its own.
@@ -141,5 +145,8 @@ def _shows_through(sums: Sums, face: int, host: int, outline: NDArray[np.float32
     for plane in range(sums.shape[1] - TONE):
         tone = sums[host, TONE + plane] / sums[host, AREA]
         to_ground = 2 * (outline[LEVEL + plane] / outline[LENGTH] - tone)
-        along, square = along + (sums[face, TONE + plane] / sums[face, AREA] - tone) * to_ground, square + to_ground**2
+        along, square = (
+            along + (sums[face, TONE + plane] / sums[face, AREA] - tone) * to_ground,
+            square + to_ground**2,
+        )
     return along > square * (SPECK_DEPTH if sums[face, AREA] < SPECK * sums[host, AREA] else 0.5)
