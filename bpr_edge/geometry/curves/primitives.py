@@ -13,8 +13,8 @@ from bpr_edge.kernels.simd import (
     SIMD_WIDTH,
     Simd,
     absolute,
-    any_lane,
     larger,
+    largest,
     load,
     root,
     smaller,
@@ -131,7 +131,7 @@ def fit_arc(run: Run, first: int, last: int, bias: float) -> Fit:
         aside = cross * half_sweep.real - dot * half_sweep.imag
         is_beyond = dot * half_sweep.real + cross * half_sweep.imag < 0
         from_ends = smaller(x * x + y * y, (x - end.real) * (x - end.real) + (y - end.imag) * (y - end.imag))
-        if any_lane((absolute(aside) > allowed) | (is_beyond & (from_ends > run.tolerance**2))):
+        if largest(larger(absolute(aside) - allowed, where(is_beyond, from_ends, 0) - run.tolerance**2)) > 0:
             return np.inf, 0j, 0j
         squares, offsets = squares + aside * aside, offsets + aside
     if straight and abs(total(offsets)) > bias * run.tolerance * chord * (last - first + 4):
@@ -193,7 +193,7 @@ def fit_bezier(run: Run, first: int, last: int, leaving: complex, arriving: comp
             x - _cubic(one.real, two.real, end.real, time)[0],
             y - _cubic(one.imag, two.imag, end.imag, time)[0],
         )
-        if any_lane(x * x + y * y > run.tolerance**2):
+        if largest(x * x + y * y) > run.tolerance**2:
             return np.inf, 0j, 0j
         squares = squares + x * x + y * y
     return float(total(squares)), start + one, start + two
