@@ -10,7 +10,6 @@ from bpr_edge import Detector
 from bpr_edge.files.geometry.canvas import Canvas
 from bpr_edge.files.geometry.drawings import DRAWINGS
 from bpr_edge.geometry.contours.path import Curves
-from bpr_edge.geometry.shapes.finding import find_shapes
 from bpr_edge.geometry.shapes.shape import loops_of
 from bpr_edge.options import GeometryOptions
 from tests.geometry.reading import apart, densely, dxf_outlines, svg_outlines
@@ -29,7 +28,7 @@ def written(form, curves, owners, shape, pixel=None, **options):
 def drawn(form, image, as_paths=False, **options):
     if as_paths:
         return written(form, Curves.of(Detector().trace(image)), None, image.shape, **options)
-    return written(form, *loops_of(find_shapes(Detector().response(image))), image.shape, **options)
+    return written(form, *loops_of(Detector().shapes(image)), image.shape, **options)
 
 
 @FORMS

@@ -17,7 +17,6 @@ from scipy.ndimage import distance_transform_edt
 
 from bpr_edge import Detector, read_image, write_paths, write_shapes
 from bpr_edge.cli import main
-from bpr_edge.geometry.shapes.finding import find_shapes
 from tests.geometry.reading import svg_outlines
 from tests.geometry.shapes import box, disc, painted
 
@@ -186,7 +185,7 @@ def test_shapes_as_points(convert, tmp_path):
         if (row["shape"], row["hole"]) == ("1", "1")
     ]
     assert hole == ring["holes"][0]["points"]
-    write_shapes(tmp_path / "own.json", find_shapes(Detector().response(RING)), RING.shape, pixel_size=0.1)
+    write_shapes(tmp_path / "own.json", Detector().shapes(RING), RING.shape, pixel_size=0.1)
     assert (tmp_path / "own.json").read_bytes() == (tmp_path / "out.json").read_bytes()
 
 

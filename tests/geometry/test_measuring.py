@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bpr_edge import Detector, shape_table
-from bpr_edge.geometry.shapes.finding import find_shapes
 from tests.geometry.shapes import box, disc, painted
 
 CENTRE = 47.3 + 48.6j
 
 
 def rows(inside, *pixel_size):
-    table = shape_table(find_shapes(Detector().response(painted(inside))), *pixel_size)
+    table = shape_table(Detector().shapes(painted(inside)), *pixel_size)
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 

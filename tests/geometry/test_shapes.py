@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_fill_holes, binary_opening, gaussian_filter, label
 
 from bpr_edge import Detector, read_image
-from bpr_edge.geometry.shapes.finding import find_shapes
 from bpr_edge.recognition.model import built_in_names
 from tests.geometry.shapes import area_and_perimeter, box, disc, nearest, painted, places, polygon, regular
 
@@ -22,7 +21,7 @@ POLYGONS = {
 
 
 def shapes(image, model="basic"):
-    return find_shapes((model if isinstance(model, Detector) else Detector(model)).response(image))
+    return (model if isinstance(model, Detector) else Detector(model)).shapes(image)
 
 
 def rings(*radii):

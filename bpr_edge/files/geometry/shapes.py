@@ -11,7 +11,6 @@ from pydantic_core import to_json
 from bpr_edge.files.page import Page, Pixels
 from bpr_edge.geometry.contours.path import Curves
 from bpr_edge.geometry.contours.simplifying import simplify
-from bpr_edge.geometry.shapes.finding import find_shapes
 from bpr_edge.geometry.shapes.measuring import shape_table
 from bpr_edge.geometry.shapes.shape import Shape, loops_of
 from bpr_edge.options import GeometryOptions, OutputOptions
@@ -74,7 +73,7 @@ def write_shapes(
 
 
 def _found(detector: "Detector", page: Page, options: OutputOptions) -> list[Shape]:
-    shapes, least = find_shapes(detector.response(page.pixels)), options.min_length
+    shapes, least = detector.shapes(page.pixels), options.min_length
     curves, owners = loops_of(shapes)
     is_long = curves.lengths() >= least
     if is_long.all():

@@ -190,7 +190,7 @@ def _is_corner(curve: Curve, at: int, skip: int, arm: int, blur: float) -> bool:
     cut = ((corner - curve[at]) * (coming - going).conjugate()).real / np.sqrt(_square(coming - going))
     tangent = abs(turn.imag) / (1 + turn.real)  # Of half the turn.
     deepest = min(DEEPEST_CUT * tangent, DEEPEST_CUT + TIP_GROWTH * (tangent - 1), DEEPEST_TIP)
-    return abs(cut) < max(blur * deepest, FURTHEST_TIP)
+    return abs(cut) < max(blur * deepest + PIXEL_BLUR * min(max(tangent - 1, 0), 1), FURTHEST_TIP)
 
 
 @step

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.response import EdgeResponse
+from bpr_edge.kernels.compiling import kernel
 from bpr_edge.options import TraceOptions
 
 from .cleaning import clean
@@ -18,6 +19,8 @@ from .walking import NO_JUNCTION, walk
 # At a corner or a junction a gap may be this many times as wide, up to a limit in pixels. Blur weakens a
 # tip's edges first, and a strong edge hides a weak one near it.
 JUNCTION_GAPS, WIDEST_JUNCTION_GAP = 4, 32
+# An edge frays into tiny loops. They go if shorter than `min_length` times the sum of this and the blur.
+BUBBLE = 1.0
 
 
 def trace(response: EdgeResponse, options: TraceOptions) -> Curves:
@@ -30,6 +33,15 @@ def trace(response: EdgeResponse, options: TraceOptions) -> Curves:
     chains = walk(grid, pixels, options.min_length)
     points, slopes, blur = place(response, chains.pixels)
     taken, starts, closed, junctions = continue_chains(chains, points, slopes, ridges.shape)
+    kept = ~_are_bubbles(starts, closed, junctions, options.min_length * (BUBBLE + blur))
+    sizes = np.diff(starts)
+    stays = kept.repeat(sizes)
+    taken, junctions, starts, closed = (
+        taken[stays],
+        junctions[stays],
+        np.append(0, sizes[kept].cumsum()),
+        closed[kept],
+    )
     points, (height, width) = points.take(taken, axis=0), ridges.shape
     corners = smooth(points, starts, closed, np.full(len(closed), blur), (0.0, height - 1.0, width - 1.0))
     met = np.flatnonzero(junctions != NO_JUNCTION)
@@ -44,6 +56,26 @@ def trace(response: EdgeResponse, options: TraceOptions) -> Curves:
     if len(dots) and options.min_length <= DOT_LENGTH:
         curves = curves.followed_by(dot_loops(dots, ridges))
     return simplify(curves, options.simplify) if options.simplify else curves
+
+
+@kernel
+def _are_bubbles(
+    starts: Numbers, closed: NDArray[np.bool_], junctions: Numbers, least: float
+) -> NDArray[np.bool_]:
+    """Which paths leave another and return to it so soon that the loop has fewer than `least` points."""
+    paths, places = np.full((2, junctions.max() + 2 if len(junctions) else 0), -1)
+    for path in range(len(closed)):
+        for at in range(starts[path] + (not closed[path]), starts[path + 1] - (not closed[path])):
+            if junctions[at] != NO_JUNCTION:
+                paths[junctions[at]], places[junctions[at]] = path, at
+    are_bubbles = np.zeros_like(closed)
+    for path in range(len(closed)):
+        one, other = junctions[starts[path]], junctions[starts[path + 1] - 1]
+        host, apart = paths[one], abs(places[one] - places[other])
+        if not closed[path] and 0 <= host == paths[other] != path:
+            apart = min(apart, starts[host + 1] - starts[host] - apart) if closed[host] else apart
+            are_bubbles[path] = apart + starts[path + 1] - starts[path] < least
+    return are_bubbles
 
 
 def _meet(

@@ -37,10 +37,9 @@ def shape_table(
     Examples
     --------
     >>> from bpr_edge import Detector
-    >>> from bpr_edge.geometry.shapes.finding import find_shapes
     >>> rows, columns = np.indices((64, 64))
     >>> ring = np.clip(abs(np.hypot(rows - 32, columns - 32) - 20) - 4.5, 0, 1)
-    >>> table = shape_table(find_shapes(Detector().response(ring)), pixel_size=0.1)
+    >>> table = shape_table(Detector().shapes(ring), pixel_size=0.1)
     >>> table["hole"].tolist(), table["diameter_mm"].round(2).tolist()
     ([0, 1], [5.0, 3.0])
     """

@@ -17,6 +17,7 @@ FAINTEST = 2.0  # A narrow face differs from its neighbours by more than so many
 # A narrow hole's tone is at least halfway from its shape's to the ground's. Under this share of the shape's
 # area, it must be so far.
 SPECK, SPECK_DEPTH = 5e-4, 0.7
+STAIN, STAIN_CONTRAST = 0.01, 0.3  # Likewise, so small a patch needs this share of the outline's contrast.
 MERGING_ROUNDS = 3
 
 
@@ -132,14 +133,13 @@ def _depths(
                 depths[face], entries[face], queue[queued] = depths[host] + 1, border, face
                 queued += 1
                 is_narrow = sums[face, AREA] < min(NARROW * perimeters[face], sums[host, AREA])
-                may_be_mark = by_tone and depths[host] > 0 and is_narrow
-                if may_be_mark and not _shows_through(sums, face, host, borders[entries[host]]):
+                if by_tone and depths[host] and _is_mark(sums, face, host, is_narrow, borders[entries[host]]):
                     depths[face], hosts[face] = depths[host], host
     return depths
 
 
 @step
-def _shows_through(sums: Sums, face: int, host: int, outline: NDArray[np.float32]) -> bool:
+def _is_mark(sums: Sums, face: int, host: int, is_narrow: bool, outline: NDArray[np.float32]) -> bool:
     """The ground's tone is taken from the level along the shape's outline, since it may differ elsewhere."""
     along = square = 0.0
     for plane in range(sums.shape[1] - TONE):
@@ -149,4 +149,7 @@ def _shows_through(sums: Sums, face: int, host: int, outline: NDArray[np.float32
             along + (sums[face, TONE + plane] / sums[face, AREA] - tone) * to_ground,
             square + to_ground**2,
         )
-    return along > square * (SPECK_DEPTH if sums[face, AREA] < SPECK * sums[host, AREA] else 0.5)
+    share = sums[face, AREA] / sums[host, AREA]
+    if is_narrow:
+        return along < square * (SPECK_DEPTH if share < SPECK else 0.5)
+    return share < STAIN and _apart(sums, face, host) < square * STAIN_CONTRAST**2

@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import borrowing_kernel, kernel, step
 
-from .profiles import ON_FRAME, PLACED, SKIPPED, VARIANCE
+from .profiles import ON_FRAME, PLACED, RISE, SKIPPED, VARIANCE
 
 LEAST_CRACKS = 8  # A shorter loop holds a pixel or two.
+# Round a true speck the image rises all one way. With less agreement than this, it is a patch on a slope.
+SPECK_CRACKS, AGREEMENT = 64, 0.7
 LONGEST_CURL = 16  # In points.
 
 
@@ -32,13 +34,16 @@ def cut_at_frame(
     for loop in range(len(starts) - 1):
         first, size, first_piece = starts[loop], starts[loop + 1] - starts[loop], pieces
         entry, usable, placed, variance = -1, 0, 0, 0.0
+        rise = steepness = 0.0
         for crack in range(first, first + size):
+            rise, steepness = rise + facts[crack, RISE], steepness + abs(facts[crack, RISE])
             entry = crack - first if kinds[crack] == ON_FRAME else entry
             usable, placed = usable + (kinds[crack] != SKIPPED), placed + (kinds[crack] == PLACED)
             variance += np.sqrt(
                 np.sqrt(max(facts[crack, VARIANCE], 0))
             )  # So that a few wide ones count little.
-        for along in range(size if size >= LEAST_CRACKS and usable >= 4 else 0):
+        is_true = size >= SPECK_CRACKS or abs(rise) >= AGREEMENT * steepness
+        for along in range(size if size >= LEAST_CRACKS and usable >= 4 and is_true else 0):
             crack, following = first + (entry + 1 + along) % size, first + (entry + 2 + along) % size
             if kinds[crack] != SKIPPED:
                 kept[count, 0], kept[count, 1], taken[count] = points[crack, 0], points[crack, 1], crack

@@ -23,7 +23,7 @@ SHARP, BLURRED = 0.5, 0.9
 # A crack is skipped where the image is this much steeper along it: its row or column grazes the edge.
 GRAZING = 1.2
 # What is known of a crack, beside its point.
-VARIANCE, SLOPE_DOWN, SLOPE_RIGHT = range(3)
+VARIANCE, RISE, SLOPE_DOWN, SLOPE_RIGHT = range(4)
 SKIPPED, PLACED, ON_FRAME = range(3)
 
 
@@ -31,8 +31,8 @@ SKIPPED, PLACED, ON_FRAME = range(3)
 def place_cracks(
     planes: Planes, flags: Grid, cracks: NDArray[np.int32]
 ) -> tuple[NDArray[np.float64], NDArray[np.float32], NDArray[np.uint8]]:
-    """For each crack a point, the variance of the blur and the slope of brightness there, and its kind."""
-    points, facts = np.empty((len(cracks), 2)), np.zeros((len(cracks), 3), np.float32)
+    """For each crack a point; the variance of the blur, the rise outwards and the slope of brightness; a kind."""
+    points, facts = np.empty((len(cracks), 2)), np.zeros((len(cracks), 4), np.float32)
     kinds = np.full(len(cracks), PLACED, np.uint8)
     for crack in range(len(cracks)):
         row, column, down, right = cracks[crack, 0], cracks[crack, 1], cracks[crack, 2], cracks[crack, 3]
@@ -47,6 +47,7 @@ def place_cracks(
                 rise = planes[other, row + down, column + right] - planes[other, row, column]
                 if abs(rise) > steepest:
                     plane, across, steepest = other, rise, abs(rise)
+            facts[crack, RISE] = across
             along = _along(planes, plane, flags, row, column, down, right)
             if abs(along) > GRAZING * abs(across):
                 kinds[crack] = SKIPPED
