@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import binary_fill_holes, binary_opening, gaussian_filter, label
+from skimage.feature import canny
 
 from bpr_edge import Detector, read_image
+from bpr_edge.geometry.shapes.finding import find_shapes
 from bpr_edge.recognition.model import built_in_names
 from tests.geometry.shapes import area_and_perimeter, box, disc, nearest, painted, places, polygon, regular
 
@@ -138,7 +140,11 @@ def test_a_glint_on_the_rim_and_a_speck_on_the_face_are_no_holes():
 def test_a_pinhole_in_a_large_plate_is_a_hole_and_a_grey_speck_is_not():
     image = np.pad(painted(disc(30 + 30j, 3), ground=20, ink=230, blur=0.5), 150, constant_values=20)
     image[150:246, 150:246] += painted(disc(70 + 70j, 3), ground=0, ink=120)
-    (plate,) = shapes(np.pad(image, 20, constant_values=230))
+    response = Detector().response(np.pad(image, 20, constant_values=230))
+    edges = canny(response.image.source, low_threshold=20, high_threshold=40)
+    assert edges[235:245, 235:245].any()
+    response.edges = lambda: edges  # Both are outlined, whatever the model makes of such small things.
+    (plate,) = find_shapes(response)
     assert [hole.circle().centre for hole in plate.holes] == [pytest.approx((200, 200), abs=0.1)]
 
 

@@ -20,7 +20,7 @@ LONE_NARROWEST, LONE_WIDEST = 2.8, 9.0  # Its half width in pixels, away from al
 def find_dots(
     grid: Grid, width: int, pixels: NDArray[np.intp], room: Plane, depth: Plane, lone: bool
 ) -> NDArray[np.intp]:
-    """Shrink each dot of a skeleton to its middle pixel, and list those. `pixels` are in order.
+    """Shrink each dot to its middle pixel, list those, and erase specks. `pixels` are in order.
 
     `lone` allows dots with no stroke near. In the rarer polarity those are the insides of small loops.
     """
@@ -33,16 +33,12 @@ def find_dots(
             way[size], code = at, links(grid, width, at) & ~back
             size += 1
         middle = way[size // 2]
-        if (
-            not code
-            and at >= end
-            and grid[end]
-            and _suits_pen(middle, grid, width, pixels, room, depth, lone)
-        ):
+        if not code and at >= end and grid[end] and depth[middle] >= LEAST_DEPTH:
+            is_dot = _suits_pen(middle, grid, width, pixels, room, depth, lone)
             for at in way[:size]:
-                grid[at] = at == middle
+                grid[at] = is_dot and at == middle
             dots[count] = middle
-            count += 1
+            count += is_dot
     return dots[:count]
 
 
@@ -50,8 +46,6 @@ def find_dots(
 def _suits_pen(
     dot: int, grid: Grid, width: int, pixels: NDArray[np.intp], room: Plane, depth: Plane, lone: bool
 ) -> bool:
-    if depth[dot] < LEAST_DEPTH:
-        return False
     count, pen_room, pen_depth = 0, 0.0, 0.0
     for start in range(dot - NEIGHBOURHOOD * (width + 1), dot + NEIGHBOURHOOD * width, width):
         near = np.searchsorted(pixels, start)

@@ -22,7 +22,7 @@ TAIL = 0.02  # A profile ends where its slope falls to this share of the steepes
 SHARP, BLURRED = 0.5, 0.9
 # A crack is skipped where the image is this much steeper along it: its row or column grazes the edge.
 GRAZING = 1.2
-# What is known of a crack, beside its point.
+# A crack's facts: the variance of the blur, the rise outwards, and the slope of brightness.
 VARIANCE, RISE, SLOPE_DOWN, SLOPE_RIGHT = range(4)
 SKIPPED, PLACED, ON_FRAME = range(3)
 
@@ -31,7 +31,7 @@ SKIPPED, PLACED, ON_FRAME = range(3)
 def place_cracks(
     planes: Planes, flags: Grid, cracks: NDArray[np.int32]
 ) -> tuple[NDArray[np.float64], NDArray[np.float32], NDArray[np.uint8]]:
-    """For each crack a point; the variance of the blur, the rise outwards and the slope of brightness; a kind."""
+    """For each crack a point, its facts and its kind."""
     points, facts = np.empty((len(cracks), 2)), np.zeros((len(cracks), 4), np.float32)
     kinds = np.full(len(cracks), PLACED, np.uint8)
     for crack in range(len(cracks)):
