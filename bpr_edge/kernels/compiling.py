@@ -64,6 +64,11 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(**_STEP_FLAGS)(function))
 
 
+def borrowing_step(function: Function) -> Function:
+    """A `step` that neither makes nor returns an array. Counting references would cost more than its work."""
+    return cast(Function, numba.njit(**_STEP_FLAGS, _nrt=False)(function))
+
+
 def shared_step(function: Function) -> Function:
     """A `step` that Python can call too, as the plain function that it is."""
     return cast(Function, register_jitable(forceinline=True)(function))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import step
+from .compiling import borrowing_step, step
 from .simd import SIMD_WIDTH, larger, load, multiply_add, spread, store
 
 Floats = NDArray[np.float32]
@@ -34,6 +34,30 @@ def batch_memory(widest: int) -> Floats:
 
 
 @step
+def with_constant_inputs(packed: Floats, constants: Floats) -> Floats:
+    """The layers without their last inputs, which are the same for every point and so part of the bias."""
+    inputs, outputs = int(packed[0]), int(packed[1])
+    kept, fewer = inputs - len(constants), np.empty(len(packed) - len(constants) * outputs, np.float32)
+    fewer[0], fewer[1], fewer[2] = kept, outputs, packed[2]
+    for block in range(outputs // _TOGETHER):
+        source, target = (
+            packed[_HEADER + block * (inputs + 1) * _TOGETHER :],
+            fewer[_HEADER + block * (kept + 1) * _TOGETHER :],
+        )
+        for at in range((kept + 1) * _TOGETHER):
+            target[at] = source[at]
+        for output in range(_TOGETHER):
+            added = np.float32(0)
+            for index in range(len(constants)):
+                added += constants[index] * source[np.uintp((kept + 1 + index) * _TOGETHER + output)]
+            target[output] += added
+    source, target = packed[_HEADER + (inputs + 1) * outputs :], fewer[_HEADER + (kept + 1) * outputs :]
+    for at in range(len(source)):
+        target[at] = source[at]
+    return fewer
+
+
+@borrowing_step
 def run_layers(memory: Floats, packed: Floats, source: int) -> int:
     """Run on the batch at `source`, which is 0 or an earlier result. Returns where the outputs lie."""
     at = 0
@@ -58,6 +82,6 @@ def run_layers(memory: Floats, packed: Floats, source: int) -> int:
     return source
 
 
-@step
+@borrowing_step
 def _four(packed: Floats, at: int) -> tuple:
     return packed[np.uintp(at)], packed[np.uintp(at + 1)], packed[np.uintp(at + 2)], packed[np.uintp(at + 3)]

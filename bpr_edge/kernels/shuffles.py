@@ -64,6 +64,32 @@ def gather(typing: Any, array: Any, places: Any, at: Any, shift: Any) -> Any:
     return FLOATS(array, places, types.intp, shift), generate
 
 
+@intrinsic
+def gather_three(typing: Any, array: Any, places: Any, at: Any, shift: Any) -> Any:
+    """`gather` at ``shift - 1``, ``shift`` and ``shift + 1``, with one load of four values a lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        runs = []
+        for lane in range(SIMD_WIDTH):
+            place = _element(
+                context, builder, places, values[1], builder.add(values[2], values[2].type(lane))
+            )
+            middle = builder.add(context.cast(builder, place, places.dtype, types.intp), values[3])
+            runs.append(
+                read(
+                    context, builder, (array, types.intp), (values[0], builder.sub(middle, middle.type(1))), 4
+                )
+            )
+        while len(runs) > 1:
+            order = range(2 * runs[0].type.count)
+            runs = [shuffled(builder, *runs[first : first + 2], order) for first in range(0, len(runs), 2)]
+        three = [shuffled(builder, runs[0], runs[0], range(first, 4 * SIMD_WIDTH, 4)) for first in range(3)]
+        floats = [converted(builder, one, array.dtype, types.float32) for one in three]
+        return context.make_tuple(builder, signature.return_type, floats)
+
+    return types.UniTuple(FLOATS, 3)(array, places, types.intp, types.intp), generate
+
+
 def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     return builder.extract_element(read(context, builder, (kind, types.intp), (array, index), 1), _LANE(0))
 

@@ -172,6 +172,14 @@ def lanes_of(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def is_whole(typing: Any, array: Any) -> Any:
+    """Whether an array's lanes are int16. It is known when compiling, so the other case costs nothing."""
+    return types.boolean(
+        array
+    ), lambda *_: cgutils.true_bit if array.dtype == types.int16 else cgutils.false_bit
+
+
+@intrinsic
 def absolute(typing: Any, values: Any) -> Any:
     def of_integers(builder: Any, vector: Any) -> Any:
         return _picked(">")(builder, vector, builder.sub(vector.type(None), vector))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel
 from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, pack_layers, run_layers
 from bpr_edge.kernels.simd import SIMD_WIDTH, load, multiply_add, root, spread, store
 
@@ -57,7 +57,7 @@ def _vote(points: Floats, spheres: Floats, votes: Floats) -> Floats:
     return found
 
 
-@step
+@borrowing_step
 def vote_batch(memory: Floats, spheres: Floats, votes: Floats, source: int) -> None:
     """Vote on the batch of points at `source`. The results replace the start of the memory."""
     dimensions, count = int(spheres[0]), len(votes) - 1

@@ -94,8 +94,11 @@ def ridges(image, response):
 
     def beats(slope, *way):
         before, after = shifted(height, *np.negative(way)), shifted(height, *way)
-        darker, brighter = np.where(slope > 0, before, after), np.where(slope > 0, after, before)
-        return (height * 0.9999 >= darker) & (height * 1.0001 >= brighter)
+        loses_before = (slope > 0) & (shifted(slope, *np.negative(way)) > 0)
+        loses_after = (slope < 0) & (shifted(slope, *way) < 0)
+        return (height * np.where(loses_before, 0.9999, 1.0001) >= before) & (
+            height * np.where(loses_after, 0.9999, 1.0001) >= after
+        )
 
     is_maximum = beats(dx, 0, 1) & (1.25 * abs(dx) > abs(dy)) | beats(dy, 1, 0) & (1.25 * abs(dy) > abs(dx))
     return is_maximum & (height > gates_of(response)) & (recognised(windows, response.cover) >= 0)

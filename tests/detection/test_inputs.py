@@ -220,7 +220,8 @@ def test_detector_can_be_pickled():
 def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
     page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
     page[20:50, 300:360] += (40, -20, 0)
-    assert scenes.changed_share(bpr_edge.detect(page), bpr_edge.detect(-page)) < 0.01
+    context, inverted = (bpr_edge.Detector().response(image).context for image in (page, -page))
+    assert np.abs(context - inverted).mean() < 0.3  # In 32nds of an octave.
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import json
 import signal
 import socket
 import subprocess

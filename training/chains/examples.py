@@ -18,6 +18,7 @@ from bpr_edge.detection.basic.front_end import WindowFrontEnd
 from bpr_edge.detection.basic.response import WindowResponse
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.stages.bridges import LONG_BRIDGES, NO_BRIDGES
+from training.scenes.drawn import PAGES
 from training.scenes.scene import Scene, grown
 
 Floats = NDArray[np.float32]
@@ -57,14 +58,12 @@ def choice_examples(scene: Scene) -> list[Floats]:
     image, scale = SourceImage(scene.image).as_bytes(), np.log2(scene.scale or np.nan)
     rank = np.nan if scene.impulse_rank is None else scene.impulse_rank
     # Bridges close the junctions of plain regions. They only tangle texture, and cap strokes that have faded.
-    reach = (
-        LONG_BRIDGES if scene.is_drawn and scene.family not in ("stained_page", "small_print") else NO_BRIDGES
-    )
+    reach = LONG_BRIDGES if scene.is_drawn and scene.family not in PAGES else NO_BRIDGES
     wanted = {0: (scale, rank, reach)}
     if scene.impulse_rank:
         wanted = {0: (np.nan, rank, np.nan), scene.impulse_rank: (scale, np.nan, reach)}
     # A photograph's texture must not pass for noise, and such scenes are few.
-    return (1 if scene.is_drawn else 4) * [
+    return (1 if scene.is_drawn else 6) * [
         np.float32([*measure(image, denoising_at(USUAL_SCALE, removed), 1).statistics[:RATIOS], *choices])
         for removed, choices in wanted.items()
     ]
@@ -127,6 +126,8 @@ def examples(
     labels, odds, area = found.labels, found.odds, np.prod(scene.image.shape[:2])
     gains = _gains(scene, found.rows, found.columns, found.levels + 0.25 * odds[labels])
     good, bad = np.maximum(gains, 0), np.maximum(-gains, 0)
+    if scene.is_drawn and good.any():  # The side of a pale page matters as much as its many letters.
+        good *= 1 + 3 * (found.levels < np.median(found.levels[good > 0]) - 2)
     if visibility and scene.family == "bsds" and len(labels):
         chances = np.append(0, visibility(*found.described(labels, np.arange(1, len(odds)))))[labels]
         each = VISIBLE_SHARE / (VISIBLE_DENSITY * area)

@@ -19,7 +19,7 @@ JITTER = 0.2
 # The slopes in a cell and around it, the peaks around it, and those of the whole image.
 _VISIBILITY_INPUTS = [0, 6, 9, 10, 11, 16, 19, LOCAL_INPUTS + 10]
 # What an unwanted ridge above the gate costs, as a share of what it would cost as an edge. It buys speed.
-GATE_TOLL = 0.55
+GATE_TOLL = 0.65
 # In octaves: how far below a wanted ridge the gate should lie, and how sharply it cuts while it is learned.
 GATE_MARGIN, GATE_SHARPNESS = 0.35, 6
 
@@ -60,7 +60,7 @@ def batches(examples: Examples, size: int = BATCH) -> Iterator[tuple[Tensor, ...
 
 def fit_choices(examples: Floats, steps: int) -> Perceptron:
     statistics, targets = torch.from_numpy(examples).split(RATIOS, 1)
-    network = Perceptron(statistics, targets.shape[1], 64)
+    network = Perceptron(statistics, targets.shape[1], (48, 32))
 
     def loss() -> Tensor:
         chosen = torch.randint(len(statistics), (512,))

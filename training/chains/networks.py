@@ -16,7 +16,7 @@ from .examples import CONTRAST, OWN_MEASURES
 
 Arrays = dict[str, NDArray[np.float32]]
 
-HIDDEN, DIMENSIONS = 48, 8
+HIDDEN, DIMENSIONS = (48, 32), 8
 
 
 def untrained_arrays() -> Arrays:
@@ -32,10 +32,10 @@ def untrained_arrays() -> Arrays:
 class Perceptron(nn.Module):
     """Three layers, on inputs that are standardised by a sample of them."""
 
-    def __init__(self, sample: Tensor, outputs: int, hidden: int = HIDDEN) -> None:
+    def __init__(self, sample: Tensor, outputs: int, hidden: tuple[int, int] = HIDDEN) -> None:
         super().__init__()
         self.mean, self.deviation = sample.mean(0), sample.std(0) + 0.02
-        sizes = sample.shape[1], hidden, hidden, outputs
+        sizes = sample.shape[1], *hidden, outputs
         self.layers = nn.ModuleList(nn.Linear(*sizes[index : index + 2]) for index in range(3))
 
     def forward(self, inputs: Tensor) -> Tensor:

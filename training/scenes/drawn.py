@@ -11,20 +11,24 @@ from .subjects import Subject
 SUBJECTS = {
     subjects.figures: 14,
     subjects.one_large_figure: 18,
+    subjects.one_small_figure: 3,
+    subjects.cell: 4,
+    subjects.photographed_page: 5,
     subjects.phantom: 6,
     subjects.dead_leaves: 5,
     subjects.particles: 6,
     subjects.label_image: 7,
     subjects.wedge: 4,
     subjects.few_steps: 7,
-    subjects.pattern: 5,
-    subjects.figure_on_stripes: 2,
+    subjects.pattern: 6,
+    subjects.figure_on_stripes: 4,
     subjects.code: 4,
     subjects.strokes: 3,
-    subjects.small_print: 10,
+    subjects.small_print: 12,
     subjects.stained_page: 8,
     subjects.blank: 18,
 }
+PAGES = ("small_print", "photographed_page", "stained_page")
 _DECK = [subject for subject, count in SUBJECTS.items() for _ in range(count)]
 # A step this many times the noise is plain to see at the usual scale.
 _VISIBLE = 4.5
@@ -34,11 +38,17 @@ def drawn_scene(*seed: int) -> Scene:
     dice = Dice(*seed)
     draw = dice.one_of(*_DECK)
     side = dice.one_of(dice.whole(16, 130), dice.whole(60, 200), dice.whole(100, 300), dice.whole(150, 520))
-    if draw in (subjects.phantom, subjects.stained_page, subjects.small_print, subjects.dead_leaves):
+    if draw in (
+        subjects.phantom,
+        subjects.stained_page,
+        subjects.small_print,
+        subjects.dead_leaves,
+        subjects.cell,
+    ):
         side = max(side, dice.whole(200 if draw is subjects.stained_page else 70, 400))
     shape = side, max(int(side * dice.one_of(1, dice.around(0.6, 1.7))), 16)
-    if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.25):
-        shape = dice.whole(1, 64), dice.one_of(shape[1], dice.whole(8, 64))
+    if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.3):
+        shape = dice.one_of(1, dice.whole(1, 64)), dice.one_of(shape[1], dice.whole(6, 40))
     if draw is subjects.blank and dice.chance(0.3):
         image, nothing = spoiling.odd_noise(dice, shape), (np.empty((0, 2), np.int32),)
         scene = Scene("odd noise", image, nothing, 2, None, None, 0 if image.std() > 0.45 else None, True)
@@ -52,7 +62,7 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
     is_blank, is_page = family == "blank", family == "stained_page"
     is_deep = dice.chance(0.8 if family == "phantom" else 0.25) and not subject.in_levels
     span = dice.one_of(255, dice.between(100, 255), dice.between(60, 230), dice.around(8, 255))
-    span = max(span, 80) if is_page or family == "phantom" else span
+    span = max(span, 80) if family in ("stained_page", "photographed_page", "phantom") else span
     tones = subject.tones * (1 if subject.in_levels else span)
     tones = (
         tones + round(dice.between(0, 1) * max(255 - float(tones.max()), 0))
@@ -61,7 +71,7 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
     )
     if subject.in_levels and (family != "wedge" or dice.chance(0.6)):
         return Scene(family, np.uint8(tones), (np.int32(np.argwhere(edges)),), 1.5, None, 1, 0, True)
-    if family not in ("blank", "small_print", "stained_page", "wedge", "dead_leaves") and dice.chance(0.06):
+    if family not in ("blank", "cell", "wedge", "dead_leaves", *PAGES) and dice.chance(0.06):
         numbers = np.unique(subject.regions, return_inverse=True)[1].reshape(shape)  # As a mask is stored.
         return Scene(
             family,
@@ -69,22 +79,24 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
             (np.int32(np.argwhere(edges)),),
             1.5,
             None,
-            0.6 if detail < 2.5 else 1,
+            1,
             0,
             True,
         )
     if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.45):
         dots, scale = spoiling.halftone(dice, 30 + tones * 0.75)
         return Scene("halftone", np.uint8(dots), (np.int32(np.argwhere(edges)),), 3, None, scale, 0, True)
-    if dice.chance(0.25) and min(shape) > 60 and not is_blank:
+    if dice.chance(0.25) and min(shape) > 60 and family not in ("blank", "photographed_page"):
         tones = tones * spoiling.shadow(dice, shape)
     square = np.ones((5, 5), np.uint8)
     steps = cv2.morphologyEx(
-        tones, cv2.MORPH_GRADIENT, square if is_page or family == "small_print" else square[1:4, 1:4]
+        tones, cv2.MORPH_GRADIENT, square if family in (*PAGES, "cell") else square[1:4, 1:4]
     )
     typical, faint = np.quantile(steps[edges], [0.5, 0.1]) if edges.any() else (span, span)
     shading = (
-        dice.around(4, 255) if (dice.chance(0.6) if is_blank else dice.chance(0.3) and min(shape) > 60) else 0
+        dice.around(4, 255)
+        if (dice.chance(0.6) if is_blank else dice.chance(0.38) and min(shape) > 60)
+        else 0
     )
     shading = shading if is_blank else min(shading, 2 * typical, 270 - np.ptp(tones))
     tones = tones + shading * (spoiling.backdrop(dice, shape) - 0.5)
@@ -137,7 +149,7 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
     scale = max(
         1 + 7 * max(noise / typical - 0.08, 0), 1 + 0.35 * (blur - 2) * (0.5 + min(40 * noise / typical, 1))
     )
-    scale = 0.6 if detail < 2.5 and noise < 0.05 * typical else min(scale, max(detail / 6, 1))
+    scale = min(scale, max(detail / 6, 1))
     given = min(dice.around(0.5, 6), max(detail / 5, 1)) if dice.chance(0.15) else None
     if given and given > 3 and detail > 30 and image.ndim == 2:  # Spots that the user asked to ignore.
         image[cv2.dilate(spoiling.dust(dice, grown(edges, 8)).view(np.uint8), square[:2, :2]) > 0] = (
@@ -150,7 +162,7 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
         5.5 * grain * max(blur / softness, 1),
     )
     hidden = edges & (steps < least) & (not is_page)
-    radius = 1.5 + 0.35 * blur + 0.35 * (used - 1)
+    radius = 1.5 + (family == "cell") + 0.35 * blur + 0.35 * (used - 1)
     outline = np.int32(np.argwhere(edges & ~hidden))
     return Scene(
         family,

@@ -35,7 +35,7 @@ def labelled_scene(family: str, sample: Sample, *seed: int) -> Scene:
     )
     image, masks = image[piece], masks[(slice(None), *piece)]
     if dice.chance(0.25 if family == "bsds" else 0.6):
-        zoom = dice.around(0.75, 1.5)
+        zoom = dice.around(0.55 if family == "scans" else 0.75, 1.5)
         image = cv2.resize(
             image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
         )
@@ -47,7 +47,7 @@ def labelled_scene(family: str, sample: Sample, *seed: int) -> Scene:
         tones = tones * aged_paper(dice, shape, dice.around(0.7, 1.5), 0.85 * ink)
     if dice.chance(0.5):
         tones = 255 * (tones.clip(0) / 255) ** dice.around(0.65, 1.5)
-    if dice.chance(0.12):
+    if dice.chance(0.22 if family == "scans" else 0.1):
         tones *= spoiling.shadow(dice, shape).reshape(shape + (1,) * (tones.ndim - 2))
     strong = np.quantile(cv2.morphologyEx(tones, cv2.MORPH_GRADIENT, np.ones((3, 3))), 0.96)
     scale, rank, harm = 1.0, 0, dice.one_of("noise", "blur", "impulses", "jpeg", "dim", *["none"] * 9)

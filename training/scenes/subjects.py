@@ -83,6 +83,29 @@ def one_large_figure(dice: Dice, shape: Shape) -> Subject:
     return _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
 
 
+def one_small_figure(dice: Dice, shape: Shape) -> Subject:
+    fine, radius = _canvas(shape), dice.between(3.2, 8)
+    _add_figure(dice, fine, 1, radius)
+    return _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
+
+
+def cell(dice: Dice, shape: Shape) -> Subject:
+    """A soft, uneven body on a mottled ground."""
+    body = one_large_figure(dice, shape)
+    mottle = dice.around(0.015, 0.07) * dice.grain(shape, dice.around(3, 12)) + dice.around(
+        0.003, 0.02
+    ) * dice.grain(shape, 2)
+    return body._replace(tones=(blurred(body.tones, dice.between(1, 3.5)) + mottle + 0.15) / 1.3)
+
+
+def photographed_page(dice: Dice, shape: Shape) -> Subject:
+    """Small, soft print, in light that fades across the page."""
+    page = small_print(dice, shape, dice.whole(10, 20))
+    across = dice.slant(page.tones.shape, 0.6)
+    light = 1 - dice.between(0.4, 0.8) * ((across - across.min()) / np.ptp(across)) ** dice.between(1, 3)
+    return page._replace(tones=(0.15 + 0.85 * blurred(page.tones, dice.between(0.2, 0.8))) * light, detail=3)
+
+
 def phantom(dice: Dice, shape: Shape) -> Subject:
     """A body, with bones and with organs that hardly differ from it."""
     fine, middle, radius = _canvas(shape), np.array(shape[::-1]) / 2, min(shape) * dice.between(0.3, 0.45)
@@ -170,7 +193,7 @@ def few_steps(dice: Dice, shape: Shape) -> Subject:
 
 def pattern(dice: Dice, shape: Shape) -> Subject:
     """Stripes, a chessboard or a bar code, from side to side."""
-    kind, across = dice.one_of("stripes", "chessboard", "bars"), dice.slant(shape, 0.7)
+    kind, across = dice.one_of("stripes", "stripes", "chessboard", "bars"), dice.slant(shape, 0.7)
     width = (
         dice.whole(5, 40) if kind == "chessboard" else dice.one_of(dice.whole(2, 20), dice.around(2.5, 20))
     )
@@ -218,9 +241,9 @@ def strokes(dice: Dice, shape: Shape) -> Subject:
     return _painted(dice, fine, dice.one_of(tones, 1 - tones, 1 - tones), max(width, 3))
 
 
-def small_print(dice: Dice, shape: Shape) -> Subject:
+def small_print(dice: Dice, shape: Shape, size: int = 0) -> Subject:
     """Lines of type, on a page that may lie on a desk."""
-    size, sheet = dice.whole(9, 36), Image.new("L", shape[::-1])
+    size, sheet = size or dice.whole(9, 32), Image.new("L", shape[::-1])
     font = (
         ImageFont.load_default(size)
         if dice.chance(0.4)
@@ -234,8 +257,8 @@ def small_print(dice: Dice, shape: Shape) -> Subject:
         )
         pen.text((2, top), " ".join(words), 255, font)
     ink, page = np.float32(sheet) / 255, np.ones(shape, np.float32)
-    if dice.chance(0.5):
-        desk, margin = dice.whole(6, 70), dice.whole(4, 50)
+    if dice.chance(0.55):
+        desk, margin = dice.whole(6, 70), dice.whole(4, 40)
         ink, page = np.pad(ink, desk + margin), np.pad(np.pad(page, margin, constant_values=1), desk)
     if dice.chance(0.3):
         turn = cv2.getRotationMatrix2D((ink.shape[1] / 2, ink.shape[0] / 2), dice.between(-6, 6), 1)
@@ -243,7 +266,7 @@ def small_print(dice: Dice, shape: Shape) -> Subject:
             cv2.warpAffine(plane, turn, ink.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
             for plane in (ink, page)
         )
-    desk_tone = 1 + dice.one_of(-1, -1, 0.5) * dice.around(0.025, 0.8)
+    desk_tone = 1 + dice.one_of(-1, -1, 0.5) * dice.one_of(dice.around(0.025, 0.1), dice.around(0.025, 0.8))
     tones = (1 - ink) * (desk_tone + (1 - desk_tone) * page)
     return Subject(tones / tones.max(), np.where(ink > 0.3, 2, page > 0.5), max(size / 5.5, 2))
 

@@ -21,9 +21,9 @@ from .context.surroundings import WIDEST_LAYER, Context, cell_contexts
 
 # A band's planes then stay in the processor's second-level cache.
 BAND_PIXELS = 2**18
-USUAL_SCALE, FINE_SCALE, COARSEST_AUTOMATIC_SCALE = 1.0, 0.6, 5.0
-# A scale between these is not worth leaving the usual one, which is several times faster.
-_WORTH_FINER, _WORTH_COARSER = 0.75, 1.45
+USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 1.0, 5.0
+# A smaller scale is not worth leaving the usual one, which is several times faster.
+_WORTH_COARSER = 1.45
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 _CONTEXT_CELLS = 2**15
 # For `lines`: thresholds at sensitivity 0 are this many times those at 1.
@@ -42,6 +42,7 @@ class Calibration(NamedTuple):
 
     def context(self, network: Floats, threads: int) -> Context:
         rows, columns = cell_count(self.image.height), cell_count(self.image.width)
+        threads = _worth_waking(self.image, threads)
 
         def strip(piece: tuple[int, int]) -> Context:
             return cell_contexts(
@@ -55,6 +56,7 @@ class Calibration(NamedTuple):
 def calibrate(image: SourceImage, scale: float | None, network: Floats, threads: int) -> Calibration:
     """Measure the image, and again after each kind of denoising that it turns out to need."""
     _check_proportions(image, scale or COARSEST_AUTOMATIC_SCALE)
+    threads = _worth_waking(image, threads)
     found = measure(image, denoising_at(USUAL_SCALE), threads)
     sigma, rank, reach = choose(found.statistics, network)
     if rank:
@@ -96,12 +98,14 @@ def choose(statistics: Floats, network: Floats) -> tuple[float, int, int]:
         memory[at] = statistics[at // BATCH]
     out = run_layers(memory, network, int(np.intp(0)))
     scale, rank = 2.0 ** memory[out], memory[out + BATCH]
-    if scale > _WORTH_COARSER:
-        scale = round(10 * min(scale, COARSEST_AUTOMATIC_SCALE)) / 10
-    else:
-        scale = FINE_SCALE if scale < _WORTH_FINER else USUAL_SCALE
+    scale = round(10 * min(scale, COARSEST_AUTOMATIC_SCALE)) / 10 if scale > _WORTH_COARSER else USUAL_SCALE
     reach = round(min(max(memory[out + 2 * BATCH], NO_BRIDGES), LONG_BRIDGES))
     return scale, round(min(max(rank, 2.0), 4.0)) if rank > 1 else 0, reach
+
+
+def _worth_waking(image: SourceImage, threads: int) -> int:
+    """These passes are short beside the scan."""
+    return min(threads, image.height * image.width // BAND_PIXELS + 1)
 
 
 def _planes(image: SourceImage, denoising: Denoising, top: int, bottom: int, margin: int) -> NDArray[Any]:

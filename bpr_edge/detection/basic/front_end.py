@@ -29,6 +29,7 @@ class WindowFrontEnd(ReadyFrontEnd):
 
     # Past the end of the option's range, which lowers the gate further.
     eager_sensitivity = 1.5
+    thread_appetite = 2
 
     def __init__(self, model: Model) -> None:
         centres = model.cover.centres
@@ -43,10 +44,10 @@ class WindowFrontEnd(ReadyFrontEnd):
         self.weights = Weights.of(model.front_end.weights) if model.front_end.version > 1 else basic_weights()
         if not self.spheres.are_steps:
             self.weights = self.weights.for_any_profile()
-        table, wheel, _ = self.spheres
+        wheel = self.spheres.wheel
         is_usual = wheel is not None and self.cover.rule == "cosine"
         self._arrays: tuple[Any, ...] = (
-            (bridges(), table, wheel, *self.weights[:-1], *self.weights.voters) if is_usual else ()
+            (bridges(), wheel, *self.weights[:-1], *self.weights.voters) if is_usual else ()
         )
 
     def edges(self, image: SourceImage, options: DetectOptions, threads: int) -> NDArray[np.bool_]:

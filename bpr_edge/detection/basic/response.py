@@ -34,7 +34,7 @@ from .window_cover import Spheres
 from .window_scan import Band, label_windows, profile_margin, scan
 
 Rows = tuple[int, int]
-Values = NDArray[np.uint8]
+Ridges = NDArray[np.uint8]
 
 # From the middle of the range of sensitivity to either end, the log odds that a chain needs move this far,
 _SENSITIVITY_ODDS = 4.0
@@ -79,10 +79,9 @@ class WindowResponse(EdgeResponse):
     def chains(self, rows: Rows) -> Chains:
         band, (table, wheel, _) = self._band(rows), self.spheres
         planes = self._planes(rows, may_be_whole=wheel is not None and self.cover.rule == "cosine")
-        row_starts, columns, places = scan(
-            planes, band, table if wheel is None else wheel, self.context, self.strictness
-        )
-        keys, records = measure_ridges(planes, band.spacing, places, table, self.statistics)
+        cover = table if wheel is None else wheel
+        row_starts, columns, places = scan(planes, band, cover, self.context, self.strictness)
+        keys, records = measure_ridges(planes, band.spacing, places, cover, self.statistics)
         if self.cover.rule != "cosine":
             keys[: len(places) - SIMD_WIDTH] *= self._classify(planes, places[:-SIMD_WIDTH]) > 0
         return Chains(
@@ -94,29 +93,22 @@ class WindowResponse(EdgeResponse):
         weights, polarity = self.weights, float(self.statistics[POLARITY])
         return judge(sums, self.stretch, polarity, weights.limits, weights.metric, *weights.voters, described)
 
-    def linked(self, ridges: Values | None = None) -> Bitmap:
+    def linked(self, ridges: Ridges | None = None) -> Bitmap:
         if ridges is not None:
             return super().linked(ridges)
         bitmap = empty_bitmap(self.image.height, self.image.width)
 
-        def draw(rows: Rows, chains: Chains, values: Values) -> None:
+        def draw(rows: Rows, chains: Chains, values: Floats) -> None:
             draw_ridges(chains.row_starts, chains.columns, chains.labels, values, THRESHOLD, rows[0], bitmap)
 
         for parts, values in self._judge_bands(draw):
             draw_pixels(parts.pixels, values, bitmap)
         return bitmap
 
-    def ridges(self) -> Values:
-        ridges = np.zeros((self.image.height, self.image.width), np.uint8)
+    def ridges(self) -> Ridges:
+        return self._painted(np.uint8)
 
-        def paint(rows: Rows, chains: Chains, values: Values) -> None:
-            paint_ridges(chains.row_starts, chains.columns, chains.labels, values, ridges[slice(*rows)])
-
-        for parts, values in self._judge_bands(paint):
-            ridges[parts.pixels[:, 0], parts.pixels[:, 1]] = values[parts.pixels[:, 2]]
-        return ridges
-
-    def band_ridges(self, top: int, bottom: int) -> Values:
+    def band_ridges(self, top: int, bottom: int) -> Ridges:
         found = []
         for index, rows in enumerate(self.bands()):
             if rows[0] < bottom and top < rows[1]:
@@ -132,10 +124,10 @@ class WindowResponse(EdgeResponse):
         return np.concatenate(found)
 
     def strength(self) -> NDArray[np.float32]:
-        ridges = self.ridges()
-        return soft_by_ridge(ridges, self.edges(ridges))
+        values = self._painted(np.float32)
+        return soft_by_ridge(values, self.edges(values.astype(np.uint8)), values)
 
-    def band_patterns(self, top: int, bottom: int) -> Values:
+    def band_patterns(self, top: int, bottom: int) -> Ridges:
         planes, band = self._planes((top, bottom), may_be_whole=False), self._band((top, bottom))
         labels = label_windows(planes, band, self.spheres.table, self.context, self.strictness)
         if self.cover.rule != "cosine":
@@ -179,7 +171,17 @@ class WindowResponse(EdgeResponse):
         verdict = "for" if odds >= 0 else "against"
         return f"{subject}, and the chain cover votes {math.exp(abs(odds)):,.1f} to 1 {verdict} it."
 
-    def _judge_bands(self, draw: Callable[[Rows, Chains, Values], None]) -> list[tuple[Parts, Values]]:
+    def _painted(self, dtype: type) -> NDArray[Any]:
+        ridges: NDArray[Any] = np.zeros((self.image.height, self.image.width), dtype)
+
+        def paint(rows: Rows, chains: Chains, values: Floats) -> None:
+            paint_ridges(chains.row_starts, chains.columns, chains.labels, values, ridges[slice(*rows)])
+
+        for parts, values in self._judge_bands(paint):
+            ridges[parts.pixels[:, 0], parts.pixels[:, 1]] = values[parts.pixels[:, 2]]
+        return ridges
+
+    def _judge_bands(self, draw: Callable[[Rows, Chains, Floats], None]) -> list[tuple[Parts, Floats]]:
         """Draw each band's own chains. Returns the parts that the bands left open, with their values."""
         bands = self.bands()
 
@@ -200,10 +202,10 @@ class WindowResponse(EdgeResponse):
         return [(parts, values[whole]) for parts, whole in zip(left_open, wholes, strict=True)]
 
     @cached_property
-    def _settled(self) -> list[tuple[NDArray[np.uint32], Values]]:
+    def _settled(self) -> list[tuple[NDArray[np.uint32], Floats]]:
         return [(parts.chains, values) for parts, values in self._judge_bands(lambda *_: None)]
 
-    def _values(self, chains: Chains) -> Values:
+    def _values(self, chains: Chains) -> Floats:
         values = ridge_values(self.odds(chains.sums), self.eagerness)
         values[0] = 0
         return values

@@ -32,7 +32,6 @@ def detect_thumbnail(
     eagerness: float,
     strictness: float,
     bridges: NDArray[np.uint64],
-    table: Floats,
     wheel: Floats,
     choices: Floats,
     network: Floats,
@@ -53,7 +52,7 @@ def detect_thumbnail(
     band = Band(height, width, zero, height, one)
     planes = blur(_planes(pixels, channels, profile_margin(one) + len(WHOLE_TAPS) - 1), WHOLE_TAPS)
     row_starts, columns, places = scan(planes, band, wheel, context, strictness)
-    keys, records = measure_ridges(planes, one, places, table, statistics)
+    keys, records = measure_ridges(planes, one, places, wheel, statistics)
     labels, sums = link(row_starts, columns, keys, records, band, context)
     odds = judge(sums, 1.0, float(statistics[POLARITY]), limits, metric, spheres, votes, None)
     values, bitmap = ridge_values(odds, eagerness), empty_bitmap(height, width)

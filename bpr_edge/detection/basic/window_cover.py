@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import step
+from bpr_edge.kernels.compiling import borrowing_step
 from bpr_edge.kernels.simd import Simd, absolute, larger, multiply_add, share_of, spread, where
 from bpr_edge.recognition.cover import Cover
 
@@ -34,7 +34,9 @@ class Wheel(NamedTuple):
 
 class Spheres(NamedTuple):
     table: NDArray[np.float32]  # A row for each sphere.
-    wheel: NDArray[np.float32] | None  # The same cover again as the fields of a `Wheel`, if it has that form.
+    wheel: (
+        NDArray[np.float32] | None
+    )  # The same cover again as a `Wheel` and its two squared cosines, or None.
     are_steps: bool
 
 
@@ -71,7 +73,12 @@ def _as_wheel(table: NDArray[np.float64]) -> NDArray[np.float32] | None:
     wanted = np.column_stack([[*spokes, *-spokes], np.zeros((8, 4))])
     if np.abs(wanted[:, None] - table[:, :_SQUARED_COSINE]).max(axis=2).min(axis=1).max() > _NEGLIGIBLE:
         return None
-    return np.array([corner, side, tip / 2, flank], np.float32) * np.float32(HEIGHT_SHARE)
+    cosines = [table[table[:, WAY] % 2 == slanting, _SQUARED_COSINE] for slanting in (0, 1)]
+    if max(map(np.ptp, cosines)) > _NEGLIGIBLE:
+        return None
+    return np.array(
+        [*HEIGHT_SHARE * np.array([corner, side, tip / 2, flank]), cosines[0][0], cosines[1][0]], np.float32
+    )
 
 
 def _direction(centre: NDArray[np.float64]) -> float:
@@ -82,7 +89,7 @@ def _direction(centre: NDArray[np.float64]) -> float:
     return angle + math.pi * (dx.sum() * math.cos(angle) + dy.sum() * math.sin(angle) < -_NEGLIGIBLE)
 
 
-@step
+@borrowing_step
 def as_window(nine: tuple) -> Window:
     """From its pixels, row after row."""
     own = nine[4]
@@ -99,7 +106,7 @@ def as_window(nine: tuple) -> Window:
     )
 
 
-@step
+@borrowing_step
 def project(nine: tuple, table: NDArray[np.float32]) -> tuple[Simd, Simd, Simd]:
     """A window's height, which is its largest projection on any centre, and a vector across its edge."""
     window = as_window(nine)
@@ -111,7 +118,7 @@ def project(nine: tuple, table: NDArray[np.float32]) -> tuple[Simd, Simd, Simd]:
     return height * HEIGHT_SHARE, dx, dy
 
 
-@step
+@borrowing_step
 def project_on_wheel(nine: tuple, wheel: Wheel) -> tuple[Simd, Simd, Simd]:
     """`project` for a wheel, in either lane type."""
     # Only differences along rows and columns: those of smoothed bytes fit in 16 bits, and a diagonal may not.
@@ -120,7 +127,7 @@ def project_on_wheel(nine: tuple, wheel: Wheel) -> tuple[Simd, Simd, Simd]:
     return larger(larger(absolute(dx), absolute(dy)), absolute(across) + absolute(down)), dx, dy
 
 
-@step
+@borrowing_step
 def _along(first: Simd, middle: Simd, last: Simd, wheel: Wheel) -> tuple[Simd, Simd]:
     """From three rises along one axis: the upright projection, and this axis's part in the slanting ones."""
     return (
@@ -131,13 +138,13 @@ def _along(first: Simd, middle: Simd, last: Simd, wheel: Wheel) -> tuple[Simd, S
     )
 
 
-@step
+@borrowing_step
 def read_wheel(fields: NDArray[np.float32]) -> Wheel:
     """Read just before a loop, they stay in registers. Passed into the kernel, they would be spilled."""
     return Wheel(fields[0], fields[1], fields[2], fields[3])
 
 
-@step
+@borrowing_step
 def match(window: Window, table: NDArray[np.float32], tag: int) -> tuple[Simd, Simd]:
     """The projection on the nearest centre whose sphere holds a window, and its `tag` column. Else zeros."""
     projection = tagged = spread(0)
@@ -149,17 +156,39 @@ def match(window: Window, table: NDArray[np.float32], tag: int) -> tuple[Simd, S
     return projection, tagged
 
 
-@step
+@borrowing_step
+def match_wheel(window: Window, fields: NDArray[np.float32]) -> tuple[Simd, Simd]:
+    """`match` for a wheel, with the way as the tag."""
+    north_west, north, north_east, west = window.odd
+    wheel, falling, rising = read_wheel(fields), north_east - north_west, 0 - (north_east + north_west)
+    dx, dy = (
+        multiply_add(falling, wheel.upright_corner, west * -wheel.upright_side),
+        multiply_add(rising, wheel.upright_corner, north * -wheel.upright_side),
+    )
+    across = multiply_add(falling, wheel.slanting_corner, west * -wheel.slanting_side)
+    down = multiply_add(rising, wheel.slanting_corner, north * -wheel.slanting_side)
+    upright, slanting = larger(absolute(dx), absolute(dy)), absolute(across) + absolute(down)
+    energy = window.energy * HEIGHT_SHARE**2
+    upright = where(upright * upright >= energy * fields[4], upright, 0)
+    is_slanting = (slanting * slanting >= energy * fields[5]) & (slanting > upright)
+    upright_way = where(absolute(dx) > absolute(dy), where(dx > 0, 0, 4), where(dy > 0, 2, 6))
+    slanting_way = where(down > 0, where(across > 0, 1, 3), where(across > 0, 7, 5))
+    return where(is_slanting, slanting, upright) * (1 / HEIGHT_SHARE), where(
+        is_slanting, slanting_way, upright_way
+    )
+
+
+@borrowing_step
 def _projection(window: Window, sphere: NDArray[np.float32]) -> Simd:
     return _dot(window.odd, _four(sphere, _ODD)) + _dot(window.even, _four(sphere, _EVEN))
 
 
-@step
+@borrowing_step
 def _four(row: NDArray[np.float32], at: int) -> tuple:
     return row[at], row[at + 1], row[at + 2], row[at + 3]
 
 
-@step
+@borrowing_step
 def _dot(left: tuple, right: tuple) -> Simd:
     so_far = multiply_add(left[1], right[1], left[0] * right[0])
     return multiply_add(left[3], right[3], multiply_add(left[2], right[2], so_far))

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from bpr_edge.detection.stages.components import list_pixels
 from bpr_edge.detection.stages.nms import is_maximum
 from bpr_edge.detection.stages.smoothing import WHOLE_GAIN
-from bpr_edge.kernels.compiling import kernel, shared_step, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, shared_step
 from bpr_edge.kernels.powers import exp2
 from bpr_edge.kernels.shuffles import RECORD
 from bpr_edge.kernels.simd import (
     SIMD_WIDTH,
     WORD,
     count_bits,
+    is_whole,
     lane_bits,
     lanes_of,
     load,
@@ -54,10 +55,10 @@ def profile_margin(spacing: int) -> int:
     return PROFILE_REACH * spacing
 
 
-@step
+@borrowing_step
 def level_of(planes: NDArray[Any]) -> np.float32:
     """One unit of smoothed planes, in the image's levels."""
-    return np.float32(1 / WHOLE_GAIN if planes.itemsize == 2 else 1)
+    return np.float32(1 / WHOLE_GAIN if is_whole(planes) else 1)
 
 
 @kernel
@@ -112,7 +113,7 @@ def scan(
     return row_starts, columns, places
 
 
-@step
+@borrowing_step
 def _nine(flat: NDArray[Any], at: int, across: int, down: int) -> tuple:
     above, below = at - down, at + down
     return (
@@ -122,7 +123,7 @@ def _nine(flat: NDArray[Any], at: int, across: int, down: int) -> tuple:
     )  # fmt: skip
 
 
-@step
+@borrowing_step
 def _project_row(
     flat: NDArray[Any],
     at: int,
@@ -137,7 +138,7 @@ def _project_row(
     """From the column before the first to the one after the last. In colour, the highest plane counts."""
     if cover.ndim == 1:  # Numba compiles only the branch that the type takes.
         wheel = read_wheel(cover)
-    across = 1 if flat.itemsize == 2 else band.spacing
+    across = 1 if is_whole(flat) else band.spacing
     heights, dxs, dys, planes = out + _HEIGHTS * line, out + _DX * line, out + _DY * line, out + _PLANE * line
     for plane in range(len(flat) // plane_size):
         start = at - 1 + plane * plane_size
@@ -159,7 +160,7 @@ def _project_row(
                 store(memory, planes + x, winner)
 
 
-@step
+@borrowing_step
 def _spread_gates(
     context: Context, cell_row: int, width: int, gain: float, memory: NDArray[Any], out: int
 ) -> None:
@@ -173,7 +174,7 @@ def _spread_gates(
             store(memory, x, spread_like(memory, min(gate, np.float32(2**15 - 1))))
 
 
-@step
+@borrowing_step
 def _suppress_row(memory: NDArray[Any], row: int, line: int, width: int, bits: NDArray[np.uint64]) -> int:
     """Set the bits of a row's ridges, and count them."""
     above, own, below = (
@@ -185,13 +186,17 @@ def _suppress_row(memory: NDArray[Any], row: int, line: int, width: int, bits: N
     for first in range(0, width, WORD):
         word = np.uint64(0)
         for bit in range(0, WORD, lanes_of(memory)):
+            passes = load(memory, own + first + bit) > load(memory, _GATES * line + CELL + first + bit)
+            word |= lane_bits(passes) << np.uint64(bit)
+        if not word:
+            continue
+        maxima = np.uint64(0)
+        for bit in range(0, WORD, lanes_of(memory)):
             x = first + bit
-            dx, dy = load(memory, _DX * line + own + x), load(memory, _DY * line + own + x)
-            passes = load(memory, own + x) > load(memory, _GATES * line + CELL + x)
-            word |= lane_bits(
-                passes & is_maximum(memory, above + x, own + x, below + x, dx, dy)
+            maxima |= lane_bits(
+                is_maximum(memory, above + x, own + x, below + x, _DX * line, _DY * line)
             ) << np.uint64(bit)
-        word &= ~np.uint64(0) >> np.uint64(max(first + WORD - width, 0))
+        word &= maxima & ~np.uint64(0) >> np.uint64(max(first + WORD - width, 0))
         bits[np.uintp(first // WORD + 1)] = word
         count += count_bits(word)
     return count

@@ -4,7 +4,7 @@ Bands are linked apart. A component that touches a band's first or last row is k
 all bands are in, such parts are joined across the seams, and the components that fall short are erased.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,7 +109,7 @@ def draw_ridges(
     row_starts: NDArray[np.intp],
     columns: NDArray[np.uint32],
     labels: NDArray[np.uint32],
-    values: NDArray[np.uint8],
+    values: NDArray[Any],
     lowest: int,
     top: int,
     bitmap: Bitmap,

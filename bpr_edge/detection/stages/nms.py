@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import step
-from bpr_edge.kernels.simd import Mask, Simd, absolute, load, share_of, where
+from bpr_edge.kernels.compiling import borrowing_step
+from bpr_edge.kernels.simd import Mask, absolute, is_whole, larger, load, share_of, smaller, where
 
 # Float heights this near each other are equal. It is far above rounding, and far below real differences.
 _TIE = 1e-4
@@ -13,22 +13,28 @@ _TIE = 1e-4
 _OVERLAP = 0.2
 
 
-@step
-def is_maximum(heights: NDArray[Any], above: int, at: int, below: int, dx: Simd, dy: Simd) -> Mask:
+@borrowing_step
+def is_maximum(memory: NDArray[Any], above: int, at: int, below: int, dx: int, dy: int) -> Mask:
     """Whether each pixel is the highest along its row or its column, whichever crosses the edge.
 
-    (dx, dy) points to the brighter side. A sharp step lies exactly between two pixels, and the tie goes to
-    the darker one, whichever way the image is turned. A missing height hides its neighbours.
+    The heights of three rows lie in the memory, and `dx` and `dy` further on a vector to the brighter side.
+    A missing height hides its neighbours.
     """
-    own, across, down = load(heights, at), absolute(dx), absolute(dy)
-    winning, losing = own + own * _TIE, own - own * _TIE - int(heights.itemsize == 2)
-    in_row = _beats(load(heights, at - 1), load(heights, at + 1), dx > 0, winning, losing)
-    in_column = _beats(load(heights, above), load(heights, below), dy > 0, winning, losing)
+    across, down = absolute(load(memory, at + dx)), absolute(load(memory, at + dy))
+    in_row, in_column = _beats(memory, at - 1, at, at + 1, dx), _beats(memory, above, at, below, dy)
     return (in_row & (across > down - share_of(down, _OVERLAP))) | (
         in_column & (down > across - share_of(across, _OVERLAP))
     )
 
 
-@step
-def _beats(before: Simd, after: Simd, is_rising: Mask, winning: Simd, losing: Simd) -> Mask:
-    return (where(is_rising, losing, winning) >= before) & (where(is_rising, winning, losing) >= after)
+@borrowing_step
+def _beats(memory: NDArray[Any], before: int, at: int, after: int, slopes: int) -> Mask:
+    """A sharp step lies exactly between two pixels. The darker wins the tie, however the image is turned."""
+    own, slope = load(memory, at), load(memory, at + slopes)
+    winning, losing = own + own * _TIE, own - own * _TIE - int(is_whole(memory))
+    # A neighbour that slopes the other way is on another edge, as in fine stripes.
+    is_darker_before = smaller(slope, load(memory, before + slopes)) > 0
+    is_darker_after = larger(slope, load(memory, after + slopes)) < 0
+    return (where(is_darker_before, losing, winning) >= load(memory, before)) & (
+        where(is_darker_after, losing, winning) >= load(memory, after)
+    )

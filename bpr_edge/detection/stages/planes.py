@@ -7,9 +7,18 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.kernels.bands import cut
-from bpr_edge.kernels.compiling import kernel, shared_step, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, shared_step
 from bpr_edge.kernels.shuffles import load_pixels
-from bpr_edge.kernels.simd import MOST_LANES, SIMD_WIDTH, Simd, clipped, multiply_add, nearest_whole, store
+from bpr_edge.kernels.simd import (
+    MOST_LANES,
+    SIMD_WIDTH,
+    Simd,
+    clipped,
+    is_whole,
+    multiply_add,
+    nearest_whole,
+    store,
+)
 
 from .impulse_noise import remove_impulses
 from .smoothing import Denoising, blur, blur_over_missing, gaussian_taps
@@ -79,14 +88,14 @@ def split_planes(
 ) -> None:
     """Fill the planes from row `top` on. The pixels are (rows, width * channels), from `first_row` on."""
     count, rows, stride = planes.shape
-    width, flat, is_whole = pixels.shape[1] // count, planes.reshape(-1), planes.itemsize == 2
+    width, flat = pixels.shape[1] // count, planes.reshape(-1)
     narrow = np.zeros(3 * SIMD_WIDTH, pixels.dtype)
     for row in range(rows):
         source, at = pixels[_mirrored(top + row, height) - first_row], row * stride + margin
         if count == 1:
             brightness = flat[at:]
             for x in range(width):
-                if is_whole:
+                if is_whole(flat):
                     brightness[x] = np.int16(source[x]) - np.int16(MIDDLE_GREY)
                 else:
                     brightness[x] = (np.float32(source[x]) - offset) * gain
@@ -102,7 +111,7 @@ def split_planes(
             _mirror_margins(flat, at + plane * rows * stride, width, margin)
 
 
-@step
+@borrowing_step
 def _store_colours(
     flat: NDArray[Any], at: int, plane: int, channels: tuple[Simd, Simd, Simd], offset: Any, gain: Any
 ) -> None:
@@ -111,7 +120,7 @@ def _store_colours(
     red, blue = (channels[0] - green) * gain, (channels[2] - green) * gain
     tint = multiply_add(red, RED_SHARE, blue * BLUE_SHARE)
     red, blue = (red - tint) * _RED_DIFFERENCE, (blue - tint) * _BLUE_DIFFERENCE
-    if flat.itemsize == 2:
+    if is_whole(flat):
         offset, tint = np.float32(MIDDLE_GREY), nearest_whole(tint)
         red, blue = clipped(nearest_whole(red), -127, 127), clipped(nearest_whole(blue), -127, 127)
     store(flat, at, multiply_add(green - offset, gain, tint))
@@ -119,7 +128,7 @@ def _store_colours(
     store(flat, at + 2 * plane, blue)
 
 
-@step
+@borrowing_step
 def _mirrored(index: int, length: int) -> int:
     """Beyond its border an image is mirrored, so that the border is no edge."""
     if 0 <= index < length:
@@ -128,7 +137,7 @@ def _mirrored(index: int, length: int) -> int:
     return min(index, 2 * length - 1 - index)
 
 
-@step
+@borrowing_step
 def _mirror_margins(flat: NDArray[Any], at: int, width: int, margin: int) -> None:
     """Each column copies its twin across the nearer border, which for a narrow row may be a margin's."""
     for beyond in range(margin):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel
 from bpr_edge.kernels.simd import MOST_LANES, lanes_of, load, multiply_add, store
 
 # From the middle outwards. They have a σ of exactly 1, and on bytes they are exact in 16 bits: a smoothed
@@ -63,7 +63,7 @@ def blur(planes: NDArray[Any], taps: Any) -> NDArray[Any]:
     return smooth
 
 
-@step
+@borrowing_step
 def _blur_line(
     source: NDArray[Any], middle: int, apart: int, taps: Any, target: NDArray[Any], out: int, length: int
 ) -> None:

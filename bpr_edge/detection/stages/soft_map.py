@@ -1,5 +1,7 @@
 """Soft maps, from 0 to 1, in which exactly the edges are at 0.5 or more."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,11 +14,14 @@ from .hysteresis import THRESHOLD, Hysteresis
 # How much of a pixel's strength is its own, the rest being its component's.
 _OWN_SHARE = 0.3
 _CUT, _ONE, _JUST_SHORT = np.float32(0.5), np.float32(1), np.float32(0.999)
+_AT_CUT = np.float32(THRESHOLD)
 
 
-def soft_by_ridge(ridges: NDArray[np.uint8], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
+def soft_by_ridge(
+    ridges: NDArray[Any], edges: NDArray[np.bool_], out: NDArray[np.float32] | None = None
+) -> NDArray[np.float32]:
     """Each ridge by its own value. One that was dropped lies just under the cut, however strong it is."""
-    strength = np.empty(edges.shape, np.float32)
+    strength = np.empty(edges.shape, np.float32) if out is None else out
     _by_ridge(np.ravel(ridges), np.ravel(edges), strength.ravel())
     return strength
 
@@ -44,10 +49,11 @@ def _squeezed(margin: np.float32) -> np.float32:
 
 
 @borrowing_kernel
-def _by_ridge(ridges: NDArray[np.uint8], edges: NDArray[np.bool_], strength: NDArray[np.float32]) -> None:
+def _by_ridge(ridges: NDArray[Any], edges: NDArray[np.bool_], strength: NDArray[np.float32]) -> None:
     for at in range(len(strength)):
-        value = max(ridges[at], THRESHOLD) if edges[at] else min(ridges[at], THRESHOLD - 1)
-        strength[at] = _squeezed(np.float32(np.int32(value)) / np.float32(THRESHOLD))
+        value = np.float32(ridges[at])
+        value = max(value, _AT_CUT) if edges[at] else min(value, _AT_CUT - _ONE)
+        strength[at] = _squeezed(value / _AT_CUT)
 
 
 @kernel

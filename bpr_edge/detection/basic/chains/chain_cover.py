@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.basic.context.surroundings import FRACTIONS, GATE, LEARNED, WIDEST_LAYER
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel
 from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, run_layers
 from bpr_edge.kernels.powers import rough_log2
 from bpr_edge.kernels.shuffles import RECORD, gather
@@ -68,7 +68,7 @@ def judge(
     return odds[:count]
 
 
-@step
+@borrowing_step
 def _describe(
     sums: NDArray[np.int32], places: NDArray[np.uint32], part: int, stretch: float, polarity: float
 ) -> tuple:

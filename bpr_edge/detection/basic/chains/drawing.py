@@ -15,19 +15,19 @@ _ODDS_AN_OCTAVE = 1.6
 
 
 @kernel
-def ridge_values(odds: NDArray[np.float32], eagerness: float) -> NDArray[np.uint8]:
+def ridge_values(odds: NDArray[np.float32], eagerness: float) -> NDArray[np.float32]:
     """From 1 to 255, and `THRESHOLD` where the odds, helped by the eagerness, are even."""
-    values = np.empty(len(odds), np.uint8)
+    values = np.empty(len(odds), np.float32)
     for chain in range(len(odds)):
         value = np.float32(THRESHOLD) * exp2(
             (odds[chain] + np.float32(eagerness)) * np.float32(1 / _ODDS_AN_OCTAVE)
         )
-        values[chain] = np.int32(min(max(value, np.float32(1)), np.float32(255)))
+        values[chain] = min(max(value, np.float32(1)), np.float32(255))
     return values
 
 
 @borrowing_kernel
-def draw_pixels(pixels: NDArray[np.int32], values: NDArray[np.uint8], bitmap: Bitmap) -> None:
+def draw_pixels(pixels: NDArray[np.int32], values: NDArray[np.float32], bitmap: Bitmap) -> None:
     """Set those of the (row, column, index into the values) that reach the threshold."""
     for index in range(len(pixels)):
         at, bit = place(pixels[index, 0], pixels[index, 1])

@@ -14,7 +14,7 @@ from bpr_edge.detection.basic.context.surroundings import Context
 from bpr_edge.detection.basic.window_scan import Band
 from bpr_edge.detection.stages.components import number_groups, pair
 from bpr_edge.kernels.bitmap import ONE
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, step
 from bpr_edge.kernels.shuffles import RECORD, add_record
 from bpr_edge.kernels.simd import pick
 
@@ -37,13 +37,20 @@ class Chains(NamedTuple):
     sums: NDArray[np.int32]  # (chain, SUMS). Integers, so that where bands are cut cannot change a pixel.
 
 
+def _linked_differences() -> NDArray[np.int8]:
+    """By the difference of two keys, all bits set if they are linked. Patterns wrap round as the key does."""
+    table = np.zeros(2**16, np.int8)
+    table[np.add.outer(np.arange(-1, 2) * 2**LEVEL_BITS, np.arange(-_ALIKE, _ALIKE + 1))] = -1
+    return table
+
+
+_LINKED = _linked_differences()
+
+
 @step
-def are_linked(key: np.uint64, other: np.uint64) -> np.bool_:
-    """One subtraction compares both fields of two keys, and the patterns wrap round as the key does."""
-    apart = (key - other + np.uint64(2**LEVEL_BITS + _ALIKE)) & np.uint64(0xFFFF)
-    return ((apart & np.uint64(2**LEVEL_BITS - 1)) <= np.uint64(2 * _ALIKE)) & (
-        apart < np.uint64(3 * 2**LEVEL_BITS)
-    )
+def if_linked(key: np.uint64, other: np.uint64) -> np.uint64:
+    """The upper half of `other` if the key in its lowest bits is linked to `key`, and otherwise 0."""
+    return (other >> _HALF) & np.uint64(_LINKED[np.uint16(key - other)])
 
 
 @kernel
@@ -56,8 +63,12 @@ def link(
     context: Context,
 ) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
     """The `labels` and `sums` of `Chains`."""
-    labels, joins, label_count = _label(row_starts, columns, keys, band.width)
-    chains, count = number_groups(joins, label_count)
+    labels, joins = np.empty(row_starts[-1] + 1, np.uint32), np.empty(3 * row_starts[-1] + 4, np.uint64)
+    joins = joins[
+        : _find_neighbours(row_starts, columns, keys, np.zeros((2, band.width + 2), np.uint64), labels, joins)
+    ]
+    chains, count = number_groups(joins, _label(keys, labels, joins))
+    labels = labels[1:]
     sums = np.zeros(count * SUMS, np.int32)
     for row in range(len(row_starts) - 1):
         first_cell = cell_at(band.top + row, band.height) * (cell_count(band.width) + GUTTER)
@@ -73,39 +84,50 @@ def link(
     return labels, sums.reshape(count, SUMS)
 
 
-@step
-def _label(
-    row_starts: NDArray[np.intp], columns: NDArray[np.uint32], keys: NDArray[np.uint16], width: int
-) -> tuple[NDArray[np.uint32], NDArray[np.uint64], int]:
-    """Give each ridge a linked neighbour's label or a new one, and note the labels that meet."""
-    labels, joins = np.empty(row_starts[-1], np.uint32), np.empty(3 * row_starts[-1] + 1, np.uint64)
-    seen = np.zeros((2, width + 2), np.uint64)  # The label and key at each column of the last two rows.
-    zero, two = np.uint64(0), np.uint64(2)
-    unused, join_count = ONE, zero
+@borrowing_step
+def _find_neighbours(
+    row_starts: NDArray[np.intp],
+    columns: NDArray[np.uint32],
+    keys: NDArray[np.uint16],
+    seen: NDArray[np.uint64],
+    parents: NDArray[np.uint32],
+    joins: NDArray[np.uint64],
+) -> int:
+    """Give each ridge one earlier, linked neighbour, and `pair` it with any others. Returns how many pairs.
+
+    Ridges count from 1. `seen` has the number and key at each column of two rows. No ridge waits for the
+    result of the one before, so the processor works on several at once.
+    """
+    zero, two, count = np.uint64(0), np.uint64(2), np.uint64(0)
     for row in range(len(row_starts) - 1):
         above, here = seen[row & 1], seen[~row & 1]
         for ridge in range(np.uintp(row_starts[max(row - 2, 0)]), np.uintp(row_starts[max(row - 1, 0)])):
             here[np.uint64(columns[ridge]) + ONE] = 0
         for ridge in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
-            column, key = np.uint64(columns[ridge]), np.uint64(keys[ridge])
-            west, north_west = _if_linked(key, here[column]), _if_linked(key, above[column])
-            north, north_east = _if_linked(key, above[column + ONE]), _if_linked(key, above[column + two])
-            label = max(max(north_west, north), max(north_east, west))
-            # Less 1, a missing neighbour wraps round to the largest number.
-            if (
-                min(min(north_west - ONE, north - ONE), min(north_east - ONE, west - ONE)) < label - ONE
-                and label
-            ):
-                for other in (west, north_west, north, north_east):
-                    joins[join_count] = pair(label, other)
-                    join_count += np.uint64((other != zero) & (other != label))
-            is_new = (label == zero) & (key != zero)
-            label = pick(is_new, unused, label)
-            unused += np.uint64(is_new)
-            labels[ridge], here[column + ONE] = label, pair(label, key)
-    return labels, joins[:join_count], int(np.intp(unused))
+            column, key, number = np.uint64(columns[ridge]), np.uint64(keys[ridge]), np.uint64(ridge) + ONE
+            west, north_west = if_linked(key, here[column]), if_linked(key, above[column])
+            north, north_east = if_linked(key, above[column + ONE]), if_linked(key, above[column + two])
+            here[column + ONE] = pick(key != zero, pair(number, key), zero)
+            western = max(west, north_west)
+            parents[number] = max(western, max(north, north_east))
+            joins[count] = pair(western, north_east)
+            count += np.uint64(min(western, north_east) != zero)
+            if max(min(north, max(western, north_east)), min(west, north_west)):  # Seldom, on a thin ridge.
+                for other in (north, north_west):
+                    joins[count] = pair(number, other)
+                    count += np.uint64(other != zero)
+    return int(np.intp(count))
 
 
-@step
-def _if_linked(key: np.uint64, seen: np.uint64) -> np.uint64:
-    return pick(are_linked(key, seen), seen >> _HALF, np.uint64(0))
+@borrowing_step
+def _label(keys: NDArray[np.uint16], labels: NDArray[np.uint32], joins: NDArray[np.uint64]) -> int:
+    """Turn each ridge's parent into a label, and pairs of ridges into pairs of labels. Returns how many."""
+    labels[0], unused = 0, ONE
+    for ridge in range(ONE, np.uint64(len(labels))):
+        parent = labels[ridge]
+        is_new = (parent == 0) & (keys[ridge - ONE] != 0)
+        labels[ridge] = pick(is_new, unused, np.uint64(labels[parent]))
+        unused += np.uint64(is_new)
+    for join in range(len(joins)):
+        joins[join] = pair(labels[joins[join] >> _HALF], labels[np.uint32(joins[join])])
+    return int(np.intp(unused))

@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.basic.context.image_statistics import CONTRAST, GROUND
 from bpr_edge.detection.basic.context.surroundings import in_fractions
-from bpr_edge.detection.basic.window_cover import WAY, as_window, match
+from bpr_edge.detection.basic.window_cover import WAY, as_window, match, match_wheel
 from bpr_edge.detection.basic.window_scan import PROFILE_REACH, level_of
 from bpr_edge.detection.stages.planes import MIDDLE_GREY
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel
 from bpr_edge.kernels.layers import Floats
 from bpr_edge.kernels.powers import rough_log2
-from bpr_edge.kernels.shuffles import RECORD, gather, store_records
+from bpr_edge.kernels.shuffles import RECORD, gather, gather_three, store_records
 from bpr_edge.kernels.simd import (
     SIMD_WIDTH,
     Simd,
     clipped,
+    is_whole,
     larger,
     load_floats,
     multiply_add,
@@ -46,19 +47,19 @@ LEVEL_ZERO = 2**11
 
 @kernel
 def measure_ridges(
-    planes: NDArray[Any], spacing: int, places: NDArray[np.uint32], table: Floats, statistics: Floats
+    planes: NDArray[Any], spacing: int, places: NDArray[np.uint32], cover: Floats, statistics: Floats
 ) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
-    """The key and the record of each ridge."""
+    """The key and the record of each ridge. The cover is a `Spheres.wheel`, or else its table."""
     flat, stride, unit = planes.reshape(-1), planes.shape[2], level_of(planes)
     keys, records = np.empty(len(places), np.uint16), np.empty(len(places) * RECORD, np.int16)
-    across = 1 if planes.itemsize == 2 else spacing
+    across = 1 if is_whole(planes) else spacing
     down, plane_size = across * stride, np.float32(planes.shape[1] * stride)
-    ground = statistics[GROUND] - np.float32(MIDDLE_GREY * (planes.itemsize == 2))
+    ground = statistics[GROUND] - np.float32(MIDDLE_GREY * (is_whole(planes)))
     per_contrast = np.float32(1) / statistics[CONTRAST]
     for at in range(0, len(places) - SIMD_WIDTH, SIMD_WIDTH):
         above, middle = _three(flat, places, at, -down, across), _three(flat, places, at, down - down, across)
         window = as_window(above + middle + _three(flat, places, at, down, across))
-        contrast, way = match(window, table, WAY)
+        contrast, way = match_wheel(window, cover) if cover.ndim == 1 else match(window, cover, WAY)
         north_west, north, north_east, west = window.odd
         dx, dy = (north_east - north_west) - west, 0 - (north_east + north_west) - north
         squared = multiply_add(dx, dx, dy * dy)
@@ -94,8 +95,10 @@ def measure_ridges(
     return keys, records
 
 
-@step
+@borrowing_step
 def _three(flat: NDArray[Any], places: NDArray[np.uint32], at: int, shift: int, across: int) -> tuple:
+    if is_whole(flat):  # Its spacing is 1.
+        return gather_three(flat, places, at, shift)
     return (
         gather(flat, places, at, shift - across),
         gather(flat, places, at, shift),
@@ -103,8 +106,8 @@ def _three(flat: NDArray[Any], places: NDArray[np.uint32], at: int, shift: int, 
     )
 
 
-@step
+@borrowing_step
 def _sample(flat: NDArray[Any], places: NDArray[np.uint32], at: int, shift: Simd, middle: Simd) -> Simd:
     """How much brighter than the ridge it is at some distance. Missing data counts as no brighter."""
     rise = gather(flat, places, at, shift) - middle
-    return rise if flat.itemsize == 2 else where(rise == rise, rise, 0)
+    return rise if is_whole(flat) else where(rise == rise, rise, 0)

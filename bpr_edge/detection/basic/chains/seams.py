@@ -9,7 +9,7 @@ from bpr_edge.detection.basic.window_scan import Band
 from bpr_edge.detection.stages.components import number_groups, pair
 from bpr_edge.kernels.compiling import kernel
 
-from .linking import LENGTH, SUMS, are_linked
+from .linking import LENGTH, SUMS, if_linked
 
 
 class Parts(NamedTuple):
@@ -76,7 +76,7 @@ def _join(seam: NDArray[np.int32], sums: NDArray[np.int32]) -> tuple[NDArray[np.
             above += 1
         for other in range(above, min(above + 3, ridge)):
             touches = seam[other, 0] == row - 1 and seam[other, 1] <= column + 1
-            if touches and are_linked(np.uint64(seam[ridge, 3]), np.uint64(seam[other, 3])):
+            if touches and if_linked(np.uint64(seam[ridge, 3]), pair(1, seam[other, 3])):
                 joins[count] = pair(seam[ridge, 2], seam[other, 2])
                 count += 1
     wholes, count = number_groups(joins[:count], len(sums))

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.stages.planes import MIDDLE_GREY
-from bpr_edge.kernels.compiling import kernel, shared_step, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, shared_step
 from bpr_edge.kernels.layers import BATCH
 from bpr_edge.kernels.simd import (
     Simd,
     absolute,
+    is_whole,
     lanes_of,
     larger,
     largest,
@@ -68,7 +69,7 @@ def measure_cells(
     """Measure some rows of cells, in planes that hold just those and a margin."""
     flat, (_, rows, stride) = planes.reshape(-1), planes.shape
     margin, columns = cell_margin(width, spacing), cell_count(width)
-    apart = 1 if flat.itemsize == 2 else spacing
+    apart = 1 if is_whole(flat) else spacing
     for cell_row in range(first, stop):
         top = cell_start(cell_row, height) - cell_start(first, height) + margin
         for column in range(columns):
@@ -86,10 +87,10 @@ def measure_cells(
                 for measure in range(RANGE):
                     cells[measure, cell] = slopes[measure]
                 cells[RANGE, cell], cells[LEAN, cell] = high - low, (high + low) / np.float32(2) - mean
-                cells[TONE, cell] = brightness[2] + np.float32(MIDDLE_GREY * (flat.itemsize == 2))
+                cells[TONE, cell] = brightness[2] + np.float32(MIDDLE_GREY * (is_whole(flat)))
 
 
-@step
+@borrowing_step
 def _extent(flat: NDArray[Any], corner: int, stride: int, tones: tuple) -> float:
     """A cell's range, and a little for a step along its side, which leaves that at zero."""
     above, below, far = corner - stride - 1, corner + CELL * stride - 1, CELL + 1
@@ -100,7 +101,7 @@ def _extent(flat: NDArray[Any], corner: int, stride: int, tones: tuple) -> float
     )
 
 
-@step
+@borrowing_step
 def _tones(flat: NDArray[Any], corner: int, stride: int) -> tuple:
     """The highest, lowest and mean value of a cell."""
     highest, lowest = spread_like(flat, -1000), spread_like(flat, 1000)
@@ -113,7 +114,7 @@ def _tones(flat: NDArray[Any], corner: int, stride: int) -> tuple:
     return largest(highest), -largest(0 - lowest), total(summed) / max(total(count), np.float32(1))
 
 
-@step
+@borrowing_step
 def _slopes(flat: NDArray[Any], corner: int, stride: int, apart: int) -> tuple:
     """The measures before `RANGE`. Sums of 16 rows of bytes stay within 16 bits."""
     count = slopes = peak = wide_slopes = twists = impulses = sloping = spread_like(flat, 0)
@@ -156,7 +157,7 @@ def _slopes(flat: NDArray[Any], corner: int, stride: int, apart: int) -> tuple:
     )
 
 
-@step
+@borrowing_step
 def _row(flat: NDArray[Any], at: int, apart: int) -> tuple[Simd, Simd, Simd, Simd, Simd]:
     """One row of a window: its middle, its first and second difference, and its brighter and darker end."""
     west, own, east = load(flat, at - apart), load(flat, at), load(flat, at + apart)

@@ -6,7 +6,7 @@ No small part of it decides: these are quantiles, and means of capped values, th
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, step
 from bpr_edge.kernels.layers import Floats
 from bpr_edge.kernels.powers import log2, rough_log2
 from bpr_edge.kernels.simd import SIMD_WIDTH, absolute, clipped, load, smaller, spread, total, where
@@ -83,7 +83,7 @@ def image_statistics(
     return found, weights
 
 
-@step
+@borrowing_step
 def _add_means(cells: Cells, weights: Floats, found: Floats) -> None:
     """Means over all cells that are not flat, and over the strong ones, weighed by their squared peak."""
     plain = peaks = strong = slopes = offset = spreading = lean = lean_size = spread(0)
@@ -147,12 +147,12 @@ def _weights(cells: Cells, height: int, width: int) -> Floats:
     return weights
 
 
-@step
+@borrowing_step
 def _bin(value: float) -> int:
     return min(max(int(np.float32(value).view(np.int32) >> _BIN_SHIFT) - _FIRST_BIN, 0), _BINS - 1)
 
 
-@step
+@borrowing_step
 def _rank(cumulative: NDArray[np.float32], share: float) -> float:
     """The place, in bins, with this share of the weight below it."""
     wanted, index = share * cumulative[-1], 0
@@ -162,6 +162,6 @@ def _rank(cumulative: NDArray[np.float32], share: float) -> float:
     return index + (wanted - below) / (cumulative[index] - below + TINY)
 
 
-@step
+@borrowing_step
 def _quantile(cumulative: NDArray[np.float32], share: float) -> np.float32:
     return np.int32((_FIRST_BIN + _rank(cumulative, share)) * 2**_BIN_SHIFT).view(np.float32)

@@ -7,8 +7,8 @@ few numbers for the chains that run through it.
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.compiling import kernel, step
-from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, run_layers
+from bpr_edge.kernels.compiling import borrowing_step, kernel, step
+from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, run_layers, with_constant_inputs
 from bpr_edge.kernels.powers import rough_log2
 from bpr_edge.kernels.shuffles import RECORD, store_records
 from bpr_edge.kernels.simd import (
@@ -67,6 +67,7 @@ def cell_contexts(
     )
     count, memory = (stop - first) * stride, batch_memory(WIDEST_LAYER)
     records, bases = np.empty((count + BATCH) * RECORD, np.int16), np.empty(BATCH, np.float32)
+    network = with_constant_inputs(network, statistics[:RATIOS])
     for done in range(0, count, BATCH):
         for part in range(0, BATCH, SIMD_WIDTH):
             cell = first * stride + done + part
@@ -74,12 +75,13 @@ def cell_contexts(
                 cells, cell, means, cell - start + _border(stride), stride, statistics, memory, part
             )
             store(bases, part, base)
-            for ratio in range(RATIOS):
-                store(memory, (LOCAL_INPUTS + ratio) * BATCH + part, spread(statistics[ratio]))
         if inputs is not None:
             for lane in range(min(BATCH, count - done)):
                 for index in range(INPUTS):
-                    inputs[done + lane, index] = memory[index * BATCH + lane]
+                    is_local = index < LOCAL_INPUTS
+                    inputs[done + lane, index] = (
+                        memory[index * BATCH + lane] if is_local else statistics[index - LOCAL_INPUTS]
+                    )
                 inputs[done + lane, INPUTS] = bases[lane]
         out = run_layers(memory, network, int(np.intp(0)))
         for part in range(0, BATCH, SIMD_WIDTH):
@@ -91,17 +93,17 @@ def cell_contexts(
     return records[: count * RECORD]
 
 
-@step
+@borrowing_step
 def _learned(memory: Floats, at: int, index: int) -> Simd:
     return in_fractions(load(memory, at + index * BATCH), 16)
 
 
-@step
+@borrowing_step
 def in_fractions(values: Simd, limit: int) -> Simd:
     return nearest_whole(clipped(values, -limit, limit) * FRACTIONS)
 
 
-@step
+@borrowing_step
 def _border(stride: int) -> int:
     """Zeros before and after each plane, as far as a blur or a batch reaches."""
     return GUTTER * (stride + 1) + BATCH
@@ -147,7 +149,7 @@ def _neighbourhoods(
     return means
 
 
-@step
+@borrowing_step
 def _blur(
     source: Floats,
     scratch: Floats,
@@ -172,7 +174,7 @@ def _blur(
         store(target, at, where(load(data, at - border) > 0, blurred, 0))
 
 
-@step
+@borrowing_step
 def _describe(
     cells: Cells,
     cell: int,
@@ -234,12 +236,12 @@ def _describe(
     return base
 
 
-@step
+@borrowing_step
 def _each(means: Floats, plane: int, at: int) -> Simd:
     return 1 / (load(means[plane], at) + TINY)
 
 
-@step
+@borrowing_step
 def _rise(means: Floats, at: int, apart: int, tone: Simd) -> Simd:
     """How much brighter it is after a cell than before it. Without data, the cell's tone goes on."""
     tones, weights = means[_NEAR + 6], means[_NEAR]
