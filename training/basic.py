@@ -4,6 +4,7 @@ import multiprocessing
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -110,8 +111,8 @@ def in_parallel(work: Callable[[int], Any], count: int) -> list[Any]:
     """Forked workers share the scenes, and need no pickled function."""
     global _work
     _work = work
-    with multiprocessing.get_context("fork").Pool(available_cores()) as pool:
-        return pool.map(_do_work, range(count), 50)
+    with ProcessPoolExecutor(available_cores(), multiprocessing.get_context("fork")) as pool:
+        return list(pool.map(_do_work, range(count), chunksize=50))
 
 
 def _do_work(index: int) -> Any:

@@ -89,7 +89,10 @@ def bridge(
     count = 0
     for index in range(len(ends)):
         count += count_bits(ends[index])
-    table = tables[LONG_BRIDGES if count <= _FEW_ENDS else reach]
+    reach = LONG_BRIDGES if count <= _FEW_ENDS else reach
+    if reach == NO_BRIDGES:
+        return
+    table = tables[reach]
     sightings = np.empty((count + 1, 4), np.int64)
     count = 0
     for index in range(len(places)):

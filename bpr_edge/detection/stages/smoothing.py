@@ -47,20 +47,20 @@ def blur_over_missing(planes: NDArray[np.float32], taps: NDArray[np.float32]) ->
 
 @kernel
 def blur(planes: NDArray[Any], taps: Any) -> NDArray[Any]:
-    """The planes lose the taps' radius at the top, the bottom and the left, and keep their stride.
+    """In place. The planes lose the taps' radius at the top, the bottom and the left, and keep their stride.
 
     Each pair is added before it is weighed, so that a mirrored image rounds in the same way.
     """
     count, rows, stride = planes.shape
     radius = len(taps) - 1
-    smooth = np.empty((count, rows - 2 * radius, stride), planes.dtype)
-    source, target = planes.reshape(-1), smooth.reshape(-1)
+    source = planes.reshape(-1)
+    target = source[: count * (rows - 2 * radius) * stride]
     line = np.zeros(stride + 2 * radius + MOST_LANES, planes.dtype)
     for plane in range(count):
         for row in range(rows - 2 * radius):
             _blur_line(source, (plane * rows + row + radius) * stride, stride, taps, line, 0, stride)
             _blur_line(line, radius, 1, taps, target, (plane * (rows - 2 * radius) + row) * stride, stride)
-    return smooth
+    return target.reshape(count, rows - 2 * radius, stride)
 
 
 @borrowing_step

@@ -17,9 +17,8 @@ def cell_count(length: int) -> int:
 def cell_start(cell: int, length: int) -> int:
     """The first pixel that a cell measures. The outermost move inwards, and overlap their neighbours."""
     beyond = cell - cell_count(length) // 2
-    if beyond >= 0:
-        return min(length // 2 + beyond * CELL, length - CELL)
-    return max(length - length // 2 + beyond * CELL, 0)
+    start = (length // 2 if beyond >= 0 else length - length // 2) + beyond * CELL
+    return min(max(start, min(length - CELL, 0)), max(length - CELL, 0))
 
 
 @shared_step
