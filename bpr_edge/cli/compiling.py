@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
+_LAST_STAGES = "bpr_edge.detection.basic.precompiling"
 _helpers: list[subprocess.Popen[bytes]] = []
 
 
@@ -24,7 +25,7 @@ class _FirstRun(logging.Handler):
             quiet = subprocess.DEVNULL
             _helpers.append(
                 subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
+                    [sys.executable, "-P", "-m", _LAST_STAGES], stdin=quiet, stdout=quiet, stderr=quiet
                 )
             )
             atexit.register(_end_helpers)
@@ -62,34 +63,3 @@ def _interrupt(*arguments: Any) -> None:
         os.write(2, b"\nInterrupted; run the same command again to go on.\n")
         leave_now(128 + signal.SIGINT)
     signal.default_int_handler(*arguments)
-
-
-def _compile_last_stages() -> None:
-    """Those that follow the scan, which are the same for every image. They are about half of the work."""
-    import numpy as np
-
-    from bpr_edge.detection.basic.chains import chain_cover, drawing, linking, seams
-    from bpr_edge.detection.basic.weights import basic_weights
-    from bpr_edge.detection.basic.window_scan import Band
-    from bpr_edge.detection.stages.gap_closing import close_gaps
-    from bpr_edge.detection.stages.hysteresis import draw_ridges
-    from bpr_edge.kernels.bitmap import empty_bitmap, to_packed
-
-    # A band of one row, with no ridge.
-    band, bitmap, weights = Band(1, 1, 0, 1, 1), empty_bitmap(1, 1), basic_weights()
-    ridges, records = (
-        (np.zeros(2, np.intp), np.empty(0, np.uint32), np.empty(0, np.uint16)),
-        np.empty(0, np.int16),
-    )
-    labels, sums = linking.link(*ridges, records, band, records)
-    odds = chain_cover.judge(sums, 1.0, 0.0, weights.limits, weights.metric, *weights.voters, None)
-    values = drawing.ridge_values(odds, 0.0)
-    draw_ridges(*ridges[:2], labels, values, 1, 0, bitmap)
-    to_packed(close_gaps(bitmap, 1), 1)
-    parts = seams.Parts(*seams.open_parts(*ridges, labels, sums, band))
-    seams.join_parts([parts])
-    drawing.draw_pixels(parts.pixels, values, bitmap)
-
-
-if __name__ == "__main__":
-    _compile_last_stages()

@@ -15,6 +15,8 @@ _EIGHT_BIT_STEPS = (1 / 255, 1.0, 256.0, 257.0)
 _SAMPLE = 4096
 # Values that lie this many spans from all others are strays, if they are all one value or very few.
 _FAR, _FEW, _FEW_SHARE = 3, 32, 1e-4
+# With fewer tones than this, the span may be that between a ground and the smoothed side of a figure.
+_MANY_TONES, _FAR_IN_A_DRAWING = 16, 100
 # They are moved to this share of the span from the others, or this many times the noise if that is more.
 _NEAR, _CLEAR = 1 / 8, 14
 
@@ -80,7 +82,8 @@ def _limits(
             break
     else:
         return None
-    fences = body[len(body) // 1000] - _FAR * span, body[-1 - len(body) // 1000] + _FAR * span
+    reach = span * (_FAR if np.count_nonzero(np.diff(body)) >= _MANY_TONES else _FAR_IN_A_DRAWING)
+    fences = body[len(body) // 1000] - reach, body[-1 - len(body) // 1000] + reach
     if not (low < fences[0] or high > fences[1]):
         return None
     below, above, darkest, brightest = 0, 0, high, low

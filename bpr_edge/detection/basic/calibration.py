@@ -26,8 +26,6 @@ USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 1.0, 5.0
 _WORTH_COARSER = 1.45
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 _CONTEXT_CELLS = 2**15
-# For `lines`: thresholds at sensitivity 0 are this many times those at 1.
-SENSITIVITY_SPAN = 16.0
 
 
 class Calibration(NamedTuple):
