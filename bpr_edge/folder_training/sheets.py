@@ -27,6 +27,7 @@ Score = dict[str, float]  # The last figure sums up the others.
 
 # In pixels: an unwanted edge lies further from the truth than this, and than the matching radius.
 _LEAST_DISTANCE = 2.0
+_PIXELS_A_SAMPLE = 16  # A dense cover needs more, since few pixels lie near an edge.
 
 
 @dataclass
@@ -51,7 +52,9 @@ class Traced:
             weights=samples.weights * (np.count_nonzero(edges) + 1),
         )
         everywhere = np.ones_like(traced)
-        return samples, sample_pixels(exercise.view, everywhere, traced, float(traced.sum() + 1), 4 * most)
+        return samples, sample_pixels(
+            exercise.view, everywhere, traced, float(traced.sum() + 1), _PIXELS_A_SAMPLE * most
+        )
 
     def count(self, detector: Detector) -> Counts:
         return count(detector.detect(self.pixels), self.truth)

@@ -18,8 +18,8 @@ from .exercise import Exercise
 
 # All of this was tuned on membranes. In scales: the σ of the band around a wanted edge that is learned.
 _WIDTH = 1.5
-_PLAN = Plan(spheres=32, dimensions=12, radius=0.75, jitter=0.006, steps=1500, decay=1e-5)
-_QUICK = 0.3  # The share of those steps for marks. More would take a lesson past a second.
+_PLAN = Plan(spheres=32, dimensions=12, radius=0.75, jitter=0.006, steps=4500, decay=1e-5)
+_QUICK = 0.08  # The share of those steps for marks. More would take a lesson past a second.
 # The weights of keep strokes with their flanks and of keep dots, of drop marks, and of the unmarked pixels.
 _WEIGHTS, _DROP_WEIGHT, _UNMARKED_WEIGHT = (0.2, 0.12), 0.3, 0.7
 _SOME_FOUND = 0.4
@@ -38,10 +38,8 @@ class Pixels(NamedTuple):
     weights: NDArray[np.float32]
 
     @classmethod
-    def joined(cls, parts: Sequence["Pixels"], most: int = MAX_SAMPLES) -> "Pixels":
-        features, targets, weights = map(np.concatenate, zip(*parts, strict=True))
-        kept, weights = lightened(weights, most)
-        return cls(features[kept], targets[kept], weights)
+    def joined(cls, parts: Sequence["Pixels"]) -> "Pixels":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def sample_pixels(view: View, known: Mask, middles: Mask, weight: float, most: int) -> Pixels:
@@ -100,6 +98,6 @@ def fit_dense(pixels: Pixels, earlier: Dense | None, replaces: bool, effort: flo
     # The middle of a line is more curved than steep.
     _, slope, *curvatures = np.abs(features[:, 4:8]).T @ (weights * (targets > 0.9))
     finds_lines = bool(max(curvatures) > slope)
-    return Dense(
-        spheres, features, targets, weights, finds_lines, replaces or bool(earlier and earlier.replaces)
-    )
+    kept, weights = lightened(weights, MAX_SAMPLES)
+    replaces = replaces or bool(earlier and earlier.replaces)
+    return Dense(spheres, features[kept], targets[kept], weights, finds_lines, replaces)

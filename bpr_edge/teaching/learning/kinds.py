@@ -110,6 +110,12 @@ def find_kind(
         ours, pool = marked * weights, pool * weights
         if not (len(pool) and (plane := _part(ours, aims, pool))):
             continue
+        # A stroke over two kinds means the one that the opposite marks have less of.
+        share = np.average(ours @ plane.axis > plane.offset, weights=aims)
+        if share < _NEARLY_ALL and Plane(plane.axis * weights, plane.offset).holds(
+            opposite
+        ).sum() > share * len(opposite):
+            plane = Plane(-plane.axis, -plane.offset)
         sides, core = pool @ plane.axis - plane.offset, ours[ours @ plane.axis > plane.offset]
         if not (len(core) and (sides > 0).any()):
             continue
