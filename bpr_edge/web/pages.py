@@ -39,6 +39,9 @@ DOWNLOADS = {
     "soft": Download("Edge strength, PNG", "png", "soft", "strength"),
     "dxf": Download("Paths, DXF", "dxf"),
     "json": Download("Paths, JSON", "json"),
+    "shapes": Download("Shapes, SVG", "svg", "shapes", "shapes"),
+    "shapes-dxf": Download("Shapes, DXF", "dxf", "shapes", "shapes"),
+    "measurements": Download("Measurements, CSV", "csv", "measurements", "measurements"),
     "regions": Download("Regions, PNG", "png", "regions", "regions"),
 }
 

@@ -363,7 +363,7 @@ def test_the_command_works_for_a_pasted_image(page, tmp_path):
 def test_every_other_format_can_be_downloaded(page):
     pick(page, "shapes.png", IMAGE)
     for key, output in DOWNLOADS.items():
-        if not output.is_common and output.format != "ink":
+        if not output.is_common:
             with page.expect_download() as waiting:
                 page.select_option("#more", key)
             assert waiting.value.suggested_filename == f"shapes-{output.suffix}.{output.extension}"
