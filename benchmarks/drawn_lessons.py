@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 import bpr_edge
 from benchmarks.drawings import Drawing, Mask, ruled_page, scratched_cells, varied_cells, varied_page
 
-# The constants of teaching were tuned on varied kinds under 60.
-UNSEEN_KINDS = range(100, 130)
+# The constants of teaching were tuned on varied kinds under 130.
+UNSEEN_KINDS = range(130, 160)
 LEAST_KEPT, LEAST_GONE = 0.95, 0.9
 KINDS: dict[str, Callable[[int], Drawing]] = {
     "handwriting, ruled lines": ruled_page,
