@@ -135,7 +135,10 @@ class Detector:
         """
         from bpr_edge.geometry.regions.segmenting import segment
 
-        return segment(self.response(image, channel_axis=channel_axis, mask=mask), self.options.sensitivity)
+        return segment(
+            self.response(image, channel_axis=channel_axis, mask=mask),
+            _front_end(self.model).options(self.options).sensitivity,
+        )
 
     def teach(
         self, image: ArrayLike, keep: ArrayLike | None = None, drop: ArrayLike | None = None
@@ -197,7 +200,7 @@ class Detector:
         return self._response(SourceImage.of(image, channel_axis, mask))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file, for ``Detector(model=path)``. The options are not part of it."""
+        """Write the model to a file, for ``Detector(model=path)``. Only a lesson remembers the options."""
         self.model.save(path)
 
     def _response(self, image: SourceImage) -> EdgeResponse:

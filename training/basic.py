@@ -16,7 +16,7 @@ import torch
 
 from bpr_edge.detection.basic.front_end import WindowFrontEnd
 from bpr_edge.kernels.bands import available_cores
-from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model
+from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model, load_model
 from bpr_edge.recognition.model_file import FrontEnd
 from training.chains import fitting
 from training.chains.examples import Examples, Visibility, choice_examples, examples
@@ -28,11 +28,11 @@ from training.windows import train_windows
 
 DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns, and chains of them."
 # How many scenes of each family there are, and the family's share of the examples and of the loss.
-FAMILIES = {"drawn": (24_000, 0.55), "scans": (1400, 0.25), "bsds": (1200, 0.2)}
+FAMILIES = {"drawn": (24_000, 0.45), "scans": (1400, 0.32), "bsds": (1000, 0.23)}
 VISIBLE_SCENES = 140
 RIDGES, CHAINS = 2e6, 4e6
 LOOSE_SPHERES, SPHERES, VIGILANCE = 40, 48, 0.87
-STEPS = 15_000
+STEPS = 17_000
 
 _work: Callable[[int], Any]
 
@@ -119,21 +119,23 @@ def _do_work(index: int) -> Any:
     return _work(index)
 
 
-def train_basic(left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0) -> Model:
+def train_basic(
+    left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0, start: Path | None = None
+) -> Model:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(0)
     course, steps = Course(left_out, size, seed), round(size * STEPS)
+    if start:
+        course.arrays = dict(load_model(start).front_end.weights)
     choices = np.concatenate(
         in_parallel(lambda index: choice_examples(course.scenes[index]), len(course.scenes))
     )
     course.learned(fitting.fit_choices(choices, steps).arrays("choices"), "scale, impulse rank and bridges")
 
-    ridges = course.ridges(0)
+    ridges = course.ridges(2.5 if start else 0)
     context, gate_batches = fitting.new_context(ridges), fitting.batches(ridges, 512)
-    fitting.descend(lambda: fitting.gate_loss(context, gate_batches), [context], steps // 4, 8e-3)
-    course.learned(context.arrays("context"), "gate")
 
     def fit(chains: Examples, steps: int, rate: float, what: str) -> None:
         chain_batches = fitting.batches(chains)
@@ -147,12 +149,20 @@ def train_basic(left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0) 
         )
         course.learned(context.arrays("context") | cover.arrays(), what)
 
-    chains = course.chains(0.3)
-    cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
-    fit(chains, steps, 1e-2, "context and metric")
-    chains = course.chains(0.1)
-    fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
-    fit(chains, steps * 3 // 2, 8e-3, f"{len(cover.votes)} spheres by ART-2, and their votes")
+    if start:
+        context.resume(course.arrays, "context")
+        chains = course.chains(0.2)
+        cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
+        cover.resume(course.arrays)
+    else:
+        fitting.descend(lambda: fitting.gate_loss(context, gate_batches), [context], steps // 4, 8e-3)
+        course.learned(context.arrays("context"), "gate")
+        chains = course.chains(0.3)
+        cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
+        fit(chains, steps, 1e-2, "context and metric")
+        chains = course.chains(0.1)
+        fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
+    fit(chains, steps * 3 // 2, 8e-3, f"the votes of {len(cover.votes)} spheres")
     fit(course.chains(0), steps, 3e-3, "the hardest chains again")
     return course.model()
 
@@ -164,8 +174,9 @@ def train_basic(left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0) 
 )
 @click.option("--size", default=1.0, help="The share of the scenes and steps, for a quick trial.")
 @click.option("--seed", default=0)
-def main(output: Path, leave_out: tuple[str, ...], size: float, seed: int) -> None:
-    train_basic(leave_out, size, seed).save(output)
+@click.option("--start", type=Path, help="A model to train further. Give another seed, for new scenes.")
+def main(output: Path, leave_out: tuple[str, ...], size: float, seed: int, start: Path | None) -> None:
+    train_basic(leave_out, size, seed, start).save(output)
 
 
 if __name__ == "__main__":

@@ -106,11 +106,11 @@ class SourceImage:
         if not (level and span < 255.5 * level):
             row = self.rows(self.height // 2, self.height // 2 + 1)
             level = float(np.diff(np.unique(np.append(row, [0, span]))).min(initial=max(span, 1)))
-        steps = round(span / level)
+        steps = max(round(span / level), 1)
         if steps > 255:
             return self
         # Steps that are no 8-bit levels are spread out, or they would pass for banding.
-        levels = _Levels(self, steps / (span or 1), 1 if level == self.values.level else 255 // max(steps, 1))
+        levels = _Levels(self, steps / (span or 1), 1 if level == self.values.level else 255 // steps)
         return SourceImage(levels) if all(levels.convert(*band)[1] for band in self._bands()) else self
 
     def _bands(self) -> list[tuple[int, int]]:

@@ -62,12 +62,6 @@ class EdgeResponse(ABC):
         """What a network made of some pixels, if the front end has one."""
         return None
 
-    def chain_labels(self) -> NDArray[np.int32]:
-        """A number for each chain of ridges, wanted or not, and 0 elsewhere. Some numbers may go unused."""
-        from scipy import ndimage
-
-        return ndimage.label(self.ridges(), np.ones((3, 3)))[0]
-
     def explain_chain(self, row: int, column: int) -> str:
         """The verdict on a pixel's chain as a sentence, if a chain cover gave one."""
         return ""
@@ -123,11 +117,13 @@ class ReadyFrontEnd(ABC):
 
     #: A second thread is worth waking on an image this many times smaller than usual.
     thread_appetite = 1
-    #: The sensitivity at which all that stands above noise is found, or None if none would find it.
-    eager_sensitivity: float | None = None
 
     @abstractmethod
     def response(self, image: SourceImage, options: DetectOptions, threads: int) -> EdgeResponse: ...
+
+    def options(self, given: DetectOptions) -> DetectOptions:
+        """The options that count, where the model has a say in them."""
+        return given
 
     def edges(self, image: SourceImage, options: DetectOptions, threads: int) -> NDArray[np.bool_]:
         return self.response(image, options, threads).edges()

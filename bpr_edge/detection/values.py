@@ -62,7 +62,10 @@ def find_values(bands: Bands, channels: int, count: int) -> Values:
     gain = math.ldexp(1, min(7 - math.frexp(half_range)[1], 1000))
     # Bytes are a grid of 256 levels; a finer step than that says nothing about banding.
     widest = 128 * (1 + 2 * _FAR * bool(limits))
-    level = max((step for step in steps if half_range <= widest * step), default=float(1.0 in steps))
+    level = max(
+        (step for step in steps if step <= 2.001 * half_range <= 2.001 * widest * step),
+        default=float(1.0 in steps and half_range >= 0.5),
+    )
     return Values(low, gain, level * gain, has_missing, half_range * gain * 2, limits)
 
 

@@ -12,7 +12,7 @@ from .pairing import Item
 # Peak bytes a pixel, on files of 16-bit colour that are full of edges. Set from benchmarks/growth.py.
 COMPARING_BYTES = 32  # Without truth.
 SCORING_BYTES = 48
-TRAINING_BYTES = 56
+TRAINING_BYTES = 112
 COVERING_BYTES = 128
 # The largest file alone may take all the memory, but several together leave some for other programs.
 _SHARE_OF_MEMORY = 0.5

@@ -50,6 +50,13 @@ def test_photograph_hardly_depends_on_its_type(widen):
     assert scenes.changed_share(bpr_edge.detect(image), bpr_edge.detect(widen(image))) < 0.003
 
 
+@pytest.mark.parametrize("rows", [2, 3, 6, 12, 15])
+def test_strip_narrower_than_a_cell_turns_with_its_image(rows):
+    strip = scenes.photograph()[150 : 150 + rows]
+    ridges = bpr_edge.Detector().response(strip).ridges() > 0
+    assert scenes.changed_share(ridges, bpr_edge.Detector().response(strip.T).ridges().T > 0) < 0.02
+
+
 def test_step_in_a_single_row_is_found():
     assert bpr_edge.detect([[0, 0, 0, 0, 9, 9, 9, 9, 9]]).nonzero()[1].tolist() == [3]
 

@@ -231,7 +231,9 @@ def test_gap_closing_never_breaks_a_chain_or_opens_a_region(shape, seed, density
 def test_grid_is_centred_and_covers_its_side(length):
     starts = np.array([cell_start(cell, length) for cell in range(cell_count(length))])
     assert np.array_equal(starts, length - CELL - starts[::-1])
-    assert starts.min() <= 0 and starts.max() + CELL >= length and set(np.diff(starts)) <= set(range(CELL + 1))
+    assert (
+        starts.min() <= 0 and starts.max() + CELL >= length and set(np.diff(starts)) <= set(range(CELL + 1))
+    )
     pixels = np.arange(length)
     assert ((pixels - starts[cell_at(pixels, length)]) // CELL == 0).all()
 

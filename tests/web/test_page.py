@@ -232,6 +232,12 @@ def test_the_view_beside_sobel_and_canny(page):
     expect(page.locator(".time")).to_contain_text([" ms"] * 3)
 
 
+def test_that_view_zooms_into_a_large_image_at_its_full_size(page):
+    pick(page, "wide.png", pillow_bytes(wide := np.tile(shapes(), (2, 20)), "PNG"))
+    page.get_by_text("Sobel & Canny").click()
+    assert np.array_equal(shown(page, "[data-method='bpr-edge'] img"), bpr_edge.detect(wide))
+
+
 def test_teaching_undo_and_the_model_in_a_batch(page, tmp_path):
     page.get_by_role("button", name="Cells").click()
     untaught = shown(page)

@@ -15,7 +15,7 @@ from .examples import CONTRAST, Examples, Floats, Visibility
 from .networks import DIMENSIONS, ChainCover, Perceptron
 
 BATCH = 2048
-JITTER = 0.2
+JITTER = 0.17
 # The slopes in a cell and around it, the peaks around it, and those of the whole image.
 _VISIBILITY_INPUTS = [0, 6, 9, 10, 11, 16, 19, LOCAL_INPUTS + 10]
 # What an unwanted ridge above the gate costs, as a share of what it would cost as an edge. It buys speed.
@@ -25,7 +25,7 @@ GATE_MARGIN, GATE_SHARPNESS = 0.35, 6
 
 
 def descend(
-    loss: Callable[[], Tensor], modules: Iterable[nn.Module], steps: int, rate: float, decay: float = 0.03
+    loss: Callable[[], Tensor], modules: Iterable[nn.Module], steps: int, rate: float, decay: float = 0.015
 ) -> None:
     parameters = [
         parameter for module in modules for parameter in module.parameters() if parameter.requires_grad
@@ -60,7 +60,7 @@ def batches(examples: Examples, size: int = BATCH) -> Iterator[tuple[Tensor, ...
 
 def fit_choices(examples: Floats, steps: int) -> Perceptron:
     statistics, targets = torch.from_numpy(examples).split(RATIOS, 1)
-    network = Perceptron(statistics, targets.shape[1], (48, 32))
+    network = Perceptron(statistics, targets.shape[1], (64, 64))
 
     def loss() -> Tensor:
         chosen = torch.randint(len(statistics), (512,))
@@ -72,7 +72,7 @@ def fit_choices(examples: Floats, steps: int) -> Perceptron:
             F.huber_loss(errors, torch.zeros_like(errors), "none", delta=0.3) * targets[chosen].isfinite()
         ).mean()
 
-    descend(loss, [network], steps, 1e-2, 0.1)
+    descend(loss, [network], 2 * steps, 1e-2, 0.05)
     return network
 
 

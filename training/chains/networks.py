@@ -16,7 +16,7 @@ from .examples import CONTRAST, OWN_MEASURES
 
 Arrays = dict[str, NDArray[np.float32]]
 
-HIDDEN, DIMENSIONS = (48, 32), 8
+HIDDEN, DIMENSIONS = (64, 48), 8
 
 
 def untrained_arrays() -> Arrays:
@@ -41,6 +41,11 @@ class Perceptron(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         first, second, third = self.layers
         return third(second(first((inputs - self.mean) / self.deviation).relu()).relu())
+
+    def resume(self, arrays: Arrays, name: str) -> None:
+        _resume(self.layers[0], arrays[f"{name}.0"], self.mean, self.deviation)
+        for index in 1, 2:
+            _resume(self.layers[index], arrays[f"{name}.{index}"])
 
     def arrays(self, name: str) -> Arrays:
         found = [_as_array(self.layers[0], self.mean, self.deviation), *map(_as_array, self.layers[1:])]
@@ -79,6 +84,13 @@ class ChainCover(nn.Module):
         voices = (1 - (2 - 2 * units @ F.normalize(self.centres).T) / self._radii() ** 2).relu() ** 2
         return (voices @ self.votes - RIM) * -REJECTED_ODDS / (voices.sum(1) + RIM)
 
+    def resume(self, arrays: Arrays) -> None:
+        self.limits = torch.tensor(arrays["limits"])
+        _resume(self.metric, arrays["metric"], self.mean, self.deviation)
+        self.place(
+            *(torch.tensor(arrays[f"chains.{name}"]) for name in ("centres", "radii", "votes")), by_art2=True
+        )
+
     def arrays(self) -> Arrays:
         tensors = {
             "limits": self.limits,
@@ -99,3 +111,13 @@ def _as_array(
     """(inputs + 1, outputs), for inputs that are not standardised."""
     weights = layer.weight / deviation
     return torch.vstack([weights.T, layer.bias - (weights * mean).sum(1)]).detach().numpy().copy()
+
+
+@torch.no_grad()
+def _resume(
+    layer: nn.Linear, array: NDArray[np.float32], mean: Tensor | float = 0.0, deviation: Tensor | float = 1.0
+) -> None:
+    """The inverse of `_as_array`. Units that the array lacks stay random, and have no effect yet."""
+    weights, bias = torch.tensor(array[:-1].T), torch.tensor(array[-1])
+    layer.weight[: len(bias)] = F.pad(weights * deviation, (0, layer.in_features - weights.shape[1]))
+    layer.bias[: len(bias)] = bias + (weights * mean).sum(1)

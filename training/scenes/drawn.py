@@ -30,13 +30,21 @@ SUBJECTS = {
 }
 PAGES = ("small_print", "photographed_page", "stained_page")
 _DECK = [subject for subject, count in SUBJECTS.items() for _ in range(count)]
+# Plain scenes are as a program draws them, with at most shading, dust and a little noise.
+PLAIN_SHARE = 0.5
+_PLAIN_DECK = [
+    *(subject for subject in _DECK if subject.__name__ not in ("cell", "phantom", "stained_page", "blank")),
+    *[subjects.few_steps, subjects.small_print, subjects.figure_with_spots, subjects.blank] * 10,
+    *[subjects.one_small_figure, subjects.photographed_page, subjects.code, subjects.particles] * 4,
+]
 # A step this many times the noise is plain to see at the usual scale.
 _VISIBLE = 4.5
 
 
 def drawn_scene(*seed: int) -> Scene:
     dice = Dice(*seed)
-    draw = dice.one_of(*_DECK)
+    is_plain = dice.chance(PLAIN_SHARE)
+    draw = dice.one_of(*(_PLAIN_DECK if is_plain else _DECK))
     side = dice.one_of(dice.whole(16, 130), dice.whole(60, 200), dice.whole(100, 300), dice.whole(150, 520))
     if draw in (
         subjects.phantom,
@@ -53,11 +61,15 @@ def drawn_scene(*seed: int) -> Scene:
         image, nothing = spoiling.odd_noise(dice, shape), (np.empty((0, 2), np.int32),)
         scene = Scene("odd noise", image, nothing, 2, None, None, 0 if image.std() > 0.45 else None, True)
     else:
-        scene = _seen(dice, draw.__name__, draw(dice, shape))
-    return spoiling.with_intruder(dice, scene) if min(shape) > 60 and dice.chance(0.15) else scene
+        scene = _seen(dice, draw.__name__, draw(dice, shape), is_plain)._replace(is_plain=is_plain)
+    return (
+        spoiling.with_intruder(dice, scene)
+        if min(shape) > 60 and dice.chance(0.05 if is_plain else 0.15)
+        else scene
+    )
 
 
-def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
+def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
     shape, edges, detail = subject.tones.shape, borders(subject.regions), subject.detail
     is_blank, is_page = family == "blank", family == "stained_page"
     is_deep = dice.chance(0.8 if family == "phantom" else 0.25) and not subject.in_levels
@@ -83,10 +95,14 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
             0,
             True,
         )
-    if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.45):
+    if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.45) and not is_plain:
         dots, scale = spoiling.halftone(dice, 30 + tones * 0.75)
         return Scene("halftone", np.uint8(dots), (np.int32(np.argwhere(edges)),), 3, None, scale, 0, True)
-    if dice.chance(0.25) and min(shape) > 60 and family not in ("blank", "photographed_page"):
+    if (
+        dice.chance(0.15 if is_plain else 0.25)
+        and min(shape) > 60
+        and family not in ("blank", "photographed_page")
+    ):
         tones = tones * spoiling.shadow(dice, shape)
     square = np.ones((5, 5), np.uint8)
     steps = cv2.morphologyEx(
@@ -95,14 +111,16 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
     typical, faint = np.quantile(steps[edges], [0.5, 0.1]) if edges.any() else (span, span)
     shading = (
         dice.around(4, 255)
-        if (dice.chance(0.6) if is_blank else dice.chance(0.38) and min(shape) > 60)
+        if (dice.chance(0.6) if is_blank else dice.chance(0.22 if is_plain else 0.38) and min(shape) > 60)
         else 0
     )
     shading = shading if is_blank else min(shading, 2 * typical, 270 - np.ptp(tones))
     tones = tones + shading * (spoiling.backdrop(dice, shape) - 0.5)
     if shading:
         tones += max(-tones.min(), 0) - max(tones.max() - 255, 0)
-    blur = min(dice.one_of(0, 0, dice.between(0.4, 1.2), dice.around(1, 7)), detail / 5) * (not is_page)
+    blur = min(dice.one_of(0, 0, dice.between(0.4, 1.2), dice.around(1, 7)), detail / 5) * (
+        not (is_page or is_plain)
+    )
     tones = blurred(tones, blur)
 
     # Noise is white, or soft as the grain of paper is, or both.
@@ -119,6 +137,8 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
             dice.one_of(0, dice.around(0.3, 30)) * dice.one_of(1, 1, 0.1 if grain else 1),
             dice.around(0.7, 14) * bool(grain),
         )
+    if is_plain:
+        noise, grain = min(dice.one_of(0, 0, dice.between(0.5, 6)), faint / 5), 0
     if grain and dice.chance(0.5):
         noise = min(noise, grain * dice.between(0, 1))
     tones = tones + grain * dice.grain(shape, softness)
@@ -136,12 +156,12 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
         else np.uint8(np.rint(tones.clip(0, 255)))
     )
     least = 0 if is_deep else 2.5
-    if not is_deep and dice.chance(0.25 if is_blank or family == "one_large_figure" else 0.13):
+    if not (is_deep or is_plain) and dice.chance(0.25 if is_blank or family == "one_large_figure" else 0.13):
         quality = dice.whole(9, 92)
         quality = max(quality, 60) if detail < 8 or (faint < 40 and not is_blank) else quality
         image, least = spoiling.as_jpeg(image, quality), 400 / quality
     rank = 0
-    if detail > 3.5 and dice.chance(0.07):
+    if detail > 3.5 and dice.chance(0.07) and not is_plain:
         image, rank = spoiling.with_impulses(
             dice, image, *((image.min(), image.max()) if is_deep else (0, 255))
         )
@@ -151,6 +171,7 @@ def _seen(dice: Dice, family: str, subject: Subject) -> Scene:
     )
     scale = min(scale, max(detail / 6, 1))
     given = min(dice.around(0.5, 6), max(detail / 5, 1)) if dice.chance(0.15) else None
+    given = given and min(given, 1.3 if is_plain else given)
     if given and given > 3 and detail > 30 and image.ndim == 2:  # Spots that the user asked to ignore.
         image[cv2.dilate(spoiling.dust(dice, grown(edges, 8)).view(np.uint8), square[:2, :2]) > 0] = (
             dice.one_of(image.min(), image.max())

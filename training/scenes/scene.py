@@ -21,6 +21,7 @@ class Scene(NamedTuple):
     impulse_rank: int | None
     is_drawn: bool
     given_scale: float | None = None  # As if the user had asked for it.
+    is_plain: bool = False
 
 
 class Dice:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from training import writing
 
-from .scene import Dice, Plane, blurred
+from .scene import Dice, Plane, blurred, grown
 
 Shape = tuple[int, int]
 _FINE = 4  # Shapes are drawn this many times larger, for smooth sides.
@@ -87,6 +87,16 @@ def one_small_figure(dice: Dice, shape: Shape) -> Subject:
     fine, radius = _canvas(shape), dice.between(3.2, 8)
     _add_figure(dice, fine, 1, radius)
     return _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
+
+
+def figure_with_spots(dice: Dice, shape: Shape) -> Subject:
+    """The spots are just too large to be dust."""
+    figure, spots = one_large_figure(dice, shape), np.zeros(shape, bool)
+    for _ in range(dice.whole(1, 8)):
+        top, left, side = dice.random.integers(shape[0]), dice.random.integers(shape[1]), dice.whole(4, 10)
+        spots[top : top + side, left : left + side] = True
+    spots &= ~grown(figure.regions > 0, 3)
+    return Subject(np.where(spots, 1 - figure.tones, figure.tones), np.where(spots, 2, figure.regions), 13)
 
 
 def cell(dice: Dice, shape: Shape) -> Subject:
@@ -208,7 +218,7 @@ def pattern(dice: Dice, shape: Shape) -> Subject:
 
 def figure_on_stripes(dice: Dice, shape: Shape) -> Subject:
     figure, stripes = one_large_figure(dice, shape), pattern(dice, shape)
-    tones = figure.tones + dice.between(0.4, 1) * stripes.tones
+    tones = figure.tones + dice.between(0.5, 1) * stripes.tones
     return Subject(tones / (tones.max() or 1), 2 * figure.regions + stripes.regions, stripes.detail)
 
 

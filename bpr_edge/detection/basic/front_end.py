@@ -27,8 +27,6 @@ MAX_SPHERES = {"cosine": 256, "hausdorff": 64}
 class WindowFrontEnd(ReadyFrontEnd):
     """Runs a model of 3×3 windows. One of version 1 has no chain cover, and takes `basic`'s."""
 
-    # Past the end of the option's range, which lowers the gate further.
-    eager_sensitivity = 1.5
     thread_appetite = 2
 
     def __init__(self, model: Model) -> None:

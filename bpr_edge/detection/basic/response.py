@@ -145,6 +145,7 @@ class WindowResponse(EdgeResponse):
         return busiest_shape(planes[:, near[:, None], near + column])
 
     def chain_labels(self) -> NDArray[np.int32]:
+        """A number for each chain, wanted or not, and 0 elsewhere."""
         chains, labels = (
             self.chains((0, self.image.height)),
             np.zeros((self.image.height, self.image.width), np.int32),

@@ -32,8 +32,6 @@ WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the pro
 class LineFrontEnd(ReadyFrontEnd):
     """Runs a model that was trained on line patterns."""
 
-    eager_sensitivity = 0.9  # Any higher, and strokes run together.
-
     def __init__(self, model: Model, tuning: LineTuning = LineTuning()) -> None:  # noqa: B008
         if model.cover.centres.shape[1] != 9 or model.cover.labels.max() > LIGHT_LINES[-1]:
             raise ModelError("model: its spheres are not 3×3 windows labelled as the eight lines")

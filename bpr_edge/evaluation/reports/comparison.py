@@ -149,7 +149,7 @@ def _try(
         start = time.perf_counter()
         edges = detect()
         seconds.append(time.perf_counter() - start)
-    result = MethodResult(name, settings, 1000 * min(seconds), None, panels.edge_panel(edges))
+    result = MethodResult(name, settings, 1000 * min(seconds), None, panels.edge_map(edges))
     if truth is None:
         return _Trial(result)
     counts = sweep(truth)

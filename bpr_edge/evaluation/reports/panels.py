@@ -22,6 +22,16 @@ def edge_panel(edges: NDArray[np.bool_]) -> bytes:
     return encoded(shrunk_edges(edges, MAX_SIDE), "PNG")
 
 
+def edge_map(edges: NDArray[np.bool_]) -> bytes:
+    """An edge map as PNG at its full size, for zooming into. One bit a pixel keeps it small."""
+    return encoded(Image.fromarray(edges), "PNG")
+
+
+def map_panel(png: bytes) -> bytes:
+    """An `edge_map` as a panel."""
+    return edge_panel(np.asarray(Image.open(io.BytesIO(png))))
+
+
 def shrunk_edges(edges: NDArray[np.bool_], side: int) -> Image.Image:
     """An edge map no longer than a side. Lines keep the brightness that averaging would take away."""
     if max(edges.shape) <= side:

@@ -14,7 +14,7 @@ from bpr_edge.files.guard import stamped
 from bpr_edge.options import OptionError
 
 from . import sheet
-from .panels import encoded
+from .panels import encoded, map_panel
 
 FORMATS = {".png": "png", ".html": "html", ".htm": "html"}
 
@@ -49,7 +49,7 @@ class Row(NamedTuple):
         return [
             sheet.Figure(self.panel, "Input", f"{self.width} x {self.height} px"),
             *([sheet.Figure(self.truth_panel, "Truth", "")] if self.truth_panel else []),
-            *(sheet.Figure(result.panel, result.caption, result.settings) for result in self.results),
+            *(sheet.Figure(map_panel(one.panel), one.caption, one.settings) for one in self.results),
         ]
 
 
