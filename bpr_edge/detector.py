@@ -64,8 +64,7 @@ class Detector:
         self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
     ) -> NDArray[np.bool_]:
         """The edges, one pixel wide, as a boolean map of the image's height and width."""
-        source, front_end = SourceImage.of(image, channel_axis, mask), _front_end(self.model)
-        return front_end.edges(source, self.options, front_end.useful_threads(source, self.threads))
+        return self._edges(SourceImage.of(image, channel_axis, mask))
 
     def strength(
         self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
@@ -202,6 +201,10 @@ class Detector:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, for ``Detector(model=path)``. Only a lesson remembers the options."""
         self.model.save(path)
+
+    def _edges(self, image: SourceImage) -> NDArray[np.bool_]:
+        front_end = _front_end(self.model)
+        return front_end.edges(image, self.options, front_end.useful_threads(image, self.threads))
 
     def _response(self, image: SourceImage) -> EdgeResponse:
         front_end = _front_end(self.model)

@@ -28,7 +28,7 @@ from training.windows import train_windows
 
 DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns, and chains of them."
 # How many scenes of each family there are, and the family's share of the examples and of the loss.
-FAMILIES = {"drawn": (24_000, 0.45), "scans": (1400, 0.32), "bsds": (1000, 0.23)}
+FAMILIES = {"drawn": (24_000, 0.42), "scans": (1400, 0.33), "bsds": (1000, 0.25)}
 VISIBLE_SCENES = 140
 RIDGES, CHAINS = 2e6, 4e6
 LOOSE_SPHERES, SPHERES, VIGILANCE = 40, 48, 0.87
@@ -162,8 +162,8 @@ def train_basic(
         fit(chains, steps, 1e-2, "context and metric")
         chains = course.chains(0.1)
         fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
-    fit(chains, steps * 3 // 2, 8e-3, f"the votes of {len(cover.votes)} spheres")
-    fit(course.chains(0), steps, 3e-3, "the hardest chains again")
+    fit(chains, steps * 3 // 2, 5e-3 if start else 8e-3, f"the votes of {len(cover.votes)} spheres")
+    fit(course.chains(0), steps, 2e-3, "the hardest chains again")
     return course.model()
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bpr_edge.detection.image import RowSource, SourceImage
 from bpr_edge.detection.response import EdgeResponse
 from bpr_edge.detector import Detector
@@ -26,6 +29,9 @@ class _PageDetector(Detector):
 
     def __init__(self, detector: Detector, **added: object) -> None:
         vars(self).update(vars(detector), **added)
+
+    def _edges(self, image: SourceImage) -> NDArray[np.bool_]:
+        return self._response(image).edges()
 
     def _response(self, image: SourceImage) -> EdgeResponse:
         if self.page is None:

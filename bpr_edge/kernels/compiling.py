@@ -66,7 +66,7 @@ def step(function: Function) -> Function:
 
 def borrowing_step(function: Function) -> Function:
     """A `step` that neither makes nor returns an array. Counting references would cost more than its work."""
-    return cast(Function, numba.njit(**_STEP_FLAGS, _nrt=False)(function))
+    return cast(Function, numba.njit(**_STEP_FLAGS | {"_nrt": False})(function))
 
 
 def shared_step(function: Function) -> Function:

@@ -82,7 +82,9 @@ def gather_three(typing: Any, array: Any, places: Any, at: Any, shift: Any) -> A
             )
         while len(runs) > 1:
             order = range(2 * runs[0].type.count)
-            runs = [shuffled(builder, *runs[first : first + 2], order) for first in range(0, len(runs), 2)]
+            runs = [
+                shuffled(builder, runs[first], runs[first + 1], order) for first in range(0, len(runs), 2)
+            ]
         three = [shuffled(builder, runs[0], runs[0], range(first, 4 * SIMD_WIDTH, 4)) for first in range(3)]
         floats = [converted(builder, one, array.dtype, types.float32) for one in three]
         return context.make_tuple(builder, signature.return_type, floats)

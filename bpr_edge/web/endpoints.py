@@ -132,7 +132,7 @@ def preview(call: Call, threads: int) -> Reply:
     )
 
 
-_MASK = "An image of the image's size, white over some {} edges and black elsewhere."
+_MASK = "A mask of the image's size, white over some {} edges and black elsewhere."
 _IMAGE = {IMAGE_FIELD: "The image."}
 _IMAGE_AND_MODEL = _IMAGE | {MODEL_FIELD: "A model file, in place of a model's name."}
 

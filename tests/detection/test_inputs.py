@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 import bpr_edge
-from tests.detection import scenes
+from tests.detection import naive, scenes
 
 TYPES = [bool, *np.typecodes["AllInteger"], *np.typecodes["Float"], ">u2", ">f4"]
 
@@ -227,8 +227,8 @@ def test_detector_can_be_pickled():
 def test_page_with_a_coloured_stamp_inverts_like_a_grey_one():
     page = np.dstack([scenes.photograph("page")] * 3).astype(float) + 1000
     page[20:50, 300:360] += (40, -20, 0)
-    context, inverted = (bpr_edge.Detector().response(image).context for image in (page, -page))
-    assert np.abs(context - inverted).mean() < 0.3  # In 32nds of an octave.
+    gates, inverted = (naive.gates_of(bpr_edge.Detector().response(image)) for image in (page, -page))
+    assert gates == pytest.approx(inverted, rel=0.03)  # They come in steps of 2.2%.
 
 
 @pytest.mark.parametrize(

@@ -31,12 +31,12 @@ CONTRAST = MEASURES.index("contrast")
 PRECISION = {"scans": 0.94, "uded": 0.8, "bsds": 0.6}
 # A drawn scene counts as having at least this many edge pixels, so that a stray one in a blank sheet matters.
 LEAST_TRUTH, LEAST_LABELLED = 300, 1500
-# Nobody would forgive an error in a plain scene, so it counts this many times.
-PLAIN_CARE = 5
+# Nobody would forgive an error in a plain scene, or an artefact for an edge, so those count this many times.
+PLAIN_CARE, ARTEFACTS = 5, ("blank", "odd noise", "halftone", "figure_on_backdrop", "cell")
 # How much a wanted ridge counts when the gate is set. Any that a drawn scene has must pass.
 GATE_CARE = {"bsds": 1, "uded": 1, "scans": 6}
 # A photograph is labelled this much for every visible edge, and for the rest as its own labellers did.
-VISIBLE_SHARE = 0.78
+VISIBLE_SHARE = 0.79
 # The usual share of pixels on visible edges. A set is scored as one, so a busy image counts for more.
 VISIBLE_DENSITY = 0.05
 
@@ -147,7 +147,7 @@ def examples(
         (good + bad) / max((good + bad) @ wrongness, 1) ** 0.75,
         wrongness + 0.02 + 0.5 * wanted * (1 - wanted),
     )
-    weights *= PLAIN_CARE if scene.is_plain else 1
+    weights *= PLAIN_CARE if scene.is_plain or scene.family in ARTEFACTS else 1
     # Wanted ridges are few among all, and set the gate.
     urge = weights * hardness * (1 if of_chains else 1 + 5 * wanted)
     chances = np.minimum(count * urge / (urge.sum() + 1e-30), 1)

@@ -12,7 +12,8 @@ SUBJECTS = {
     subjects.figures: 14,
     subjects.one_large_figure: 18,
     subjects.one_small_figure: 3,
-    subjects.cell: 4,
+    subjects.figure_on_backdrop: 14,
+    subjects.cell: 6,
     subjects.photographed_page: 5,
     subjects.phantom: 6,
     subjects.dead_leaves: 5,
@@ -26,7 +27,7 @@ SUBJECTS = {
     subjects.strokes: 3,
     subjects.small_print: 12,
     subjects.stained_page: 8,
-    subjects.blank: 18,
+    subjects.blank: 24,
 }
 PAGES = ("small_print", "photographed_page", "stained_page")
 _DECK = [subject for subject, count in SUBJECTS.items() for _ in range(count)]
@@ -54,6 +55,8 @@ def drawn_scene(*seed: int) -> Scene:
         subjects.cell,
     ):
         side = max(side, dice.whole(200 if draw is subjects.stained_page else 70, 400))
+    if draw is subjects.figure_on_backdrop:
+        side = dice.whole(120, 400)
     shape = side, max(int(side * dice.one_of(1, dice.around(0.6, 1.7))), 16)
     if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.3):
         shape = dice.one_of(1, dice.whole(1, 64)), dice.one_of(shape[1], dice.whole(6, 40))
@@ -95,7 +98,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
             0,
             True,
         )
-    if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.45) and not is_plain:
+    if detail > 40 and span > 70 and family == "one_large_figure" and dice.chance(0.7) and not is_plain:
         dots, scale = spoiling.halftone(dice, 30 + tones * 0.75)
         return Scene("halftone", np.uint8(dots), (np.int32(np.argwhere(edges)),), 3, None, scale, 0, True)
     if (
@@ -109,10 +112,9 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         tones, cv2.MORPH_GRADIENT, square if family in (*PAGES, "cell") else square[1:4, 1:4]
     )
     typical, faint = np.quantile(steps[edges], [0.5, 0.1]) if edges.any() else (span, span)
-    shading = (
-        dice.around(4, 255)
-        if (dice.chance(0.6) if is_blank else dice.chance(0.22 if is_plain else 0.38) and min(shape) > 60)
-        else 0
+    shaded = {"blank": 0.7, "figure_on_backdrop": 1}.get(family, 0.2 if is_plain else 0.33)
+    shading = dice.one_of(dice.around(4, 255), dice.between(10, 120)) * (
+        dice.chance(shaded) and (is_blank or min(shape) > 60)
     )
     shading = shading if is_blank else min(shading, 2 * typical, 270 - np.ptp(tones))
     tones = tones + shading * (spoiling.backdrop(dice, shape) - 0.5)
@@ -156,7 +158,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         else np.uint8(np.rint(tones.clip(0, 255)))
     )
     least = 0 if is_deep else 2.5
-    if not (is_deep or is_plain) and dice.chance(0.25 if is_blank or family == "one_large_figure" else 0.13):
+    if not (is_deep or is_plain) and dice.chance({"blank": 0.3, "figure_on_backdrop": 0.7}.get(family, 0.13)):
         quality = dice.whole(9, 92)
         quality = max(quality, 60) if detail < 8 or (faint < 40 and not is_blank) else quality
         image, least = spoiling.as_jpeg(image, quality), 400 / quality

@@ -12,9 +12,9 @@ from .scene import Dice, Mask, Plane, Scene, blurred, borders, grown
 
 def backdrop(dice: Dice, shape: tuple[int, int]) -> Plane:
     """A ramp, a vignette or slow clouds, from 0 to 1."""
-    kind = dice.one_of("ramp", "ramp", "vignette", "clouds")
+    kind = dice.one_of("ramp", "ramp", "ramp", "vignette", "vignette", "clouds")
     if kind == "ramp":
-        field = dice.slant(shape)
+        field = dice.slant(shape, 0.45)
     elif kind == "clouds":
         field = dice.grain(shape, dice.between(0.15, 0.4) * max(*shape, 150))
     else:

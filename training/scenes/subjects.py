@@ -83,6 +83,11 @@ def one_large_figure(dice: Dice, shape: Shape) -> Subject:
     return _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
 
 
+def figure_on_backdrop(dice: Dice, shape: Shape) -> Subject:
+    """The same, but always shaded, so that banding and JPEG's blocks lie beside a real edge."""
+    return one_large_figure(dice, shape)
+
+
 def one_small_figure(dice: Dice, shape: Shape) -> Subject:
     fine, radius = _canvas(shape), dice.between(3.2, 8)
     _add_figure(dice, fine, 1, radius)

@@ -70,7 +70,7 @@ def draw_sheet(
 ) -> Image.Image:
     """The table and the chart above a row of panels for each image."""
     if len(rows) > MAX_ROWS:
-        raise ValueError(f"one image holds at most {MAX_ROWS} images, not {len(rows)}; write an .html report")
+        raise ValueError(f"one PNG holds at most {MAX_ROWS} images, not {len(rows)}; write an .html report")
     side = LARGEST_ALONE if len(rows) == 1 else LARGEST_AMONG_MANY
     panels = [[_opened(figure.image, side) for figure in figures] for _, figures in rows]
     column = max(NARROWEST, *(own[0].width for own in panels)) + GAP
