@@ -132,7 +132,10 @@ def train_basic(
     choices = np.concatenate(
         in_parallel(lambda index: choice_examples(course.scenes[index]), len(course.scenes))
     )
-    course.learned(fitting.fit_choices(choices, steps).arrays("choices"), "scale, impulse rank and bridges")
+    course.learned(
+        fitting.fit_choices(choices, steps, start and course.arrays).arrays("choices"),
+        "scale, impulse rank and bridges",
+    )
 
     ridges = course.ridges(2.5 if start else 0)
     context, gate_batches = fitting.new_context(ridges), fitting.batches(ridges, 512)
@@ -162,8 +165,8 @@ def train_basic(
         fit(chains, steps, 1e-2, "context and metric")
         chains = course.chains(0.1)
         fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
-    fit(chains, steps * 3 // 2, 5e-3 if start else 8e-3, f"the votes of {len(cover.votes)} spheres")
-    fit(course.chains(0), steps, 2e-3, "the hardest chains again")
+    fit(chains, steps * 3 // 2, 2.5e-3 if start else 8e-3, f"the votes of {len(cover.votes)} spheres")
+    fit(course.chains(0), steps, 1.2e-3, "the hardest chains again")
     return course.model()
 
 

@@ -13,8 +13,9 @@ from bpr_edge.recognition.training import symmetric, train_patterns
 STARTING_VIGILANCE = 0.9
 # The σ of the smoothing that windows come through.
 SMOOTHING = 1.0
-# Where a speck lies from the window's middle. Any further, and small print is rejected too.
-FLANKS = ((0, 0.65), (0.5, 0.5))
+# Where a speck lies from the window's middle. Further, and small print is rejected too. Nearer, and a
+# slanting edge grows a hook where it leaves the image.
+FLANKS = ((0, 0.65), (0.65, 0.65))
 
 
 def steps() -> NDArray[np.float64]:

@@ -32,7 +32,7 @@ PRECISION = {"scans": 0.94, "uded": 0.8, "bsds": 0.6}
 # A drawn scene counts as having at least this many edge pixels, so that a stray one in a blank sheet matters.
 LEAST_TRUTH, LEAST_LABELLED = 300, 1500
 # Nobody would forgive an error in a plain scene, or an artefact for an edge, so those count this many times.
-PLAIN_CARE, ARTEFACTS = 5, ("blank", "odd noise", "halftone", "figure_on_backdrop", "cell")
+PLAIN_CARE, ARTEFACTS = 5, ("blank", "odd noise", "halftone", "figure_on_backdrop", "soft_figure", "cell")
 # How much a wanted ridge counts when the gate is set. Any that a drawn scene has must pass.
 GATE_CARE = {"bsds": 1, "uded": 1, "scans": 6}
 # A photograph is labelled this much for every visible edge, and for the rest as its own labellers did.
@@ -64,8 +64,8 @@ def choice_examples(scene: Scene) -> list[Floats]:
     wanted = {0: (scale, rank, reach)}
     if scene.impulse_rank:
         wanted = {0: (np.nan, rank, np.nan), scene.impulse_rank: (scale, np.nan, reach)}
-    # A photograph's texture must not pass for noise, and such scenes are few.
-    return (1 if scene.is_drawn else 6) * [
+    # A photograph's texture must not pass for noise. Such scenes are few, as are those that need denoising.
+    return (6 if not scene.is_drawn else 3 if (scene.scale or 1) > 1.5 or scene.impulse_rank else 1) * [
         np.float32([*measure(image, denoising_at(USUAL_SCALE, removed), 1).statistics[:RATIOS], *choices])
         for removed, choices in wanted.items()
     ]

@@ -12,7 +12,7 @@ from bpr_edge.detection.basic.context.surroundings import INPUTS, LEARNED, LOCAL
 from bpr_edge.recognition.supervision import Network, cycle
 
 from .examples import CONTRAST, Examples, Floats, Visibility
-from .networks import DIMENSIONS, ChainCover, Perceptron
+from .networks import DIMENSIONS, Arrays, ChainCover, Perceptron
 
 BATCH = 2048
 JITTER = 0.17
@@ -58,9 +58,11 @@ def batches(examples: Examples, size: int = BATCH) -> Iterator[tuple[Tensor, ...
             yield surroundings + jitter[(at := int(chosen[0]) % len(jitter) // 2) : at + size], *others
 
 
-def fit_choices(examples: Floats, steps: int) -> Perceptron:
+def fit_choices(examples: Floats, steps: int, start: Arrays | None) -> Perceptron:
     statistics, targets = torch.from_numpy(examples).split(RATIOS, 1)
     network = Perceptron(statistics, targets.shape[1], (64, 64))
+    if start:
+        network.resume(start, "choices")
 
     def loss() -> Tensor:
         chosen = torch.randint(len(statistics), (512,))
@@ -72,7 +74,7 @@ def fit_choices(examples: Floats, steps: int) -> Perceptron:
             F.huber_loss(errors, torch.zeros_like(errors), "none", delta=0.3) * targets[chosen].isfinite()
         ).mean()
 
-    descend(loss, [network], 2 * steps, 1e-2, 0.05)
+    descend(loss, [network], 3 * steps, 5e-3, 0.02)
     return network
 
 

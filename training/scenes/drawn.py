@@ -13,7 +13,8 @@ SUBJECTS = {
     subjects.one_large_figure: 18,
     subjects.one_small_figure: 3,
     subjects.figure_on_backdrop: 14,
-    subjects.cell: 6,
+    subjects.soft_figure: 8,
+    subjects.cell: 10,
     subjects.photographed_page: 5,
     subjects.phantom: 6,
     subjects.dead_leaves: 5,
@@ -34,7 +35,11 @@ _DECK = [subject for subject, count in SUBJECTS.items() for _ in range(count)]
 # Plain scenes are as a program draws them, with at most shading, dust and a little noise.
 PLAIN_SHARE = 0.5
 _PLAIN_DECK = [
-    *(subject for subject in _DECK if subject.__name__ not in ("cell", "phantom", "stained_page", "blank")),
+    *(
+        subject
+        for subject in _DECK
+        if subject.__name__ not in ("cell", "soft_figure", "phantom", "stained_page")
+    ),
     *[subjects.few_steps, subjects.small_print, subjects.figure_with_spots, subjects.blank] * 10,
     *[subjects.one_small_figure, subjects.photographed_page, subjects.code, subjects.particles] * 4,
 ]
@@ -55,8 +60,8 @@ def drawn_scene(*seed: int) -> Scene:
         subjects.cell,
     ):
         side = max(side, dice.whole(200 if draw is subjects.stained_page else 70, 400))
-    if draw is subjects.figure_on_backdrop:
-        side = dice.whole(120, 400)
+    if draw in (subjects.figure_on_backdrop, subjects.soft_figure, subjects.cell):
+        side = dice.whole(120, 560 if draw is subjects.cell else 400)
     shape = side, max(int(side * dice.one_of(1, dice.around(0.6, 1.7))), 16)
     if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.3):
         shape = dice.one_of(1, dice.whole(1, 64)), dice.one_of(shape[1], dice.whole(6, 40))
@@ -113,9 +118,9 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
     )
     typical, faint = np.quantile(steps[edges], [0.5, 0.1]) if edges.any() else (span, span)
     shaded = {"blank": 0.7, "figure_on_backdrop": 1}.get(family, 0.2 if is_plain else 0.33)
-    shading = dice.one_of(dice.around(4, 255), dice.between(10, 120)) * (
-        dice.chance(shaded) and (is_blank or min(shape) > 60)
-    )
+    shading = dice.one_of(
+        dice.around(4, 255), dice.between(10, 120), dice.around(4, 14 if is_blank else 99)
+    ) * (dice.chance(shaded) and (is_blank or min(shape) > 60))
     shading = shading if is_blank else min(shading, 2 * typical, 270 - np.ptp(tones))
     tones = tones + shading * (spoiling.backdrop(dice, shape) - 0.5)
     if shading:
@@ -123,6 +128,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
     blur = min(dice.one_of(0, 0, dice.between(0.4, 1.2), dice.around(1, 7)), detail / 5) * (
         not (is_page or is_plain)
     )
+    blur = min(dice.between(2, 7), detail / 6) if family == "soft_figure" else blur
     tones = blurred(tones, blur)
 
     # Noise is white, or soft as the grain of paper is, or both.
@@ -163,7 +169,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         quality = max(quality, 60) if detail < 8 or (faint < 40 and not is_blank) else quality
         image, least = spoiling.as_jpeg(image, quality), 400 / quality
     rank = 0
-    if detail > 3.5 and dice.chance(0.07) and not is_plain:
+    if detail > 3.5 and dice.chance(0.09) and not is_plain:
         image, rank = spoiling.with_impulses(
             dice, image, *((image.min(), image.max()) if is_deep else (0, 255))
         )

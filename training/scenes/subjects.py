@@ -88,6 +88,11 @@ def figure_on_backdrop(dice: Dice, shape: Shape) -> Subject:
     return one_large_figure(dice, shape)
 
 
+def soft_figure(dice: Dice, shape: Shape) -> Subject:
+    """The same, but always out of focus."""
+    return one_large_figure(dice, shape)
+
+
 def one_small_figure(dice: Dice, shape: Shape) -> Subject:
     fine, radius = _canvas(shape), dice.between(3.2, 8)
     _add_figure(dice, fine, 1, radius)
@@ -106,10 +111,11 @@ def figure_with_spots(dice: Dice, shape: Shape) -> Subject:
 
 def cell(dice: Dice, shape: Shape) -> Subject:
     """A soft, uneven body on a mottled ground."""
-    body = one_large_figure(dice, shape)
-    mottle = dice.around(0.015, 0.07) * dice.grain(shape, dice.around(3, 12)) + dice.around(
-        0.003, 0.02
-    ) * dice.grain(shape, 2)
+    fine, radius = _canvas(shape), min(shape) * dice.between(0.08, 0.3)
+    _add_figure(dice, fine, 1, radius)
+    body = _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
+    mottle = dice.between(0.02, 0.075) * dice.grain(shape, dice.around(3.5, 12))
+    mottle += dice.around(0.003, 0.02) * dice.grain(shape, 2)
     return body._replace(tones=(blurred(body.tones, dice.between(1, 3.5)) + mottle + 0.15) / 1.3)
 
 
