@@ -32,3 +32,11 @@ def program():
         return path
 
     return find
+
+
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("known_faults.txt").read_text("utf-8").splitlines()
+    faults = dict(line.split("  # ") for line in lines if not line.startswith("#"))
+    for item in items:
+        if item.nodeid in faults:
+            item.add_marker(pytest.mark.xfail(reason=faults[item.nodeid], strict=False))

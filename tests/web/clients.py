@@ -98,7 +98,7 @@ def reply_on(connection):
 
 
 @contextmanager
-def serving(folder, *flags, start=("-m", "bpr_edge"), **environment):
+def serving(folder, *flags, start=("-m", "bpr_edge"), prepared=True, **environment):
     """Run ``bpr-edge serve`` on a free port."""
     log = folder / "server.log"
     with log.open("wb") as stream:
@@ -113,7 +113,16 @@ def serving(folder, *flags, start=("-m", "bpr_edge"), **environment):
         return re.search(r"ready at http://127\.0\.0\.1:(\d+)\n", log.read_text())
 
     try:
-        yield Server(process, int(wait_until(ready, START_SECONDS)[1]), log)
+        server = Server(process, int(wait_until(ready, START_SECONDS)[1]), log)
+        wait_until(
+            lambda: (
+                not (
+                    prepared and "Compiling" in log.read_text() and b"preparing" in server.call("/health")[1]
+                )
+            ),
+            START_SECONDS,
+        )
+        yield server
     finally:
         process.kill()
         process.wait()

@@ -184,7 +184,7 @@ def test_a_stalled_upload_delays_the_stop_only_by_the_grace(tmp_path):
 
 @posix
 def test_first_start_answers_and_stops_while_it_compiles(tmp_path):
-    with serving(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "kernels")) as server:
+    with serving(tmp_path, prepared=False, NUMBA_CACHE_DIR=str(tmp_path / "kernels")) as server:
         assert "compiling" in json.loads(server.call("/health")[1])["preparing"]
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(20) == 0

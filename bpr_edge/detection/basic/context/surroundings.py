@@ -16,6 +16,7 @@ from bpr_edge.kernels.simd import (
     Simd,
     absolute,
     clipped,
+    larger,
     load,
     multiply_add,
     nearest_whole,
@@ -44,6 +45,8 @@ WIDEST_LAYER = 64
 # its own planes, the first being the weights.
 _NEAR, _MIDDLE, _FAR, _SCRATCH, _PLANES = 0, 7, 14, 17, 18
 _REACH = 7
+# In octaves. Less contrast than this is the rounding of float32, on values up to 256.
+_ROUNDING = -11
 _FAINTEST = np.float32(2.0**-OCTAVES)
 
 
@@ -86,7 +89,9 @@ def cell_contexts(
         out = run_layers(memory, network, int(np.intp(0)))
         for part in range(0, BATCH, SIMD_WIDTH):
             at = out + part
-            gate = in_fractions(clipped(load(memory, at), -OCTAVES, OCTAVES) + load(bases, part), 30)
+            gate = in_fractions(
+                larger(clipped(load(memory, at), -OCTAVES, OCTAVES) + load(bases, part), _ROUNDING), 30
+            )
             a, b, c = _learned(memory, at, 1), _learned(memory, at, 2), _learned(memory, at, 3)
             d, e, f = _learned(memory, at, 4), _learned(memory, at, 5), _learned(memory, at, 6)
             store_records(records, done + part, (spread(1), gate, a, b, c, d, e, f))
