@@ -1,4 +1,4 @@
-"""F on the research data does not drop. Each floor is .002 under what the shipped model scores."""
+"""F on the research data does not drop. Each floor is a little under what a release has scored."""
 
 import pytest
 
@@ -9,10 +9,11 @@ from bpr_edge import Detector
 @pytest.mark.parametrize(
     "model, dataset, floor",
     [
-        ("basic", "scans", 0.949),
-        ("basic", "scans-more", 0.903),
+        ("basic", "scans", 0.954),
+        ("basic", "scans-more", 0.92),
         ("basic", "uded", 0.812),
-        ("basic", "bsds", 0.566),
+        ("basic", "bsds", 0.595),
+        ("basic", "uded", 0.794),
         ("lines", "ink", 0.912),
         ("scan", "scans", 0.975),
         ("scan", "scans-more", 0.934),
