@@ -19,7 +19,8 @@ _FEATURES = vars(numba.config)["CPU_FEATURES"]
 HAS_WIDE_REGISTERS = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES)
 # Serial and without the GIL: callers bring their own threads, which is safe under any server.
 _FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_STEP_FLAGS = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
+_STEP_FLAGS: dict[str, Any] = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
+_BORROWING_STEP_FLAGS: dict[str, Any] = {**_STEP_FLAGS, "_nrt": False}
 
 
 class _Watcher(event.Listener):
@@ -66,7 +67,7 @@ def step(function: Function) -> Function:
 
 def borrowing_step(function: Function) -> Function:
     """A `step` that neither makes nor returns an array. Counting references would cost more than its work."""
-    return cast(Function, numba.njit(**_STEP_FLAGS | {"_nrt": False})(function))
+    return cast(Function, numba.njit(**_BORROWING_STEP_FLAGS)(function))
 
 
 def shared_step(function: Function) -> Function:
