@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from bpr_edge.detection.front_ends import make_ready
 from bpr_edge.detection.image import RowSource, SourceImage
 from bpr_edge.detection.response import EdgeResponse, ReadyFrontEnd
-from bpr_edge.kernels.bitmap import to_packed
+from bpr_edge.kernels.bitmap import to_array, to_packed
 from bpr_edge.recognition.model import Model, load_model
 
 from .options import DetectOptions, OptionError, ThreadOptions, TraceOptions, takes_options
@@ -71,6 +71,28 @@ class Detector:
     ) -> NDArray[np.float32]:
         """The thinned soft map, from 0 to 1. `detect` gives the pixels at 0.5 or more."""
         return self.response(image, channel_axis=channel_axis, mask=mask).strength()
+
+    def soft_edges(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """The soft map before thinning, from 0 to 1, as soft-edge ControlNets take it. Best with `photo`."""
+        soft = self.response(image, channel_axis=channel_axis, mask=mask).soft_edges()
+        return np.divide(soft, 255, dtype=np.float32)
+
+    def ink(
+        self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
+    ) -> NDArray[np.bool_]:
+        """True on a page's ink, which is what `detect` outlines. It needs the model `scan`.
+
+        Examples
+        --------
+        >>> page = np.full((64, 96), 220, np.uint8)
+        >>> page[30:35, 20:70] = 40
+        >>> np.flatnonzero(Detector("scan").ink(page)[:, 45])
+        array([30, 31, 32, 33, 34])
+        """
+        response = self.response(image, channel_axis=channel_axis, mask=mask)
+        return to_array(response.ink_bitmap(), response.image.width)
 
     def patterns(
         self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None

@@ -10,10 +10,11 @@ from bpr_edge.detection.stages.bridges import SHORT_BRIDGES
 from bpr_edge.detection.stages.components import in_words
 from bpr_edge.detection.stages.gap_closing import close_gaps
 from bpr_edge.detection.stages.hysteresis import THRESHOLD, Hysteresis, link_band, link_seams
+from bpr_edge.detection.stages.ink import Inking, ink_within
 from bpr_edge.detection.stages.soft_map import soft_by_component
 from bpr_edge.kernels.bands import BAND_PIXELS, PIXELS_PER_THREAD, available_cores, cut, share
 from bpr_edge.kernels.bitmap import Bitmap, empty_bitmap, erase, to_array
-from bpr_edge.options import DetectOptions
+from bpr_edge.options import DetectOptions, OptionError
 from bpr_edge.recognition.patterns import step_name
 
 from .image import SourceImage
@@ -38,6 +39,8 @@ class EdgeResponse(ABC):
     #: The rank at which impulse noise was removed, or 0.
     impulse_rank = 0
     bridge_reach = SHORT_BRIDGES
+    #: Set by a model that tells ink from paper.
+    inking: Inking | None = None
 
     def __init__(self, image: SourceImage, threads: int) -> None:
         self.image = image
@@ -101,6 +104,30 @@ class EdgeResponse(ABC):
         """Each ridge's margin over the cut, squeezed into 0..1. The edges are those at 0.5 or more."""
         ridges = self.ridges()
         return soft_by_component(ridges, self.hysteresis, self.edges(ridges))
+
+    def ink_bitmap(self) -> Bitmap:
+        """The ink that the edges enclose. Like `bitmap`, it reads the image in bands."""
+        if self.inking is None:
+            raise OptionError("model: this one does not tell ink from paper; use the model 'scan'")
+        return ink_within(self.bitmap(), self.inking, self.image, self.bands(), round(self.scale))
+
+    def band_soft_edges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        """The unthinned soft map in bytes. Unless a model has one of its own, it is the ridges, blurred."""
+        import cv2  # Slow to load, and the default model detects without it.
+
+        sigma = max(self.scale, 1.0)
+        reach = round(3 * sigma)
+        first, last = max(top - reach, 0), min(bottom + reach, self.image.height)
+        ridges = self.band_ridges(first, last)[:, : self.image.width]
+        taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+        # A straight line keeps its strength. Sums of whole numbers do not depend on the bands.
+        taps, levels = np.rint(256 * taps), np.arange(256)
+        strengths = np.rint(255 * levels / (levels + THRESHOLD))[ridges]
+        soft = cv2.sepFilter2D(strengths, -1, taps, taps)[top - first : bottom - first] / (256 * taps.sum())
+        return np.minimum(soft + 0.5, 255).astype(np.uint8)
+
+    def soft_edges(self) -> NDArray[np.uint8]:
+        return self._whole(self.band_soft_edges)
 
     def _whole(self, of_band: Callable[[int, int], NDArray[np.uint8]]) -> NDArray[np.uint8]:
         whole = np.empty((self.image.height, self.image.width), np.uint8)

@@ -86,7 +86,7 @@ class TaughtResponse(EdgeResponse):
         super().__init__(self.base.image, self.base.threads)
         self.scale, self.finds_lines = self.base.scale, proposer.finds_lines
         self.impulse_rank, self.ranks_by_membership = self.base.impulse_rank, self.base.ranks_by_membership
-        self._eagerness = eagerness
+        self._eagerness, self.inking = eagerness, self.base.inking
 
     def bands(self) -> list[tuple[int, int]]:
         return self.proposer.view.bands()

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 DESCRIPTOR_LENGTH = 4
 # Pixels and descriptors are bytes, in which this value stands for zero.
 ZERO = 128
+# Evidence is log odds, in steps of this size.
+EVIDENCE_STEP = 1 / 16
 # Processors without VNNI add two products of a byte and a weight in 16 bits. Seven-bit weights cannot
 # overflow that, so every processor gives the same sums.
 MAX_WEIGHT = 63

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.response import EdgeResponse
 from bpr_edge.detection.stages.hysteresis import THRESHOLD, Hysteresis
+from bpr_edge.detection.stages.ink import Inking
 from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.recognition.patterns import FLAT
 
 from .description import Description
-from .layout import ZERO
+from .layout import EVIDENCE_STEP, ZERO
 from .relief import RELIEF_REACH, Relief
 from .vote import Ballot, unit_vectors
 
@@ -56,6 +57,20 @@ class UNetResponse(EdgeResponse):
         self.hysteresis = Hysteresis(_WEAKEST_LINK, 255, THRESHOLD, round(cut.quorum * THRESHOLD))
         odds = cut.threshold / (1 - cut.threshold) * math.exp(_SENSITIVITY_SPAN * (0.5 - sensitivity))
         self._ridge_per_odds = np.float32(THRESHOLD / odds)
+        self._eagerness = _SENSITIVITY_SPAN * (sensitivity - 0.5)
+        self.is_paper = description.unet.layout.channels == 1
+        if self.is_paper:
+            self.inking = Inking(lambda *band: self.band_odds(*band) > 0, description.exposure.is_negative)
+
+    def band_odds(self, top: int, bottom: int) -> NDArray[np.float32]:
+        """The log odds of ink, or of an outline, at every pixel."""
+        evidence = self.description.rows(top, bottom)[0]
+        return (evidence - np.float32(ZERO - 0.5)) * np.float32(EVIDENCE_STEP) + np.float32(self._eagerness)
+
+    def band_soft_edges(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        if self.is_paper:
+            return super().band_soft_edges(top, bottom)
+        return soft_bytes(self.band_odds(top, bottom), self.image, top)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         margin = RELIEF_REACH + 2 * self._frame
@@ -111,6 +126,14 @@ class UNetResponse(EdgeResponse):
 def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
     """The pixels that are put to the cover: the crests that are not flat."""
     return relief(descriptors)[1] & (descriptors[3] >= FLAT_GATE)
+
+
+def soft_bytes(odds: NDArray[np.float32], image: SourceImage, top: int) -> NDArray[np.uint8]:
+    """Log odds as chances from 0 to 255, for an image's rows from `top` on. Missing data is 0."""
+    soft = (255 / (1 + np.exp(-odds)) + np.float32(0.5)).astype(np.uint8)
+    if image.values.has_missing:
+        soft[~np.isfinite(image.raw_rows(top, top + len(soft))).all(axis=2)] = 0
+    return soft
 
 
 def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:
