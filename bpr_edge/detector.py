@@ -214,6 +214,11 @@ class Detector:
         image = SourceImage(source)
         return to_packed(self._response(image).bitmap(), image.width)
 
+    def ink_rows(self, source: RowSource) -> NDArray[np.uint8]:
+        """`ink` for an image too large for memory, read and returned as by `detect_rows`."""
+        image = SourceImage(source)
+        return to_packed(self._response(image).ink_bitmap(), image.width)
+
     def response(
         self, image: ArrayLike, *, channel_axis: int | None = None, mask: ArrayLike | None = None
     ) -> EdgeResponse:

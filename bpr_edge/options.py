@@ -63,7 +63,7 @@ class DetectOptions(Options):
     model: str = Field(
         "basic",
         description="basic; lines for the middles of strokes; photo for the outlines of objects; "
-        "scan for ink on stained pages; or a model file.",
+        "scan for ink on stained pages, and the default for the format ink; or a model file.",
     )
     sensitivity: float = Field(0.5, ge=0, le=1, description="From 0 to 1; higher finds more edges.")
     scale: float | None = Field(
@@ -233,18 +233,20 @@ class MeasureOptions(ChannelOptions, LengthOptions, ScaleOptions):
 FormatName = Literal[
     "binary",
     "inverted",
+    "ink",
     "soft",
     "soft16",
     "overlay",
     "patterns",
     "controlnet",
+    "softedge",
     "paths",
     "shapes",
     "measurements",
     "regions",
     "labels",
 ]
-ImageExtension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "npy"]
+ImageExtension = Literal["png", "tif", "tiff", "jpg", "jpeg", "webp", "bmp", "pdf", "npy"]
 VideoExtension = Literal["mp4", "mov", "avi", "mkv"]
 Extension = Literal[ImageExtension, VideoExtension, "svg", "dxf", "json", "csv", "geojson"]
 
@@ -260,7 +262,7 @@ class FormatOptions(Options):
     extension: Extension | None = Field(
         None,
         description=f"The file type, where the output's name gives none: {', '.join(get_args(Extension))}. "
-        "Left out, png for an image, or tif if it has many pages or a place on a map.",
+        "Left out, png for an image, tif if it has many pages or a place on a map, and pdf for a PDF's ink.",
     )
 
 

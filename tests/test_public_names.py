@@ -6,6 +6,7 @@ import pytest
 
 import bpr_edge
 from bpr_edge import options
+from bpr_edge.web.app import create_app
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,10 @@ def test_signature_shows_every_option_with_its_default(function, groups):
     shown = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
     declared = {name: field.default for group in groups for name, field in group.model_fields.items()}
     assert declared.items() <= shown.items()
+
+
+def test_create_app_names_every_setting():
+    assert list(inspect.signature(create_app).parameters) == list(options.ServiceOptions.model_fields)
 
 
 @pytest.mark.parametrize("name", bpr_edge.__all__)

@@ -10,7 +10,7 @@ import xxhash
 from bpr_edge.batch.workers.local import run_locally
 from bpr_edge.batch.workers.work import DISK_FAULTS, Recipe
 from bpr_edge.detector import Detector
-from bpr_edge.files.formats import FILE_TYPES, settle
+from bpr_edge.files.formats import FILE_TYPES, check_model, default_model, settle
 from bpr_edge.files.guard import input_refusal
 from bpr_edge.kernels.bands import available_cores
 from bpr_edge.options import (
@@ -105,7 +105,9 @@ def detect_files(
     named = file_extension(output, paths)
     written = settle(written, named)
     check_exists(paths)
+    detection.setdefault("model", default_model(written))
     detector = detector or Detector(**detection)
+    check_model(detector, written)
     progress = progress or Progress()
     target = Path(output)
     folder = target.parent if named else target

@@ -41,7 +41,7 @@ def detect(
     written: OutputOptions,
     batch: BatchOptions,
 ) -> None:
-    """Find the edges in images, videos and folders of them.
+    """Find the edges in images, PDFs, videos and folders of them.
 
     Folders are mirrored in the output. Run the same command again to do only what is missing or stale.
     An INPUT of - is standard input.
@@ -49,16 +49,20 @@ def detect(
     \b
       bpr-edge detect scan.tif -o edges.png
       bpr-edge detect archive/ -o edges/ --format overlay
+      bpr-edge detect letters.pdf -o clean.pdf --format ink
       bpr-edge detect part.png -o part.dxf --format shapes
       bpr-edge detect scene.tif -o shore.geojson --channel 4
     """
     from bpr_edge.detector import Detector
+    from bpr_edge.files.formats import default_model
 
     check_inputs(inputs)
     piped = any(map(_is_pipe, (*inputs, output)))
     if piped and (len(inputs) > 1 or Path(inputs[0]).is_dir() or batch.scheduler):
         raise OptionError("a pipe carries one image, on this machine; use folders for more")
-    detector = Detector(**dict(detection), threads=batch.threads)
+    chosen = detection.model_dump(exclude_unset=True)
+    chosen.setdefault("model", default_model(written))
+    detector = Detector(**chosen, threads=batch.threads)
     if piped:
         _through_pipe(inputs[0], output, detector, written, batch)
     else:

@@ -82,7 +82,7 @@ class TerminalProgress(Progress):
             self._say(f"{counts} in {time.monotonic() - self.start:.1f} s; see {self.output}")
 
     def what_was_skipped(self) -> str:
-        """The commonest sorts, so that a folder of PDFs or PSDs is not passed over unnoticed."""
+        """The commonest sorts, so that a folder of SVGs or PSDs is not passed over unnoticed."""
         sorts = [sort for sort, _ in self.skipped.most_common(_SORTS_SHOWN)]
         return ", ".join(sorts + ["..."] * (len(self.skipped) > _SORTS_SHOWN))
 

@@ -34,6 +34,7 @@ class Bits(NamedTuple):
 
     packed: Pixels
     width: int
+    is_print: bool = False  # Black on white, for TIFF and PDF to store as a fax does.
 
     def levels(self) -> Pixels:
         return np.unpackbits(self.packed, axis=1, count=self.width) * np.uint8(255)
@@ -55,6 +56,19 @@ def inverted(detector: "Detector", page: Page, options: OutputOptions) -> Bits:
 
 def controlnet(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
     return as_rgb(binary(detector, page, options).levels())
+
+
+def ink(detector: "Detector", page: Page, options: OutputOptions) -> Bits:
+    packed = detector.ink_rows(page.rows)
+    if options.extension != "npy":
+        np.invert(packed, out=packed)
+    return Bits(packed, page.rows.shape[1], is_print=True)
+
+
+def softedge(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:
+    if options.extension == "npy":
+        return detector.soft_edges(page.pixels)
+    return as_rgb(detector.response(page.pixels).soft_edges())
 
 
 def soft(detector: "Detector", page: Page, options: OutputOptions) -> Pixels:

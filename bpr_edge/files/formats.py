@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
-from bpr_edge.options import GeometryOptions, OptionError, OutputOptions, VideoExtension
+from bpr_edge.detector import Detector
+from bpr_edge.options import DetectOptions, GeometryOptions, OptionError, OutputOptions, VideoExtension
 
 from .limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
 from .stamp import FOOTERS, Footer
@@ -25,6 +26,8 @@ class Format(NamedTuple):
     peak_bytes_by_type: Mapping[str, int] = {}  # For the file types that differ from it.
     options: Collection[str] = ()  # Those of `GeometryOptions` that it obeys.
     draw_by_type: Mapping[str, str] = {}  # For the file types that have a drawing function of their own.
+    # The one kind of model that can draw it, and so its default. It is given only the bands that are shown.
+    model: str | None = None
 
     def pixel_bytes(self, extension: str | None) -> int:
         return self.peak_bytes_by_type.get(extension or self.extensions[0], self.peak_bytes)
@@ -38,18 +41,20 @@ class FileType(NamedTuple):
     many_pages: bool = False
 
 
-_IMAGES = ("png", "tif", "jpg", "webp", "bmp", "npy", *get_args(VideoExtension))
+_IMAGES = ("png", "tif", "jpg", "webp", "bmp", "pdf", "npy", *get_args(VideoExtension))
 _DOCUMENT = "encoders.plain:write_document"
 _SEGMENTING_BYTES, _SHAPE_BYTES = 112, 176
 
 FORMATS = {
     "binary": Format("drawing:binary", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
     "inverted": Format("drawing:inverted", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
+    "ink": Format("drawing:ink", _IMAGES, streams=True, model="scan"),
     "soft": Format("drawing:soft", _IMAGES),
     "soft16": Format("drawing:soft16", ("png", "tif", "npy")),
     "overlay": Format("drawing:overlay", _IMAGES),
     "patterns": Format("drawing:patterns", _IMAGES),
     "controlnet": Format("drawing:controlnet", _IMAGES),
+    "softedge": Format("drawing:softedge", _IMAGES),
     "paths": Format(
         "geometry.paths:draw",
         ("svg", "dxf", "json", "csv", "geojson"),
@@ -86,6 +91,7 @@ FILE_TYPES = {
     "jpg": FileType("encoders.pillow:write_jpeg", "image/jpeg", FOOTERS["jpeg"]),
     "webp": FileType("encoders.pillow:write_webp", "image/webp", FOOTERS["bare"]),
     "bmp": FileType("encoders.pillow:write_bmp", "image/bmp", FOOTERS["bare"]),
+    "pdf": FileType("encoders.pdf:write", "application/pdf", FOOTERS["pdf"], many_pages=True),
     "npy": FileType("encoders.plain:write_array", "application/octet-stream", None),
     "mp4": FileType("encoders.video:write_mp4", "video/mp4", FOOTERS["mp4"], many_pages=True),
     "mov": FileType("encoders.video:write_mov", "video/quicktime", FOOTERS["mp4"], many_pages=True),
@@ -135,6 +141,19 @@ def settle(options: OutputOptions, named: str | None = None) -> OutputOptions:
     if extension == "geojson" and options.pixel_size:
         raise OptionError("pixel_size: GeoJSON is in the map's own units; leave it out")
     return options.model_copy(update={"format": name, "extension": extension})
+
+
+def default_model(written: OutputOptions) -> str:
+    row = FORMATS.get(str(written.format))
+    return (row and row.model) or DetectOptions.model_fields["model"].default
+
+
+def check_model(detector: Detector, settled: OutputOptions) -> None:
+    if (needed := FORMATS[str(settled.format)].model) not in (None, detector.model.front_end.kind):
+        raise OptionError(
+            f"model: format {settled.format} needs {needed}, or a model that was taught from it; "
+            "leave the model out"
+        )
 
 
 def _holds(extension: str | None, row: Format) -> bool:

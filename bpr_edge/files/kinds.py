@@ -36,6 +36,7 @@ KINDS = (
     _kind("JPEG", rb"\xff\xd8\xff", "jpeg:Jpeg", ".jpg .jpeg .jpe .jfif"),
     _kind("PNG", rb"\x89PNG\r\n\x1a\n", "png:Png", ".png .apng"),
     _kind("TIFF", rb"II[*+]\0|MM\0[*+]", "tiff.decoder:Tiff", ".tif .tiff"),
+    _kind("PDF", rb"(\xef\xbb\xbf)?\s*%PDF-", "pdf.decoder:Pdf", ".pdf"),
     _kind("GIF", rb"GIF8[79]a", "gif:Gif", ".gif"),
     _kind("WebP", rb"RIFF....WEBP", "webp:WebP", ".webp"),
     # "BM" and "P1" also begin text files, so these look further into the header.
@@ -65,8 +66,6 @@ def why_unknown(head: bytes) -> str:
     """The cause and the way out, for a file of no kind."""
     if not head:
         return "the file is empty; copy it again"
-    if head.startswith(b"%PDF"):
-        return "not an image but a PDF; draw its pages first, as with: pdftoppm -r 300 -png FILE page"
     return (
         f"not an image in a known format; use one of {', '.join(dict.fromkeys(kind.name for kind in KINDS))}"
     )

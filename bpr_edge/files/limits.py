@@ -15,7 +15,7 @@ WHOLE_IMAGE_BYTES = 40  # Also maps or images of the page's size.
 MERGING_BYTES = 24  # A page with further bands also has one of those at work, and what the others gave.
 MOST_ADDED_BYTES = 128  # What decoding may add, for each pixel of a limit that the user sets.
 DECODER_BYTES = 12  # The part of these that is for stored samples. A page that has more is charged the rest.
-STREAMED_BYTES = 0.5  # A streamed page holds only a few bits for each pixel.
+STREAMED_SHARE = 1 / 32  # Of those figures. A streamed page holds only a few bits for each pixel.
 # Models other than the default take more for each pixel, up to the size of their bands.
 _MODEL_BYTES, _MOST_MODEL_BYTES = 32, 512_000_000
 ALWAYS_FREE_BYTES = 64_000_000  # Every core has room for this much, so smaller work is not counted.

@@ -19,7 +19,7 @@ Dpi = tuple[float, float]
 # A TIFF tag as tifffile writes it: code, type, count, value.
 Tag = tuple[int, int, int, Any]
 
-METRES_PER_INCH, _CM_PER_INCH, MM_PER_INCH = 0.0254, 2.54, 25.4
+METRES_PER_INCH, _CM_PER_INCH, MM_PER_INCH, POINTS_PER_INCH = 0.0254, 2.54, 25.4, 72
 _SCREEN_DPI = (72, 96)  # What programs write when they know no resolution.
 _SMALLEST_DPI, _LARGEST_DPI = 1e-3, 1e8  # PNG holds no more than 2^32 pixels a metre.
 

@@ -26,7 +26,7 @@ from .limits import (
     MERGING_BYTES,
     MOST_ADDED_BYTES,
     PAGE_BYTES,
-    STREAMED_BYTES,
+    STREAMED_SHARE,
     check_count,
     default_megapixels,
 )
@@ -148,7 +148,7 @@ class ImageFile:
         """For work on a page that takes so many bytes a pixel, with all that is decoded for it."""
         pixels, load = math.prod(self.sizes[index]), self._decoder.load(index)
         if streamed:
-            return int(pixels * STREAMED_BYTES * min(load.layers, 2)) + load.streamed_bytes
+            return int(pixels * pixel_bytes * STREAMED_SHARE * min(load.layers, 2)) + load.streamed_bytes
         merging = MERGING_BYTES if load.layers > 1 else 0
         return int(pixels * (pixel_bytes + merging)) + max(load.decoded_bytes - pixels * DECODER_BYTES, 0)
 

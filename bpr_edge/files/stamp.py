@@ -23,6 +23,7 @@ FOOTERS: dict[str, Footer] = {
     "jpeg": lambda stamp: b"\xff\xfe" + struct.pack(">H", 2 + len(stamp)) + stamp + b"\xff\xd9",
     "svg": lambda stamp: b"<!-- " + stamp + b" -->\n</svg>\n",
     "html": lambda stamp: b"\n<!-- " + stamp + b" -->\n",
+    "pdf": lambda stamp: b"%" + stamp + b"\n",
     "dxf": lambda stamp: b"999\n" + stamp + b"\n  0\nEOF\n",
     "json": lambda stamp: b',"stamp":"' + stamp + b'"}\n',
     # Each container's own kind of padding.

@@ -1,7 +1,9 @@
 """From the pages of an open image file to a result, in any format."""
 
 import copy
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
@@ -10,10 +12,10 @@ from bpr_edge.files.encoders import Sheet
 from bpr_edge.kernels.bands import available_cores
 from bpr_edge.options import OutputOptions
 
-from .formats import FILE_TYPES, FORMATS, function, settle
+from .formats import FILE_TYPES, FORMATS, check_model, function, settle
 from .page import ImageError, stated_dpi
 from .page_detector import for_page
-from .reading import ImageFile
+from .reading import ImageFile, bands_left_out
 from .stamp import PAGE, RESULT, add_stamp
 
 # A file is decoded by one thread at a time, so more than these would only hold more bands in memory.
@@ -34,7 +36,7 @@ class Result:
     Attributes
     ----------
     extension
-        The file type. Unless asked for another, a file with many pages or a place on a map gets TIFF.
+        The file type that was asked for, or else the one that suits the file.
     pages
         The pages that are drawn, as far as the headers tell.
     memory_needed
@@ -44,8 +46,7 @@ class Result:
     def __init__(self, file: ImageFile, settled: OutputOptions, page: int | None = None) -> None:
         self.file, self.format, self.page = file, FORMATS[str(settled.format)], page
         self.pages = file.pages_of(settled.channels) if page is None else [page]
-        needs_tiff = self.format.extensions[0] == "png" and (len(self.pages) > 1 or file.is_placed)
-        self.extension: str = settled.extension or ("tif" if needs_tiff else self.format.extensions[0])
+        self.extension: str = settled.extension or self._usual_extension(str(settled.format))
         self.options = settled.model_copy(update={"extension": self.extension})
         self.type = FILE_TYPES[self.extension]
         self.is_numbered = len(self.pages) > 1 and not self.type.many_pages
@@ -56,6 +57,12 @@ class Result:
             file.check_size(index, pixel_bytes, streamed=streamed)
             need = file.memory_needed(index, pixel_bytes, streamed=streamed)
             self.memory_needed = max(self.memory_needed, need)
+
+    def _usual_extension(self, format: str) -> str:
+        if format == "ink" and self.file.kind == "PDF" and self.page is None:
+            return "pdf"
+        needs_tiff = self.format.extensions[0] == "png" and (len(self.pages) > 1 or self.file.is_placed)
+        return "tif" if needs_tiff else self.format.extensions[0]
 
     def parts(self) -> Iterator[Iterable[int]]:
         """The pages of each output file. Write each before taking the next."""
@@ -89,6 +96,10 @@ class Result:
 
     def _draw(self, index: int, detector: Detector) -> Sheet:
         page = self.file.page(index, streamed=self.format.streams, channels=self.options.channels)
+        if self.format.model:
+            if left_out := bands_left_out(page, self.file.name):
+                warnings.warn(f"{left_out}; choose another with --channel", stacklevel=1)
+            page = replace(page, further=(), opacity=None)
         if page.is_streamed:
             detector = with_threads(detector, min(detector.threads or available_cores(), _STREAMING_THREADS))
         draw = function(self.format.draw_by_type.get(self.extension, self.format.draw))
@@ -122,8 +133,9 @@ def render(
     'image/png'
     """
     result = Result(file, settle(options or OutputOptions()), page)
+    check_model(detector, result.options)
     if result.is_numbered:
-        as_tiff = "ask for tif, or " if "tif" in result.format.extensions else ""
+        as_tiff = "ask for tif or pdf, or " if "tif" in result.format.extensions else ""
         raise ImageError(
             f"{file.name}: it has {len(result.pages)} pages, and a .{result.extension} file holds one; "
             f"{as_tiff}{way_to_pages}"

@@ -12,7 +12,7 @@ from flask_cors import CORS
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
-from bpr_edge.options import OptionError, ServiceOptions
+from bpr_edge.options import OptionError, ServiceOptions, takes_options
 from bpr_edge.recognition.model import built_in_names
 from bpr_edge.web.serving.admission import Admission
 from bpr_edge.web.serving.monitoring import monitor
@@ -36,22 +36,34 @@ CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; "
     "base-uri 'none'; frame-ancestors 'none'"
 )
+_ENVIRONMENT: Any = ...  # Not None, which is a value: ``token=None`` overrides the variable.
 
 
-def create_app(**settings: Any) -> Flask:
+@takes_options
+def create_app(
+    *,
+    models: str | None = _ENVIRONMENT,
+    token: str | None = _ENVIRONMENT,
+    cors: str | None = _ENVIRONMENT,
+    max_megabytes: float = _ENVIRONMENT,
+    max_megapixels: float = _ENVIRONMENT,
+    max_memory: float | None = _ENVIRONMENT,
+    workers: int | None = _ENVIRONMENT,
+    queue: int = _ENVIRONMENT,
+    queue_seconds: float = _ENVIRONMENT,
+) -> Flask:
     """Build the service, with its models loaded and its kernels warm.
 
-    Parameters
-    ----------
-    **settings
-        The fields of `ServiceOptions`. Those left out come from ``BPR_EDGE_*`` environment variables.
+    `ServiceOptions` describes the settings. One that is left out comes from its ``BPR_EDGE_*`` environment
+    variable, or else has its default.
 
     Examples
     --------
     >>> create_app().test_client().post("/detect", data=b"P2 2 1 255 0 9 ").mimetype
     'image/png'
     """
-    service = Service(from_environment(ServiceOptions, **settings))
+    given = {name: value for name, value in locals().items() if value is not _ENVIRONMENT}
+    service = Service(from_environment(ServiceOptions, **given))
     warm(service.models)
     return app_for(service)
 

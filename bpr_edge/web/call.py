@@ -9,7 +9,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 from bpr_edge.detector import Detector
 from bpr_edge.evaluation.bsds import MAT_SIGNATURE
-from bpr_edge.files.formats import settle
+from bpr_edge.files.formats import default_model, settle
 from bpr_edge.files.kinds import is_video, kind_of
 from bpr_edge.files.page import ImageError, Page, Size, TooLargeError
 from bpr_edge.files.page_detector import watched
@@ -64,6 +64,9 @@ class Call:
         self.channels = next(chosen, None)
         if OutputOptions in self and settle(self[OutputOptions]).extension in get_args(VideoExtension):
             raise OptionError("the service writes no video; ask for tif, or use the command bpr-edge detect")
+        if OutputOptions in self and "model" not in self[DetectOptions].model_fields_set:
+            model = default_model(self[OutputOptions])
+            self._options[DetectOptions] = self[DetectOptions].model_copy(update={"model": model})
         self._model = models[self[DetectOptions].model] if DetectOptions in self else None
         self.images = {
             field: _opened(upload, cleanup)
@@ -84,10 +87,10 @@ class Call:
         return self._options[group]
 
     def pages(self, file: ImageFile) -> Sequence[int]:
-        """The pages that may be decoded. A TIFF's stand alone, but a frame is built on those before it."""
+        """The pages that may be decoded. A document's stand alone, but a frame is built on earlier ones."""
         if file is not self.image:
             return range(len(file))
-        if self.page_number is not None and file.kind in ("TIFF", "DICOM"):
+        if self.page_number is not None and file.kind in ("TIFF", "PDF", "DICOM"):
             return [self.page_number]
         return file.pages_of(self.channels)
 

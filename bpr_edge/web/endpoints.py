@@ -56,9 +56,9 @@ class Endpoint(NamedTuple):
 def detect(call: Call, threads: int) -> Reply:
     """Find an image's edges.
 
-    The answer is a PNG map, white on black, unless `format` asks for an overlay, paths, shapes, their
-    measurements, regions or another file type. A file with several pages, or with a place on a map,
-    gets a TIFF.
+    The answer is a PNG map, white on black, unless `format` asks for an overlay, a page's ink, a soft
+    map, paths, shapes, their measurements, regions or another file type. A file with several pages, or with
+    a place on a map, gets a TIFF. A PDF's ink is a PDF.
     """
     return Reply(*render(call.image, call.detector(threads), call[OutputOptions], page=call.page_number))
 

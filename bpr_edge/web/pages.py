@@ -1,7 +1,7 @@
 """What a browser loads: the page, its samples and the API's documentation. Nothing comes from elsewhere."""
 
 import mimetypes
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 from flask import Blueprint, Response, render_template, send_from_directory
 from werkzeug.exceptions import NotFound
 
-from bpr_edge.options import DetectOptions
+from bpr_edge.files.formats import FORMATS, settle
+from bpr_edge.options import DetectOptions, OutputOptions
 
 SAMPLES = {
     "stained-scan.jpg": "Stained scan",
@@ -30,12 +31,20 @@ class Download:
     suffix: str = "edges"
     is_common: bool = False
 
+    def described(self) -> dict[str, object]:
+        """For the page's scripts."""
+        row = FORMATS[str(settle(OutputOptions.checked(format=self.format, extension=self.extension)).format)]
+        return asdict(self) | {"has_scale": "pixel_size" in row.options, "model": row.model}
+
 
 DOWNLOADS = {
     "png": Download("PNG", "png", is_common=True),
     "svg": Download("SVG", "svg", is_common=True),
     "overlay": Download("Overlay", "png", "overlay", "overlay", is_common=True),
     "inverted": Download("Black on white, PNG", "png", "inverted", "inverted"),
+    "ink": Download("Clean page, PNG", "png", "ink", "clean"),
+    "ink-pdf": Download("All clean pages, PDF", "pdf", "ink", "clean"),
+    "softedge": Download("Soft edges for ControlNet, PNG", "png", "softedge", "softedge"),
     "soft": Download("Edge strength, PNG", "png", "soft", "strength"),
     "dxf": Download("Paths, DXF", "dxf"),
     "json": Download("Paths, JSON", "json"),
@@ -53,7 +62,8 @@ pages = Blueprint("pages", __name__)
 
 @pages.get("/")
 def index() -> str:
-    return render_template("index.html", samples=SAMPLES, downloads=DOWNLOADS, defaults=DetectOptions())
+    downloads = {key: download.described() for key, download in DOWNLOADS.items()}
+    return render_template("index.html", samples=SAMPLES, downloads=downloads, defaults=DetectOptions())
 
 
 @pages.get("/samples/<name>")

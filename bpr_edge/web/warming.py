@@ -78,8 +78,9 @@ def _steps(models: Models) -> Iterator[object]:
     for model in models.values():
         detector = Detector(model)
         with open_image(stream) as file:
-            for name in FORMATS:
-                yield render(file, detector, OutputOptions.checked(format=name))
+            for name, row in FORMATS.items():
+                if row.model in (None, model.front_end.kind):
+                    yield render(file, detector, OutputOptions.checked(format=name))
         for pixels in kinds:
             yield detector.strength(pixels)
         yield Detector(model, scale=6).detect(grey)

@@ -50,7 +50,7 @@ def test_report_replaces_only_an_unedited_report(tmp_path, name):
 @pytest.mark.parametrize(
     ("source", "name"),
     [("in/a.png", name) for name in ("a.topojson", "a.x", "a.3gp", "a.edges")]
-    + [("in", "all.gpkg"), ("in", "all.pdf")],
+    + [("in", "all.gpkg"), ("in", "all.doc")],
 )
 def test_unknown_extension_makes_no_folder(tmp_path, source, name):
     fill(tmp_path / "in", "a.png")

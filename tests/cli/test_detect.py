@@ -91,8 +91,8 @@ def test_folder_without_images_is_an_error(tmp_path):
     result = run("empty -o out")
     assert result.exit_code == 1
     assert "empty: no images" in result.stderr
-    (tmp_path / "empty/scans.PDF").write_bytes(b"%PDF-1.7")
-    assert "no images were found; skipped: .pdf" in run("empty -o out").stderr
+    (tmp_path / "empty/scans.PSD").write_bytes(b"8BPS")
+    assert "no images were found; skipped: .psd" in run("empty -o out").stderr
 
 
 def test_dash_is_standard_input_and_output(tmp_path):

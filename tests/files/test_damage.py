@@ -10,6 +10,7 @@ import numpy as np
 from pydicom.uid import JPEGLSLossless
 
 from tests.files.images import UTM_TAGS, band_bytes, coloured, dicom_bytes, pillow_bytes, shapes, tiff_bytes
+from tests.files.pdfs import Document
 from tests.files.test_instruments import STACK, imagej, ome
 
 
@@ -36,6 +37,7 @@ def test_drawn_files(tmp_path):
         dicom_bytes(shapes(), syntax=JPEGLSLossless, encode=imagecodecs.jpegls_encode),
         imagej(STACK[0, :2, :2], axes="ZCYX"),
         ome(STACK[0, :2, :2], axes="ZCYX"),
+        Document().scan(shapes(), coding="jpeg").scan(shapes() > 99, coding="fax").bytes(),
     ]
     for number, content in enumerate(files):
         (tmp_path / str(number)).write_bytes(content)

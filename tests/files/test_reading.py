@@ -234,7 +234,7 @@ def test_raw_photograph_is_not_read_as_its_thumbnail():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "is empty"), (b"BM is a car maker, P1 a form", "not an image"), (b"%PDF-1.7", "pdftoppm")],
+    [(b"", "is empty"), (b"BM is a car maker, P1 a form", "not an image")],
 )
 def test_error_names_the_file_and_the_cause(tmp_path, content, cause):
     (tmp_path / "odd.png").write_bytes(content)

@@ -67,7 +67,7 @@ def test_options_come_from_the_query_and_the_form(client):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_is_served(client, name):
     with open_image(IMAGE) as file:
-        expected = render(file, bpr_edge.Detector(), OutputOptions(format=name))
+        expected = render(file, bpr_edge.Detector(FORMATS[name].model or "basic"), OutputOptions(format=name))
     reply = post(client, "/detect", file=IMAGE, format=name)
     assert (reply.mimetype, reply.data) == (expected.media_type, expected.data)
 

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from bpr_edge import detect
+from bpr_edge import Detector, detect, read_image
 from bpr_edge.web.app import create_app
 from tests.files.images import UTM_TAGS, band_bytes, coloured, dicom_bytes, shapes, tiff_bytes, video
+from tests.files.pdfs import Document
 from tests.files.test_bands import LAKE
-from tests.web.clients import pixels_of, post, refusal
+from tests.web.clients import SAMPLES, pixels_of, post, refusal
 
 SCENE = band_bytes(LAKE, extratags=UTM_TAGS)
 
@@ -52,3 +53,13 @@ def test_bands_count_against_the_limits():
     assert "channel=" in refusal(post(client, "/detect", file=many), 413)
     for path in ("/detect", "/preview"):
         assert "--max-memory" in refusal(post(client, path, file=many, channel=1), 413)
+
+
+def test_a_pdf_comes_back_as_clean_pages(client):
+    page = read_image(SAMPLES / "stained-scan.jpg")[:200, :300]
+    content, ink = Document().scan(page).scan(page).bytes(), Detector("scan").ink(page)
+    whole, one = (client.post(f"/detect?format=ink{more}", data=content) for more in ("", "&page=1"))
+    assert (whole.mimetype, one.mimetype) == ("application/pdf", "image/png")
+    assert np.array_equal(read_image(whole.data, 1) == 0, ink)
+    assert np.array_equal(read_image(one.data) == 0, ink)
+    assert client.post("/detect?format=ink&model=basic", data=content).status_code == 400

@@ -1,5 +1,6 @@
 """The page, in Chromium."""
 
+import csv
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ import bpr_edge
 from bpr_edge.recognition.model import BUILT_IN_FOLDER, built_in_names
 from bpr_edge.web.pages import DOWNLOADS
 from tests.files.images import pillow_bytes, shapes, tiff_bytes
+from tests.files.pdfs import Document
 from tests.web.clients import ON_ANOTHER_SCRATCH, SAMPLES, pixels_of, serving
 
 SCAN, CELLS = (bpr_edge.read_image(SAMPLES / name) for name in ("stained-scan.jpg", "micrograph.jpg"))
@@ -374,6 +376,32 @@ def test_every_other_format_can_be_downloaded(page):
                 page.select_option("#more", key)
             assert waiting.value.suggested_filename == f"shapes-{output.suffix}.{output.extension}"
             assert waiting.value.path().stat().st_size > 50
+
+
+def test_a_pdf_is_shown_and_downloaded_as_clean_pages(page, tmp_path):
+    pages = SCAN[:200, :300], SCAN[200:400, :300]
+    (tmp_path / "letter.pdf").write_bytes(data := Document().scan(pages[0]).scan(pages[1]).bytes())
+    pick(page, "letter.pdf", data).get_by_text("Clean page", exact=True).click()
+    assert np.array_equal(shown(page), ~bpr_edge.Detector("scan").ink(pages[0]))
+    with page.expect_download() as waiting:
+        page.select_option("#more", "ink-pdf")
+    run_copied_command(page, tmp_path)
+    assert (tmp_path / "letter-clean.pdf").read_bytes() == waiting.value.path().read_bytes()
+    page.select_option("#model", "basic")
+    assert np.array_equal(shown(page), bpr_edge.detect(pages[0]))
+    expect(page.locator("#command")).not_to_contain_text("ink")
+
+
+def test_pixel_size_gives_measurements_in_millimetres(page, tmp_path):
+    (tmp_path / "shapes.png").write_bytes(IMAGE)
+    pick(page, "shapes.png", IMAGE).get_by_label("Pixel size").press_sequentially("0.05")
+    with page.expect_download() as waiting:
+        page.select_option("#more", "measurements")
+    row = next(csv.DictReader((table := waiting.value.path().read_text()).splitlines()))
+    assert float(row["area_mm2"]) == pytest.approx(float(row["area_px"]) * 0.05**2, rel=1e-3)
+    run_copied_command(page, tmp_path)
+    assert (tmp_path / "shapes-measurements.csv").read_text() == table
+    assert downloaded(page, "Download PNG", tmp_path).stat().st_size
 
 
 @pytest.mark.parametrize("name", ["-it's $(touch x) <b>.png", "tab\there \u202e.png"])

@@ -1,7 +1,7 @@
-"""TIFF: Deflate in strips, one page after another, with resolution, GeoTIFF placement and a stack's axes."""
+"""TIFF: strips of Deflate or Group 4, with resolution, GeoTIFF placement and a stack's axes."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -23,6 +23,15 @@ def write(stream: BinaryIO, sheets: Iterable[Sheet], pixel_count: int) -> None:
     with tifffile.TiffWriter(stream, bigtiff=pixel_count * pixel_bytes > _CLASSIC_TIFF_BYTES) as writer:
         for sheet in itertools.chain([first], sheets):
             _write_page(writer, sheet, is_first=sheet is first)
+    if _is_fax(first):  # tifffile takes coded strips only under a compression that it could do itself.
+        stream.seek(0)
+        with tifffile.TiffFile(stream, name="result") as written:
+            for page in written.pages:
+                page.aspage().tags["Compression"].overwrite(tifffile.COMPRESSION.CCITTFAX4)
+
+
+def _is_fax(sheet: Sheet) -> bool:
+    return isinstance(sheet.drawing, Bits) and sheet.drawing.is_print and not sheet.stack
 
 
 def _write_page(writer: tifffile.TiffWriter, sheet: Sheet, *, is_first: bool) -> None:
@@ -38,12 +47,18 @@ def _write_page(writer: tifffile.TiffWriter, sheet: Sheet, *, is_first: bool) ->
     strips = (samples[top : top + rows] for top in range(0, len(samples), rows))
     if stack and isinstance(drawing, Bits):
         strips = (Bits(strip, drawing.width).levels() for strip in strips)
+    coded: Iterator[bytes] = (isal_zlib.compress(strip.tobytes(), DEFLATE_LEVEL) for strip in strips)
+    photometric = "rgb" if len(shape) == 3 else "minisblack"
+    if isinstance(drawing, Bits) and _is_fax(sheet):
+        from .fax import group4_strips, strip_rows
+
+        coded, rows, photometric = group4_strips(drawing), strip_rows(drawing), "miniswhite"
     own_units = stack and stack.resolution
     writer.write(
-        (isal_zlib.compress(strip.tobytes(), DEFLATE_LEVEL) for strip in strips),
+        coded,
         shape=shape,
         dtype=dtype,
-        photometric="rgb" if len(shape) == 3 else "minisblack",
+        photometric=photometric,
         compression="adobe_deflate",
         rowsperstrip=rows,
         resolution=own_units or sheet.dpi,

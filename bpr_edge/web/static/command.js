@@ -2,18 +2,23 @@
 
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u;
 
-/** `output` is `{format, extension, suffix}`. */
-export function resultName({ name, page, pages }, { extension, suffix }) {
-  return `${name.replace(/\.[^.]*$/, "")}${pages > 1 ? `-${page + 1}` : ""}-${suffix}.${extension}`;
+/** Whether an output, `{format, extension, suffix}`, holds one page of several. A PDF holds them all. */
+export const isOfOnePage = ({ pages }, { extension }) => pages > 1 && extension !== "pdf";
+
+export function resultName(picture, output) {
+  const number = isOfOnePage(picture, output) ? `-${picture.page + 1}` : "";
+  return `${picture.name.replace(/\.[^.]*$/, "")}${number}-${output.suffix}.${output.extension}`;
 }
 
 /** `options` that are null have their defaults. A sample is fetched from this server. */
 export function commandLine(picture, output, options) {
   const isSample = picture.origin === "sample";
   // The command takes every page, and numbers the files.
-  const target = picture.pages > 1 ? "edges/" : asPath(resultName(picture, output));
-  const all = { format: output.format || null, extension: picture.pages > 1 ? output.extension : null, ...options };
-  const flags = Object.entries(all).flatMap(([name, value]) => (value == null ? [] : [`--${name}`, asPath(`${value}`)]));
+  const isNumbered = isOfOnePage(picture, output);
+  const target = isNumbered ? "edges/" : asPath(resultName(picture, output));
+  const all = { format: output.format || null, extension: isNumbered ? output.extension : null, ...options };
+  const given = Object.entries(all).filter(([, value]) => value != null);
+  const flags = given.flatMap(([name, value]) => [`--${name.replaceAll("_", "-")}`, asPath(`${value}`)]);
   const detect = ["bpr-edge", "detect", isSample ? "-" : asPath(picture.name), "-o", target, ...flags];
   const fetching = isSample ? [["curl", "-fsS", new URL(`samples/${picture.id}`, location).href]] : [];
   return [...fetching, detect].map((words) => words.map(quoted).join(" ")).join(" | ");

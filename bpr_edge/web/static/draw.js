@@ -4,7 +4,7 @@ import { lineOf, shape } from "./brush.js";
 import { commandLine } from "./command.js";
 import { answer, isBusy, isOnScreen, OUTPUTS } from "./state.js";
 import { placesIn, worded } from "./words.js";
-import { currentLesson, optionsOf, ownModel, pictureKey, visible } from "./work.js";
+import { cannotGive, currentLesson, optionsOf, outputOptions, ownModel, pictureKey, rootName, visible } from "./work.js";
 
 export const $ = (id) => document.getElementById(id);
 export const all = (selector) => [...document.querySelectorAll(selector)];
@@ -122,24 +122,20 @@ function drawDownloads(state) {
   const isReady = isOnScreen(state) && !state.opening;
   for (const control of all("[data-output], #more, #copy")) control.disabled = !isReady;
   $("more").value = "";
+  if (document.activeElement !== $("pixel-size")) $("pixel-size").value = work.pixelSize ?? "";
   const own = answer(state)?.isUntaught ? null : (currentLesson(work) ?? ownModel(work));
   $("save-model").disabled = !own;
   const isOnServer = catalogue?.some(({ name, built_in }) => name === work.model && !built_in);
   const path = own?.name ?? (isOnServer ? `${work.model}.npz` : rootName(work));
+  const output = OUTPUTS[cannotGive(work, OUTPUTS[work.output], catalogue) ? "png" : work.output];
   const { model, sensitivity } = document.body.dataset;
-  const options = { model: path === model ? null : path, ...optionsOf(work) };
+  const options = { model: path === model ? null : path, ...optionsOf(work), ...outputOptions(work, output) };
   if (options.sensitivity === Number(sensitivity)) options.sensitivity = null;
-  text($("command"), isReady ? commandLine(work.picture, OUTPUTS[work.output], options) : "");
+  text($("command"), isReady ? commandLine(work.picture, output, options) : "");
   const hints = [
     work.picture?.origin === "paste" && `Copying it also downloads the pasted image, as ${work.picture.name}.`,
     own && `Run it beside ${path}. Give it a folder for a batch.`,
     !own && isOnServer && `Put the path of the server's model file in place of ${path}.`,
   ];
   text($("about-command"), isReady ? hints.filter(Boolean).join(" ") : "");
-}
-
-/** The model from which the chosen one was taught. */
-function rootName(work, label = work.model) {
-  const parent = ownModel(work, label)?.parent;
-  return parent ? rootName(work, parent) : label;
 }

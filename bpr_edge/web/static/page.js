@@ -2,7 +2,7 @@
 
 import { useToken, watchDelays } from "./api.js";
 import { Brush } from "./brush.js";
-import { resultName } from "./command.js";
+import { isOfOnePage, resultName } from "./command.js";
 import { $, all, draw } from "./draw.js";
 import { follow } from "./follow.js";
 import { ask, fetchComparison, fetchEdges, fetchModel, fetchModels, fetchPicture, fileOf } from "./results.js";
@@ -164,7 +164,10 @@ function openModel(file) {
   });
 }
 
-on($("model"), "input", ({ target }) => edit({ model: target.value }));
+on($("model"), "input", ({ target }) => {
+  const work = { ...state.work, model: target.value };
+  edit(work.view === "ink" && Work.cannotGive(work, OUTPUTS.ink, state.catalogue) ? { ...work, view: "split" } : work);
+});
 on($("model-file"), "change", ({ target }) => {
   if (target.files[0]) openModel(target.files[0]);
   target.value = "";
@@ -173,8 +176,12 @@ for (const name of ["sensitivity", "brush"]) on($(name), "input", ({ target }) =
 on($("scale"), "input", ({ target }) => edit({ scale: target.valueAsNumber, isAutomatic: false }));
 on($("auto-scale"), "input", ({ target }) => edit({ isAutomatic: target.checked }));
 for (const radio of all("[type=radio]")) {
-  on(radio, "change", () => edit((radio.name === "tool" ? Work.withTool : Work.withView)(state.work, radio.value)));
+  on(radio, "change", () => {
+    const work = (radio.name === "tool" ? Work.withTool : Work.withView)(state.work, radio.value);
+    edit(work.view === "ink" ? Work.suitedTo(work, OUTPUTS.ink, state.catalogue) : work);
+  });
 }
+on($("pixel-size"), "input", ({ target }) => edit({ pixelSize: target.value ? target.valueAsNumber : null }));
 on($("zoom-in"), "click", () => viewer.step(1));
 on($("zoom-out"), "click", () => viewer.step(-1));
 on($("fit"), "click", () => viewer.fit());
@@ -182,7 +189,7 @@ on($("undo"), "click", () => edit({ strokes: state.work.strokes.slice(0, -1) }))
 on($("clear"), "click", () => edit({ strokes: [...state.work.strokes, Work.CLEAR] }));
 on(document, "keydown", (event) => {
   const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
-  if (isUndo && !event.target.matches("#token, #page")) $("undo").click();
+  if (isUndo && !event.target.matches("#token, #page, #pixel-size")) $("undo").click();
 });
 on($("forget"), "click", () => {
   if (Work.hasLessons(state.work) && !confirm("Forget your images, strokes and lessons in this browser?")) return;
@@ -201,13 +208,15 @@ function download(blob, name) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-function saveResult(output) {
-  edit({ output });
+function saveResult(key) {
+  const output = OUTPUTS[key];
+  edit({ ...Work.suitedTo(state.work, output, state.catalogue), output: key });
   const { work } = state;
-  const { format, extension } = OUTPUTS[output];
+  const { format, extension } = output;
+  const page = isOfOnePage(work.picture, output) ? work.picture.page : null;
   attempt(async () => {
-    const { blob } = await ask("detect", work, { format, extension });
-    download(blob, resultName(work.picture, OUTPUTS[output]));
+    const { blob } = await ask("detect", work, { format, extension, page, ...Work.outputOptions(work, output) });
+    download(blob, resultName(work.picture, output));
   });
 }
 

@@ -61,13 +61,14 @@ async function learn(work, signal, { parent, picture, strokes }) {
 
 export async function ask(path, work, more, signal) {
   const { field, warnings } = await fetchModel(work, signal);
-  const fields = { ...optionsOf(work), ...more, file: await fileOf(work.picture, signal), page: work.picture.page };
+  const fields = { ...optionsOf(work), file: await fileOf(work.picture, signal), page: work.picture.page, ...more };
   const reply = await post(path, { ...fields, model: field }, signal);
   return { ...reply, warnings: currentLesson(work) ? warnings : [], isUntaught: typeof field === "string" };
 }
 
 export async function fetchEdges(work, signal) {
-  const { blob, headers, ...lesson } = await ask("detect", work, { format: "png" }, signal);
+  const format = work.view === "ink" ? "ink" : "png";
+  const { blob, headers, ...lesson } = await ask("detect", work, { format }, signal);
   const milliseconds = Number(headers.get("Server-Timing")?.match(/total;dur=([\d.]+)/)?.[1]);
   return { ...lesson, src: (await decoded(blob)).src, milliseconds };
 }

@@ -28,7 +28,7 @@ export function resultKey(state) {
   if (!isOnScreen(state)) return null;
   const { picture, view, sensitivity, scale, isAutomatic } = state.work;
   const options = [sensitivity, !isAutomatic && scale];
-  return JSON.stringify([state.attempt, pictureKey(picture), recipe(state.work), options, view === "compare"]);
+  return JSON.stringify([state.attempt, pictureKey(picture), recipe(state.work), options, view === "overlay" ? "split" : view]);
 }
 
 /** The result, if it is the answer to the present question. */

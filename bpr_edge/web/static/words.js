@@ -13,6 +13,8 @@ const WORDINGS = [
   [/send a smaller (file|image) or raise --max-\w+/, "choose a smaller $1, or ask for the server's limit to be raised"],
   [/split it or raise --max-\w+/, "split it, or ask for the server's limit to be raised"],
   [/the upload is empty;.*/, "the file is empty"],
+  [/^pixel_size: /, "Pixel size: "],
+  [/; leave the model out$/, "; choose scan"],
   [/^(model|scale|sensitivity|page): /, (_, name) => `${name[0].toUpperCase()}${name.slice(1)}: `],
 ];
 

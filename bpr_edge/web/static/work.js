@@ -20,6 +20,7 @@ export function freshWork(defaults) {
     tool: "move",
     brush: 22,
     output: "png",
+    pixelSize: null,
   };
 }
 
@@ -71,6 +72,22 @@ export function withModelFile(work, name, id) {
 /** Brushing needs the image and its edges in one place. */
 export const withTool = (work, tool) => ({ ...work, tool, view: tool === "move" ? work.view : "overlay" });
 export const withView = (work, view) => ({ ...work, view, tool: view === "overlay" ? work.tool : "move" });
+
+/** The model from which the chosen one was taught. */
+export function rootName(work, label = work.model) {
+  const parent = ownModel(work, label)?.parent;
+  return parent ? rootName(work, parent) : label;
+}
+
+/** Whether the chosen model is known not to give an output. Of a model file, only the server can tell. */
+export const cannotGive = (work, { model }, catalogue) =>
+  Boolean(model) && catalogue?.some(({ name, built_in }) => built_in && name === rootName(work) && name !== model);
+
+export const suitedTo = (work, output, catalogue) =>
+  cannotGive(work, output, catalogue) ? { ...work, model: output.model } : work;
+
+/** The options of a download besides the detector's. */
+export const outputOptions = (work, { has_scale }) => ({ pixel_size: has_scale ? work.pixelSize : null });
 
 function freeLabel(work, numbered) {
   for (let number = 1; ; number++) {
