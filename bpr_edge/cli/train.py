@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bpr_edge.options import DetectOptions, OptionError, ThreadOptions, TrainOptions
+from bpr_edge.options import DetectOptions, OverwriteOptions, ThreadOptions, TrainOptions
 
 from .flags import json_flag, printable, with_options
 from .tables import echo_table
@@ -31,7 +32,9 @@ _NAMES_SHOWN = 8
 )
 @json_flag
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
-@with_options(detection=DetectOptions, training=TrainOptions, machine=ThreadOptions)
+@with_options(
+    detection=DetectOptions, training=TrainOptions, machine=ThreadOptions, replacing=OverwriteOptions
+)
 def train(
     images: Path,
     truth: Path,
@@ -41,6 +44,7 @@ def train(
     detection: DetectOptions,
     training: TrainOptions,
     machine: ThreadOptions,
+    replacing: OverwriteOptions,
 ) -> None:
     """Train a model on your images.
 
@@ -50,13 +54,19 @@ def train(
     or BSDS .mat files), or rough marks: green over wanted edges and red over unwanted ones.
     """
     from bpr_edge.detector import Detector
+    from bpr_edge.files.guard import check_output
     from bpr_edge.folder_training import trainer
 
-    _check_output(output)
+    # An older model may lie among the images, and is no input.
+    inputs = () if _is_model(output) else (images, truth)
+    guard = partial(check_output, output, inputs, overwrite=replacing.overwrite, is_ours=_is_model)
+    guard()
     start = Detector(**detection.model_dump(), threads=machine.threads)
     result = trainer.train(
         images, truth, detector=start, progress=None if quiet else _shown, **training.model_dump()
     )
+    guard()  # Again, since the work may have taken long.
+    output.parent.mkdir(parents=True, exist_ok=True)
     result.model.save(output)
     if as_json:
         click.echo(json.dumps(result.as_dict(), indent=2))
@@ -65,20 +75,14 @@ def train(
         click.echo(printable(f"Wrote {output}"))
 
 
-def _check_output(output: Path) -> None:
-    """Before the work rather than after it."""
+def _is_model(file: Path) -> bool:
     from bpr_edge.recognition.model import load_model
     from bpr_edge.recognition.model_file import ModelError
 
-    if not output.parent.is_dir():
-        raise OptionError(f"{output}: the folder {output.parent} does not exist; make it first")
-    if output.exists() and not (output.is_file() and output.stat().st_size == 0):
-        try:
-            load_model(output)
-        except ModelError:
-            raise OptionError(
-                f"{output}: this file is not a model, and would be lost; give another name"
-            ) from None
+    try:
+        return file.is_file() and bool(load_model(file))
+    except ModelError:
+        return False
 
 
 def _shown(steps: Sequence[Any], stage: str) -> Iterable[Any]:

@@ -141,10 +141,15 @@ def test_truth_that_does_not_fit_is_refused(truth, cause):
 def test_a_bad_output_is_refused_before_any_work(tmp_path):
     images, truth = folders(tmp_path, [cells(0)], outline)
     before = (images / "0.png").read_bytes()
-    for output, cause in (images / "0.png", "not a model"), (tmp_path / "no" / "m.npz", "does not exist"):
-        result = run("train", images, truth, "-o", output)
+    (notes := tmp_path / "notes.npz").write_text("mine")
+    for output, cause in (
+        ((images / "0.png", "--overwrite"), "replace the input"),
+        ((notes,), "did not write"),
+    ):
+        result = run("train", images, truth, "-o", *output)
         assert result.exit_code == 2
         assert cause in result.stderr and "Learning" not in result.stderr
+    assert notes.read_text() == "mine"
     assert (images / "0.png").read_bytes() == before
 
 
