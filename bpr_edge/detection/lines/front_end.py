@@ -12,30 +12,31 @@ from bpr_edge.kernels.bands import cut, share
 from bpr_edge.options import DetectOptions
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
-from bpr_edge.recognition.patterns import FLAT, REJECTED, busiest_shape, shape_and_contrast
+from bpr_edge.recognition.patterns import FLAT, REJECTED, busiest_shape
 
 from .bodies import Bodies, DepthCut, find_bodies
 from .depth import MARGIN, Depths, Plane, measure_depths
 from .dots import find_dots
 from .thresholds import DEEPEST, DEPTH_BINS, LineTuning, depth_threshold, measure_lighting
 from .tips import trim_tips
-from .windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, sample_windows
+from .windows import DARK_LINES, LIGHT_LINES, WIDEST_HALF, recognise, sample_windows
 
 BAND_PIXELS, LEAST_BAND_ROWS = 2**21, 192  # Tall bands, because each is read with wide margins.
 _COURSES = ("level", "falling", "upright", "rising")
 KEPT_BANDS = 4  # Depths are needed twice. Those of the other bands are measured again, to bound the memory.
 SENSITIVITY_SPAN = 16.0  # The threshold at sensitivity 0, over that at 1.
 DOT_VOTES = 2  # In quorums: enough even on the rim of a sphere.
-WINDOWS_AT_ONCE = 512  # Their distances to all the spheres then stay in the processor's cache.
+SURVEYED = 3  # Every so many rows set the threshold.
 
 
 class LineFrontEnd(ReadyFrontEnd):
     """Runs a model that was trained on line patterns."""
 
     def __init__(self, model: Model, tuning: LineTuning = LineTuning()) -> None:  # noqa: B008
-        if model.cover.centres.shape[1] != 9 or model.cover.labels.max() > LIGHT_LINES[-1]:
+        cover = model.cover
+        if cover.centres.shape[1] != 9 or cover.rule != "cosine" or cover.labels.max() > LIGHT_LINES[-1]:
             raise ModelError("model: its spheres are not 3×3 windows labelled as the eight lines")
-        self.cover, self.tuning = model.cover, tuning
+        self.cover, self.tuning = cover, tuning
 
     def response(self, image: SourceImage, options: DetectOptions, threads: int) -> "LineResponse":
         return LineResponse(self, image, options, threads)
@@ -101,7 +102,7 @@ class LineResponse(EdgeResponse):
         at = np.array([(rows.start + row - top) * depths.brightness.shape[1] + columns.start + column])
         for bodies in reversed(find_bodies(depths, self.cut, self.tuning)):
             if bodies.mask.ravel()[at[0]]:
-                return sample_windows(depths.brightness, at, _room(bodies.mask)[at])
+                return sample_windows(depths.brightness, at, _room(bodies.mask))
         return None
 
     def _depths(self, top: int, bottom: int) -> Depths:
@@ -112,7 +113,8 @@ class LineResponse(EdgeResponse):
         depths = self._depths(*band)
         if band in self.bands()[:KEPT_BANDS]:
             self._kept[band] = depths
-        inside, histograms, energies = depths.inside, [], []
+        rows, columns = depths.inside
+        inside, histograms, energies = np.s_[rows.start : rows.stop : SURVEYED, columns], [], []
         known = (
             (~np.isnan(depths.brightness[inside])).view(np.uint8) if self.image.values.has_missing else None
         )
@@ -124,12 +126,11 @@ class LineResponse(EdgeResponse):
     def _middles(self, depths: Depths, bodies: Bodies) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
         """The places of the skeleton, and each one's vote for keeping its chain."""
         room, middle, depth = _room(bodies.mask), bodies.mask, bodies.depth.ravel()
-        peel(middle, np.flatnonzero(middle), WIDEST_HALF)
-        grid, width = middle.view(np.uint8).ravel(), middle.shape[1]
-        trim_tips(grid, width, np.flatnonzero(middle), room)
-        dots = find_dots(grid, width, np.flatnonzero(middle), room, depth, bodies.light == self.cut.usual)
-        at = np.flatnonzero(_only(middle, depths.inside))
-        at = at[depth[at] >= 1]
+        grid, width, at = middle.view(np.uint8).ravel(), middle.shape[1], np.flatnonzero(middle)
+        peel(middle, at.copy(), WIDEST_HALF)
+        trim_tips(grid, width, at := at[middle.ravel()[at]], room)
+        dots = find_dots(grid, width, at[middle.ravel()[at]], room, depth, bodies.light == self.cut.usual)
+        at = at[_only(middle, depths.inside).ravel()[at] & (depth[at] >= 1)]
         labels, membership = self._recognise(depths, bodies.light, room, at)
         weights = (1 - self.tuning.membership * (1 - membership)) * (labels != REJECTED)
         # A dot is a whole chain in one pixel, so it casts a chain's votes.
@@ -139,16 +140,15 @@ class LineResponse(EdgeResponse):
 
     def _recognise(
         self, depths: Depths, light: int, room: Plane, at: NDArray[np.intp]
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """The label and the membership at some places. A line of the other polarity is rejected."""
-        labels, membership = np.zeros(len(at), np.int64), np.zeros(len(at))
-        for first in range(0, len(at), WINDOWS_AT_ONCE):
-            some = slice(first, first + WINDOWS_AT_ONCE)
-            windows = sample_windows(depths.brightness, at[some], room[at[some]])
-            shapes, contrasts = shape_and_contrast(windows)
-            sphere, membership[some] = self.cover.recognise(shapes)
-            labels[some] = self.cover.labels[sphere] * ((sphere >= 0) & (contrasts > 0))
-        return labels * np.isin(labels, LIGHT_LINES if light else DARK_LINES), membership
+        centres, cosines = (
+            np.ascontiguousarray(one, np.float32) for one in (self.cover.centres.T, self.cover.cosines)
+        )
+        windows = sample_windows(depths.brightness, at, room).reshape(-1, 9)
+        spheres, membership = recognise(windows, centres, cosines)
+        is_own = np.isin(self.cover.labels, LIGHT_LINES if light else DARK_LINES)
+        return np.append(self.cover.labels * is_own, REJECTED)[spheres], membership
 
 
 def _room(body: NDArray[np.bool_]) -> Plane:
