@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_fill_holes, binary_opening, gaussian_filter, label
 from skimage.feature import canny
 
+from benchmarks.washers import CHANGES, OUTER_RADII, faults
 from bpr_edge import Detector, read_image
 from bpr_edge.geometry.shapes.finding import find_shapes
 from bpr_edge.recognition.model import built_in_names
@@ -213,3 +214,18 @@ def test_washers_are_rings_whose_diameters_follow_the_measuring_machine(data, li
         assert rim.circle().diameter == pytest.approx(diameters[-1], abs=0.5)
     true = np.loadtxt(data / "washers/measured.csv", delimiter=",", skiprows=1)[:, 2]
     assert np.std(np.multiply(diameters, true.mean() / np.mean(diameters)) - true, ddof=1) < scatter
+
+
+@pytest.mark.parametrize("change", list(CHANGES)[1:])
+def test_a_textured_washer_stays_a_ring_with_one_hole(data, change):
+    part = list(CHANGES).index(change)
+    image = read_image(sorted((data / "washers" / "ring-lit").iterdir())[part])
+    assert not faults(image, OUTER_RADII["ring-lit"], change)
+
+
+def test_patches_on_a_shape_are_no_holes_and_no_part_of_one():
+    rows, columns = np.indices((300, 300))
+    radius, turn = np.hypot(rows - 150, columns - 150), np.arctan2(rows - 150, columns - 150)
+    patches = (radius < 110) * (np.sin(5 * turn) > 0.3) + (np.hypot(rows - 150, columns - 28) < 7)
+    image = np.where((radius > 70) & (radius < 135), 200 + 30 * patches, 30)
+    assert radii(shapes(gaussian_filter(image.astype(float), 1))) == [pytest.approx([135, 70], abs=0.2)]

@@ -17,7 +17,10 @@ FAINTEST = 2.0  # A narrow face differs from its neighbours by more than so many
 # A narrow hole's tone is at least halfway from its shape's to the ground's. Under this share of the shape's
 # area, it must be so far.
 SPECK, SPECK_DEPTH = 5e-4, 0.7
-STAIN, STAIN_CONTRAST = 0.01, 0.3  # Likewise, so small a patch needs this share of the outline's contrast.
+# A patch with under half of the outline's contrast is a stain, if that share times its share of the shape's
+# area is under the first figure. With under the second, it belongs to the shape if it lies at a real hole.
+STAIN, FAINT = 0.004, 0.3
+BESIDE = 0.1  # The share of a face's perimeter that makes a neighbour count.
 MERGING_ROUNDS = 3
 
 
@@ -104,52 +107,103 @@ def _depths(
 ) -> Numbers:
     """How many borders lie between each face and the ground, by breadth-first search.
 
-    A narrow face in a shape is a hole only if what surrounds the shape shows through. Otherwise it is a mark.
+    Texture cuts a surface into many faces. Those of one depth that touch are one figure, and it takes in the
+    faces that are only marks on it before the search goes deeper.
     """
-    count, ends = len(sums), pairs.ravel()
-    perimeters = _around(count, pairs, borders, LENGTH)
+    count, ends, planes = len(sums), pairs.ravel(), sums.shape[1] - TONE
+    perimeters, sharpest = _around(count, pairs, borders, LENGTH), np.zeros(count)
     heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
     for end, face in enumerate(ends):
         following[end], heads[face] = heads[face], end
-    depths, entries, queue = (
+        if borders[end >> 1, LENGTH] > BESIDE * perimeters[face]:
+            sharpest[face] = max(sharpest[face], _apart(sums, int(face), ends[end ^ 1]))
+    depths, queue, figures = (
         np.full(count, -1, np.int32),
         np.empty(count, np.int32),
-        np.empty(count, np.int32),
+        np.arange(count, dtype=np.int32),
     )
-    hosts = np.arange(count, dtype=np.int32)
-    done = queued = 0
+    # Weighted tones, with the weight last: of each figure, along its outline, and around each face.
+    own, outlines, around = np.zeros((3, count, planes + 1))
+    first = queued = 0
     # Missing data can cut an image into parts, each with a ground of its own.
     for ground in grounds:
         if depths[ground] < 0:
             depths[ground], queue[queued] = 0, ground
             queued += 1
-        while done < queued:
-            host, end = hosts[queue[done]], heads[queue[done]]
-            done += 1
-            while end >= 0:
-                face, border, end = ends[end ^ 1], end >> 1, following[end]
-                if depths[face] >= 0:
-                    continue
-                depths[face], entries[face], queue[queued] = depths[host] + 1, border, face
-                queued += 1
-                is_narrow = sums[face, AREA] < min(NARROW * perimeters[face], sums[host, AREA])
-                if by_tone and depths[host] and _is_mark(sums, face, host, is_narrow, borders[entries[host]]):
-                    depths[face], hosts[face] = depths[host], host
+        while first < queued:
+            depth, done, met = depths[queue[first]], first, queued
+            for face in queue[first:queued]:
+                end = heads[face]
+                while end >= 0:
+                    if depths[ends[end ^ 1]] == depth:
+                        figures[root_of(figures, face)] = root_of(figures, ends[end ^ 1])
+                    end = following[end]
+            for face in queue[first:queued]:
+                figure = root_of(figures, face)
+                _add(own[figure], sums[face, TONE:], 1.0, sums[face, AREA])
+                if figure != face:
+                    _add(outlines[figure], outlines[face], 1.0, outlines[face, planes])
+            # The faces from `queued` to `met` wait for the next depth, unless they are marks.
+            while done < queued:
+                for face in queue[done:queued]:
+                    end = heads[face]
+                    while end >= 0:
+                        other, border, end = ends[end ^ 1], borders[end >> 1], following[end]
+                        if depths[other] < 0:
+                            depths[other], figures[other], queue[met] = (
+                                depth + 1,
+                                root_of(figures, face),
+                                other,
+                            )
+                            met += 1
+                        if depths[other] > depth:
+                            _add(
+                                around[other],
+                                sums[face, TONE:],
+                                border[LENGTH] / sums[face, AREA],
+                                border[LENGTH],
+                            )
+                            _add(outlines[other], border[LEVEL:], 1.0, border[LENGTH])
+                done = queued
+                for at in range(queued, met if by_tone and depth else 0):
+                    face, figure = queue[at], figures[queue[at]]
+                    if _is_mark(
+                        sums[face],
+                        perimeters[face],
+                        sharpest[face],
+                        around[face],
+                        own[figure],
+                        outlines[figure],
+                    ):
+                        depths[face], queue[at], queue[queued] = depth, queue[queued], face
+                        queued += 1
+            for face in queue[queued:met]:
+                figures[face] = face
+            first, queued = queued, met
     return depths
 
 
 @step
-def _is_mark(sums: Sums, face: int, host: int, is_narrow: bool, outline: NDArray[np.float32]) -> bool:
-    """The ground's tone is taken from the level along the shape's outline, since it may differ elsewhere."""
-    along = square = 0.0
-    for plane in range(sums.shape[1] - TONE):
-        tone = sums[host, TONE + plane] / sums[host, AREA]
-        to_ground = 2 * (outline[LEVEL + plane] / outline[LENGTH] - tone)
-        along, square = (
-            along + (sums[face, TONE + plane] / sums[face, AREA] - tone) * to_ground,
-            square + to_ground**2,
-        )
-    share = sums[face, AREA] / sums[host, AREA]
-    if is_narrow:
+def _add(total: Sums, tones: NDArray, share: float, weight: float) -> None:
+    for plane in range(len(total) - 1):
+        total[plane] += share * tones[plane]
+    total[-1] += weight
+
+
+@step
+def _is_mark(
+    face: Sums, perimeter: float, sharpest: float, around: Sums, figure: Sums, outline: Sums
+) -> bool:
+    """The ground's tone is taken from the level along the figure's outline, since it may differ elsewhere."""
+    along = apart = square = 0.0
+    for plane in range(len(around) - 1):
+        tone = around[plane] / around[-1]
+        to_ground = 2 * outline[plane] / outline[-1] - figure[plane] / figure[-1] - tone
+        step = face[TONE + plane] / face[AREA] - tone
+        along, apart, square = along + step * to_ground, apart + step**2, square + to_ground**2
+    share = face[AREA] / figure[-1]
+    # A narrow face is a hole only if the ground shows through it.
+    if face[AREA] < NARROW * perimeter and share < 1:
         return along < square * (SPECK_DEPTH if share < SPECK else 0.5)
-    return share < STAIN and _apart(sums, face, host) < square * STAIN_CONTRAST**2
+    is_stain = apart < square / 4 and apart * share**2 < square * STAIN**2
+    return is_stain or (apart < square * FAINT**2 and sharpest > square / 4)
