@@ -51,10 +51,8 @@ class Traced:
             labels=np.where(is_wanted[at], KEEP, DROP),
             weights=samples.weights * (np.count_nonzero(edges) + 1),
         )
-        everywhere = np.ones_like(traced)
-        return samples, sample_pixels(
-            exercise.view, everywhere, traced, float(traced.sum() + 1), _PIXELS_A_SAMPLE * most
-        )
+        everywhere = np.ones_like(traced), float(traced.sum() + 1)
+        return samples, sample_pixels(exercise.view, traced, _PIXELS_A_SAMPLE * most, everywhere)
 
     def count(self, detector: Detector) -> Counts:
         return count(detector.detect(self.pixels), self.truth)

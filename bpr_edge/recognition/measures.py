@@ -39,7 +39,7 @@ TOLERANCES = {
     "learned evidence nearby": 0.35,
 }
 TOLERANCE = np.array(list(TOLERANCES.values()), np.float32)
-CONTRAST, HEIGHT, LEVELS, LEARNED = 0, 2, slice(4, 6), slice(26, 28)
+CONTRAST, HEIGHT, STRAIGHT_FAR, LEVELS, LEARNED = 0, 2, 16, slice(4, 6), slice(26, 28)
 AXIS, NORMAL, DIRECTION = slice(18, 20), slice(20, 22), slice(18, 22)
 STEP_COLOUR, SIDE_COLOUR = slice(22, 24), slice(24, 26)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.detection.stages.thinning import peel
 from bpr_edge.kernels.bands import cut
+from bpr_edge.kernels.compiling import borrowing_kernel
 from bpr_edge.recognition.fitting import chances
 from bpr_edge.recognition.lesson import DENSE_FEATURES, Dense
 from bpr_edge.recognition.measures import Rows
@@ -73,29 +74,43 @@ def _features(view: View, top: int, bottom: int) -> Rows:
     planes -= np.array([view.usual, *view.tint], np.float32)[: len(planes), None, None]
     planes = np.nan_to_num(planes / np.float32(view.span), copy=False)
     found = np.zeros((DENSE_FEATURES, bottom - top, view.image.width), np.float32)
-    slots, own = iter(found), slice(top - first, bottom - first)
+    parts = iter(np.split(found, [4, 8, 12, 16, 18, 20, 22]))
     for index, plane in enumerate(planes):
         done = SIGMAS[0]
         for sigma in SIGMAS[1::2] if index else SIGMAS:
             if sigma > done:
-                plane = cv2.GaussianBlur(plane, (0, 0), view.scale * (sigma**2 - done**2) ** 0.5)
+                more = view.scale * (sigma**2 - done**2) ** 0.5
+                plane = cv2.GaussianBlur(plane, (2 * round(2.5 * more) + 1,) * 2, more)
             done = sigma
-            for values in _derivatives(plane, sigma * view.scale, is_brief=index > 0):
-                next(slots)[:] = values[own]
+            _describe(np.pad(plane, 1, "reflect")[top - first :], sigma * view.scale, next(parts))
     return found.reshape(DENSE_FEATURES, -1)
 
 
-def _derivatives(plane: Rows, sigma: float, is_brief: bool) -> Iterator[NDArray]:
-    """Scaled by σ, so that all vary about as much: the level, the slope, and the Hessian's eigenvalues."""
-
-    def derivative(right: int, down: int) -> NDArray:
-        order = right + down
-        return cv2.Sobel(plane, -1, right, down, scale=(2 * sigma) ** order / (8 if order == 1 else 4))
-
-    yield plane
-    yield np.sqrt(derivative(1, 0) ** 2 + derivative(0, 1) ** 2)
-    if not is_brief:
-        across, along = derivative(2, 0) / 2, derivative(0, 2) / 2
-        spread = np.sqrt((across - along) ** 2 + derivative(1, 1) ** 2)
-        yield across + along + spread
-        yield across + along - spread
+@borrowing_kernel
+def _describe(framed: Rows, sigma: int, out: Rows) -> None:
+    """The level, the slope and, given room, the Hessian's eigenvalues: Sobel's, scaled by σ to vary alike."""
+    first, second, two = np.float32(sigma / 4), np.float32(sigma**2 / 2), np.float32(2)
+    for row in range(out.shape[1]):
+        above, here, below = framed[row], framed[row + 1], framed[row + 2]
+        for at in range(out.shape[2]):
+            upper, lower = (
+                above[at] + two * above[at + 1] + above[at + 2],
+                below[at] + two * below[at + 1] + below[at + 2],
+            )
+            left, right = (
+                above[at] + two * here[at] + below[at],
+                above[at + 2] + two * here[at + 2] + below[at + 2],
+            )
+            across = left + right - two * (above[at + 1] + two * here[at + 1] + below[at + 1])
+            along = upper + lower - two * (here[at] + two * here[at + 1] + here[at + 2])
+            mixed = two * (below[at + 2] - below[at] - above[at + 2] + above[at])
+            spread = np.sqrt((across - along) ** 2 + mixed**2)
+            # With room for two alone, these are written over.
+            out[-2, row, at], out[-1, row, at] = (
+                second * (across + along + spread),
+                second * (across + along - spread),
+            )
+            out[0, row, at], out[1, row, at] = (
+                here[at + 1],
+                first * np.sqrt((right - left) ** 2 + (lower - upper) ** 2),
+            )

@@ -87,7 +87,7 @@ class Stretch:
             move_to_slopes(self._fine, *self._places, view.scale, on_lines)
         self._slopes = np.empty((len(rows), 3), np.float32)
         measure_slopes(self._fine, *self._places, view.scale, self._slopes)
-        self.contrasts = self._slopes[:, 0]
+        self.contrasts, self.normals = self._slopes[:, 0], self._slopes[:, 1:]
 
     @cached_property
     def links(self) -> Links:

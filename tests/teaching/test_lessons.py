@@ -8,6 +8,7 @@ import pytest
 import bpr_edge
 from benchmarks.drawings import ruled_page, scratched_cells, varied_cells, varied_page
 from benchmarks.drawn_lessons import KINDS, lesson_shares, shares
+from benchmarks.strokes import RULINGS, ruled_scan, ruled_shares
 from bpr_edge.recognition.lesson import MAX_SAMPLES
 from bpr_edge.recognition.model import built_in_names
 from bpr_edge.teaching import teacher
@@ -183,6 +184,15 @@ def test_a_keep_stroke_on_other_paper_does_not_bring_the_ruling_back():
     for other in pages[1:]:
         taught = taught.teach(other.image, keep=other.keep)
     assert min(min(shares(taught.detect(one.image), one)) for one in pages) > 0.93
+
+
+@pytest.mark.parametrize("first", [1, 3, 6])
+def test_a_stroke_along_ruling_takes_it_even_where_writing_hides_most_of_the_line(data, first):
+    kept, gone = ruled_shares([ruled_scan(index, RULINGS["grey"]) for index in (first, first + 6)]).min(
+        axis=0
+    )
+    assert kept > 0.9
+    assert gone > 0.9
 
 
 @pytest.mark.parametrize("gain", [0.3, 1.1])

@@ -42,12 +42,14 @@ class Pixels(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def sample_pixels(view: View, known: Mask, middles: Mask, weight: float, most: int) -> Pixels:
-    """An even sample of the `known` pixels, among which the wanted edges are just the `middles`."""
-    at = drawn(np.flatnonzero(known), most)
+def sample_pixels(view: View, middles: Mask, most: int, *parts: tuple[Mask, float]) -> Pixels:
+    """Even samples of some parts of an image, each with its weight. Just the `middles` are wanted."""
+    places = [drawn(np.flatnonzero(known), most) for known, _ in parts]
+    sizes, at = [*map(len, places)], np.concatenate(places)
+    weights = np.repeat([weight for _, weight in parts] / np.maximum(sizes, 1), sizes).astype(np.float32)
     apart = distances_from(middles).ravel()[at] if middles.any() else np.full(len(at), np.inf, np.float32)
     targets = np.exp(-(np.minimum(apart / (_WIDTH * view.scale), 8) ** 2) / 2)
-    return Pixels(features_at(view, at), targets, np.full(len(at), weight / max(len(at), 1), np.float32))
+    return Pixels(features_at(view, at), targets, weights)
 
 
 def dense_lesson(exercise: Exercise, keep: Marks, drop: Marks) -> Dense | None:
@@ -62,18 +64,16 @@ def dense_lesson(exercise: Exercise, keep: Marks, drop: Marks) -> Dense | None:
     if len(bare) < max(_FEWEST_BARE, _BARE_SHARE * len(rows)) or not _stand_out(view, bare):
         return None
     # A stroke also shows that its edge is no wider. Of the unmarked pixels only few lie on wanted edges.
-    is_sample, (middles, nowhere) = bool(np.mean(keep.forms == DOT) > 0.5), np.zeros((2, *shape), bool)
+    is_sample, middles = bool(np.mean(keep.forms == DOT) > 0.5), np.zeros(shape, bool)
     middles[rows, columns] = True
     around = grown(middles, 0 if is_sample else round(2 * _WIDTH * view.scale))
-    parts = [
-        sample_pixels(view, around, middles, _WEIGHTS[is_sample] * len(rows), _MARKED),
-        sample_pixels(view, drop.mask, nowhere, _DROP_WEIGHT * len(rows), _MARKED),
-        sample_pixels(view, ~around, nowhere, _UNMARKED_WEIGHT * len(rows), 2 * _MARKED),
-    ]
+    weights = len(rows) * np.array([_WEIGHTS[is_sample], _DROP_WEIGHT, _UNMARKED_WEIGHT])
+    parts = zip((around, drop.mask & ~around, ~around), weights, strict=True)
+    pixels = sample_pixels(view, middles, 2 * _MARKED, *parts)
     # A sample that the model's edges mostly miss shows that those are not the wanted ones.
     is_found = grown(drawing_of(found.take(found.is_edge), shape), view.scale)[rows, columns]
     replaces = is_sample and not exercise.memory.lessons and bool(is_found.mean() < _SOME_FOUND)
-    return fit_dense(Pixels.joined(parts), exercise.memory.dense, replaces, _QUICK)
+    return fit_dense(pixels, exercise.memory.dense, replaces, _QUICK)
 
 
 def _stand_out(view: View, at: NDArray[np.intp]) -> bool:

@@ -10,6 +10,7 @@ from bpr_edge.teaching.candidates import drawn, grown
 from bpr_edge.teaching.marks import CLICK, DOT, STROKE, Marks, Mask, without_outshone
 
 from .exercise import Exercise, Indices
+from .following import followed_line, in_line
 from .kinds import Kind, are_alike, are_kin, distances_to_kin, find_kind, look_alike, overruled_by_dots
 
 # The pixels that are drawn from the model's edges and from the rest, from each stroke, and from dots.
@@ -66,13 +67,17 @@ class Generalisation:
     def _label(self, which: Mask, label: int) -> None:
         self._population.labels[which], self._population.is_kin[which] = label, True
 
+    def _members(self, kind: Kind) -> Mask:
+        found, measures = self._exercise.found.take(self._at), self._population.measures
+        held = kind.holds(measures)
+        return held if kind.way is None else held | in_line(found.columns + 1j * found.rows, measures, held)
+
     def _follow_drop(self) -> Samples:
-        population, is_shown = self._population, self._is_shown
         self.drop, samples, kinds = self._sampled(
-            self._clearest(self.drop), is_shown, self._measures(self.keep)
+            self._clearest(self.drop), self._is_shown, self._measures(self.keep)
         )
         for kind in kinds:
-            self._label(kind.holds(population.measures), DROP)
+            self._label(self._members(kind), DROP)
         return samples
 
     def _follow_keep(self, dropped: Samples) -> Samples:
@@ -108,8 +113,8 @@ class Generalisation:
         if is_dropped.any():
             apart = distances_to_kin(measures[is_dropped], earlier)
             surest, none = measures[is_dropped][apart <= np.median(apart)], measures[:0]
-            if kind := find_kind(surest, np.ones(len(surest)), measures[is_edge], none, none, 0):
-                is_dropped = is_edge & kind.holds(measures)
+            if kind := find_kind(surest, np.ones(len(surest)), measures[is_edge], none, none, 0, False):
+                is_dropped = is_edge & self._members(kind)
                 self._is_settled |= is_edge
         self._label(is_dropped, DROP)
         return is_known | is_dropped
@@ -140,28 +145,21 @@ class Generalisation:
         is_left = np.ones(len(measures), bool)  # Of no kind so far.
         for group, form in _groups(marks):
             # A stroke's faint ridges are obeyed, but say nothing of their like elsewhere.
-            contrasts = exercise.stretch.contrasts[marks.at[group]]
-            is_clear = (contrasts >= _FAINT * np.quantile(contrasts, 0.9)) | exercise.found.is_edge[
-                marks.at[group]
-            ]
+            contrasts, is_edge = exercise.stretch.contrasts[marks.at[group]], exercise.found.is_edge
+            is_clear = (contrasts >= _FAINT * np.quantile(contrasts, 0.9)) | is_edge[marks.at[group]]
             few, is_dropping = drawn(group[is_clear], _MARKED), form == STROKE and marks.label == DROP
-            samples = exercise.samples(marks.at[few], marks.label, min(_PIXEL_WEIGHT * len(group), limit))
-            aims = marks.aims[few] * (self._alignments(marks.at[few], samples) if form == STROKE else 1)
-            is_wrong = (
-                exercise.verdicts(exercise.memory, marks.at[few], samples.measures) != samples.is_wanted
-            )
+            at, aims = marks.at[few], marks.aims[few]
+            line = followed_line(exercise, marks.take(group)) if is_dropping else at[:0]
+            if len(line):
+                at, aims = drawn(line, _MARKED), np.ones(min(len(line), _MARKED), np.float32)
+            samples = exercise.samples(at, marks.label, min(_PIXEL_WEIGHT * len(group), limit))
+            aims = aims * (self._alignments(at, samples) if form == STROKE else 1)
+            is_wrong = exercise.verdicts(exercise.memory, at, samples.measures) != samples.is_wanted
             # Strokes cross edges of the other kind, but clicks are aimed.
-            crossed = 1 - _OWN_SHARE if form == STROKE else _OWN_SHARE
-            kind = None
+            crossed, kind = 1 - _OWN_SHARE if form == STROKE else _OWN_SHARE, None
             if is_dropping or is_wrong.mean() > _WRONG_SHARE:
-                kind = find_kind(
-                    samples.measures,
-                    aims,
-                    measures[can_change & is_left],
-                    measures[~can_change & is_left],
-                    opposite,
-                    crossed,
-                )
+                pools = measures[can_change & is_left], measures[~can_change & is_left]
+                kind = find_kind(samples.measures, aims, *pools, opposite, crossed, len(line) > 0)
                 kinds += [kind] if kind else []
             kind = kind or next(
                 (one for one in kinds if one.holds(samples.measures) @ aims > 0.75 * aims.sum()), None

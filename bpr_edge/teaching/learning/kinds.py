@@ -22,22 +22,20 @@ Flags = NDArray[np.bool_]
 # All of this was tuned on drawn lessons, on ruled scans and, for what is no kind, on photographs.
 # Distances are between `standardised` measures. This is added to each variance, so that no accident of one
 # stroke decides.
-_DOUBT, _ROUNDS = 6.0, 6
-# A kind's mean lies this far from the rest's, and its members lie at most this far from the marks (median).
+_DOUBT, _ROUNDS = 8.0, 6
+# A kind's mean lies this far from the rest's, and half of its members lie at most this far from the marks.
 _GAP, _FAR = 6.5, 5.5
 # For each edge half way between it and the rest it has so many clear members, times that median distance.
-_VALLEY = 0.75
-_CLEARER = 2  # A later way of parting must be this many times as clear.
-# Failing a plane, twins lie within one of these distances, and outnumber those just beyond it by so much.
-_TWIN_REACHES, _TWIN_VALLEY = (1.2, 2.0), 5
-# A kind that is nearly all of the edges must be nearly the same as the marks.
-_NEARLY_ALL, _NEARLY_THE_SAME = 0.85, 2.0
+_VALLEY, _TWIN_VALLEY = 0.75, 5
+_TWIN, _NEARLY_ALL = 2.0, 0.85  # Edges this near to each other are nearly the same.
 # Missed ridges are of the kind of some keep marks if most lie this near, and are at most this much fainter.
 _ALIKE, _FAINTER = 3.0, 0.3
-# What an edge's axis counts for: usually, and where that tells edges apart much better.
-_BY_DIRECTION = 0.5, 2.5
-# A kind runs one way if so much of it, and of all the edges, has at least this cosine of twice the angle.
-_ONE_WAY, _COMMON, _PARALLEL = 0.7, 0.2, 0.7
+# What an edge's axis counts for: usually, and where nothing else tells edges apart.
+_USUAL, _TURNED = 0.25, 2.5
+# A kind runs one way if so much of it has at least this cosine of twice the angle.
+_ONE_WAY, _PARALLEL = 0.7, 0.7
+_UNTURNED = np.ones(len(TOLERANCE), np.float32)
+_UNTURNED[DIRECTION] = 0
 # An earlier sample is forgotten if the opposite ones alike to it have this share of the weight of its own.
 _CONTRADICTED = 0.3
 # The log odds beyond the untaught model's at which a sample of dots might overrule it.
@@ -50,111 +48,79 @@ _FOLDS, _PLAN = 3, KINDS._replace(spheres=16, jitter=0.5, steps=100)
 _BLOCK = 2**18  # Distances at a time.
 
 
-class Plane(NamedTuple):
-    """Between one kind of edge and the rest of an image, which lie at 1 and -1 on its axis."""
+class Kind(NamedTuple):
+    """The edges beyond a plane, on whose axis they lie at 1 and the rest of their image at -1."""
 
     axis: NDArray[np.floating]
     offset: float
-
-    def holds(self, measures: Rows) -> Flags:
-        return standardised(measures) @ self.axis > self.offset
-
-
-class Twins(NamedTuple):
-    """The edges that are nearly the same as some marked ones."""
-
     marked: Rows
-    reach: float
-    weights: NDArray[np.float32] | float = 1.0
+    way: NDArray[np.floating] | None = None  # If it runs one way, as ruling does.
+    reach: float = _TWIN
+
+    def sides(self, points: Rows) -> NDArray[np.floating]:
+        return points @ self.axis - self.offset
 
     def holds(self, measures: Rows) -> Flags:
-        return distances_to(standardised(measures) * self.weights, self.marked * self.weights) < self.reach
-
-
-class Parallels(NamedTuple):
-    """A kind that runs one way, as ruling does. What runs otherwise belongs to it only as a twin."""
-
-    plane: Plane
-    way: NDArray[np.floating]
-    twins: Twins
-
-    def holds(self, measures: Rows) -> Flags:
-        return self.plane.holds(measures) & (
-            (measures[:, AXIS] @ self.way > _PARALLEL) | self.twins.holds(measures)
-        )
-
-
-Kind = Plane | Twins | Parallels
+        held = self.sides(points := standardised(measures)) > 0
+        if self.way is not None:  # What runs otherwise belongs to it only as a twin.
+            turned = held & (measures[:, AXIS] @ self.way < _PARALLEL)
+            held[turned] = distances_to(points[turned] * _UNTURNED, self.marked * _UNTURNED) < self.reach
+        return held
 
 
 def find_kind(
-    marked: Rows, aims: NDArray, edges: Rows, others: Rows, opposite: Rows, crossed: float
+    marked: Rows, aims: NDArray, edges: Rows, others: Rows, opposite: Rows, crossed: float, is_sure: bool
 ) -> Kind | None:
-    """The kind that some marks show, if a clear gap parts it from the rest of the image.
+    """The kind that some marks show, if it stands apart from the rest of the image.
 
-    Ruled lines stand apart from handwriting, but a photograph's edges shade into one another. The kind is
-    sought among the `edges`, among the `others` too, and by direction; the clearest gap wins. It holds at
-    most the share `crossed` of the `opposite` marks.
+    Ruled lines stand apart from handwriting, but a photograph's edges shade into one another, so a valley
+    must lie between kind and rest, unless it `is_sure` that the marks show one. It is sought among the
+    `edges`, then by direction, then among the `others` too. It holds at most the share `crossed` of the
+    `opposite` marks.
     """
-
-    def spares(kind: Kind) -> bool:
-        return int(kind.holds(opposite).sum()) <= crossed * len(opposite)
-
-    usual, turned = np.ones((2, marked.shape[1]), np.float32)
-    usual[AXIS], turned[AXIS] = _BY_DIRECTION
-    marked, edges, others = map(standardised, (marked, edges, others))
-    best: Kind | None = None
-    kind: Kind
-    clearest = _VALLEY
-    for pool, weights in (edges, usual), (np.vstack([edges, others]), usual), (edges, turned):
-        ours, pool = marked * weights, pool * weights
-        if not (len(pool) and (plane := _part(ours, aims, pool))):
+    marked, edges, others, against = map(standardised, (marked, edges, others, opposite))
+    for rest, by_axis in (against, _USUAL), (against, _TURNED), (others, _USUAL):
+        pool, weights = np.vstack([edges, rest]), np.ones(marked.shape[1], np.float32)
+        weights[AXIS] = by_axis
+        if not (len(pool) and (plane := _part(marked * weights, aims, pool * weights))):
             continue
+        kind = Kind(plane[0] * weights, plane[1], marked)
         # A stroke over two kinds means the one that the opposite marks have less of.
-        share = np.average(ours @ plane.axis > plane.offset, weights=aims)
-        if share < _NEARLY_ALL and Plane(plane.axis * weights, plane.offset).holds(
-            opposite
-        ).sum() > share * len(opposite):
-            plane = Plane(-plane.axis, -plane.offset)
-        sides, core = pool @ plane.axis - plane.offset, ours[ours @ plane.axis > plane.offset]
-        if not (len(core) and (sides > 0).any()):
+        share = np.average(kind.sides(marked) > 0, weights=aims)
+        if share < _NEARLY_ALL and not is_sure and np.sum(kind.sides(against) > 0) > share * len(against):
+            kind = Kind(-kind.axis, -kind.offset, marked)
+        kind, sides = kind._replace(marked=marked[kind.sides(marked) > 0]), kind.sides(pool)
+        members = pool[sides > 0]
+        if not (len(kind.marked) and len(members)) or 2 / np.linalg.norm(plane[0]) < _GAP:
             continue
-        apart, furthest = np.quantile(distances_to(pool[sides > 0], core), (0.5, 0.9))
+        apart, furthest = np.quantile(distances_to(members * weights, kind.marked * weights), (0.5, 0.9))
+        valley = np.sum(sides > 0.5) / (np.sum(np.abs(sides) < 0.4) + 3) / max(apart, _TWIN)
         takes_all = np.sum(sides[: len(edges)] > 0) > _NEARLY_ALL * len(edges)
-        valley = np.sum(sides > 0.5) / (np.sum(np.abs(sides) < 0.4) + 3) / max(apart, _NEARLY_THE_SAME)
-        if apart < _ALIKE:  # However clear a rare kind is, the rest puts more edges half way.
-            valley *= max(_COMMON / np.mean(sides > 0), 1)
-        if (
-            2 / np.linalg.norm(plane.axis) > _GAP
-            and apart < (_FAR if weights is usual else _NEARLY_THE_SAME)
-            and (furthest < 1.3 * _NEARLY_THE_SAME or not takes_all)
-            and valley > clearest
-            and spares(kind := Plane(plane.axis * weights, plane.offset))
-        ):
-            best, clearest = kind, _CLEARER * (_VALLEY if takes_all else valley)
-    if isinstance(best, Plane):
-        ways = edges[edges @ best.axis > best.offset, AXIS] * TOLERANCE[AXIS]
-        way = ways.sum(axis=0) / (np.linalg.norm(ways.sum(axis=0)) + 1e-9)
-        if np.sum(ways @ way > _PARALLEL) > max(_ONE_WAY * len(ways), _COMMON * len(edges)):
-            blind = np.ones_like(usual)
-            blind[DIRECTION] = 0
-            return Parallels(
-                best, way, Twins(marked[marked @ best.axis > best.offset], _TWIN_REACHES[-1], blind)
-            )
-        return best
-    distances = distances_to(edges, marked)
-    for reach in _TWIN_REACHES:
+        is_clear = is_sure or (valley > _VALLEY and (by_axis == _USUAL or apart < _TWIN))
+        if not (is_clear and apart < _FAR and (furthest < 1.3 * _TWIN or not takes_all)):
+            continue
+        way = kind.marked[:, AXIS].sum(axis=0)
+        way /= np.linalg.norm(way) + 1e-9
+        if np.mean(members[:, AXIS] * TOLERANCE[AXIS] @ way > _PARALLEL) > _ONE_WAY:
+            kind = kind._replace(way=way)
+        if kind.holds(opposite).sum() <= crossed * len(opposite):
+            return kind
+    # Failing a plane, the kind is the marks' twins, if few edges lie just beyond those.
+    distances = distances_to(edges * _UNTURNED, marked * _UNTURNED)
+    for reach in 0.6 * _TWIN, _TWIN:
         within, beyond = (int(np.sum(distances < limit)) for limit in (reach, 1.4 * reach))
-        if within > _TWIN_VALLEY * (beyond - within + 10) and spares(kind := Twins(marked, reach)):
+        kind = Kind(0 * marked[0], -1, marked, np.zeros(2), reach)
+        is_clear = within > _TWIN_VALLEY * (beyond - within + 10) or (is_sure and reach == _TWIN)
+        if is_clear and kind.holds(opposite).sum() <= crossed * len(opposite):
             return kind
     return None
 
 
 def look_alike(ours: Rows, theirs: Rows) -> bool:
     """Whether nearly all of each of two sets of marks have twins in the other."""
+    ours, theirs = standardised(ours), standardised(theirs)
     sides = ((ours, theirs), (theirs, ours)) if len(ours) and len(theirs) else ()
-    shares = [Twins(standardised(one), _TWIN_REACHES[0]).holds(other).mean() for one, other in sides]
-    return min(shares, default=0) > _NEARLY_ALL
+    return bool(sides) and all(np.mean(distances_to(*side) < 0.6 * _TWIN) > _NEARLY_ALL for side in sides)
 
 
 def are_alike(missed: Rows, marked: Rows, is_kind: bool) -> Flags:
@@ -167,7 +133,7 @@ def are_alike(missed: Rows, marked: Rows, is_kind: bool) -> Flags:
     return is_as_strong & (apart < (_FAR if is_most else (_ALIKE + _FAR) / 2 * is_kind))
 
 
-def _part(marked: NDArray, aims: NDArray, pool: NDArray) -> Plane | None:
+def _part(marked: NDArray, aims: NDArray, pool: NDArray) -> tuple[NDArray, float] | None:
     """Fisher's discriminant between marks and pool, each of which holds some of the other's kind.
 
     However mixed they are, their means differ along the line that parts the kinds. Both are then sorted by
@@ -182,11 +148,10 @@ def _part(marked: NDArray, aims: NDArray, pool: NDArray) -> Plane | None:
         spread = (centred.T * shares) @ centred / 2 + _DOUBT * np.eye(len(ours))
         axis = np.linalg.solve(spread, ours - theirs)
         axis *= 2 / (axis @ (ours - theirs) + 1e-12)
-        kind = Plane(axis, axis @ (ours + theirs) / 2)
-        side = samples @ axis > kind.offset
+        side = samples @ axis > (offset := axis @ (ours + theirs) / 2)
         if side.all() or not side.any():
             return None
-    return kind
+    return axis, offset
 
 
 def distances_to(ours: Rows, theirs: Rows) -> NDArray[np.floating]:
