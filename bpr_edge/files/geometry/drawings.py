@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core import to_json
 
 from bpr_edge.geometry.contours.path import Curves
 from bpr_edge.geometry.contours.simplifying import simplify
@@ -19,15 +18,13 @@ from bpr_edge.geometry.curves.segments import Segments, fit_segments
 from bpr_edge.options import CURVE_TOLERANCE, POLYLINE_TOLERANCE, GeometryOptions
 
 from .canvas import Canvas
+from .path_data import path_data
 from .tables import rounded
 
 Owners = NDArray[np.intp] | None
 
 _STROKED = b'fill="none" stroke="black" stroke-width="1" stroke-linecap="round" stroke-linejoin="round"'
 _FILLED = b'fill="black" fill-rule="evenodd"'
-# The commands by kind. SVG gets no arcs, so that row moves the pen.
-_ABSOLUTE = np.array([b"L%s,%s ", b"M%s,%s "], object)
-_RELATIVE = np.array([b"l%s %s", b"M%s %s", b"c%s %s %s %s %s %s"], object)
 # What ezdxf takes from the clock or from chance, and what takes its place.
 _UNSTEADY = (
     (rb"(\$TD[A-Z]*(?:CREATE|UPDATE)\n 40\n).*", rb"\g<1>2451545.0"),
@@ -67,12 +64,14 @@ def svg(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners
         size = f'width="{width}mm" height="{height}mm"' + ' preserveAspectRatio="none"' * (across != down)
     curves, tour = for_plotting(curves)
     segments, tolerance = _segments(curves, options, BEZIER, 1 + 1j)
-    outlines = _path_data(segments, 2 if tolerance >= 0.2 else 3, not _is_plain(options))
+    outlines = path_data(segments, 2 if tolerance >= 0.2 else 3, not _is_plain(options))
     if owners is not None:
         # A shape is one element, with its holes first, at the place of its outline in the order.
-        loops: dict[int, list[bytes]] = {number: [] for number in tour[owners[tour] == tour].tolist()}
-        for turn in np.argsort(owners[tour] == tour, kind="stable").tolist():
-            loops[owners[tour[turn]]].append(outlines[turn])
+        is_outline = owners[tour] == tour
+        loops: dict[int, list[bytes]] = {number: [] for number in tour[is_outline].tolist()}
+        turns = np.argsort(is_outline, kind="stable")
+        for turn, owner in zip(turns.tolist(), owners[tour[turns]].tolist(), strict=True):
+            loops[owner].append(outlines[turn])
         outlines = [b" ".join(own) for own in loops.values()]
     view = f'viewBox="0 0 {canvas.width} {canvas.height}"'
     lines = [
@@ -82,26 +81,6 @@ def svg(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners
         *(b'<path d="%s"/>' % outline for outline in outlines),
     ]
     return b"\n".join([*lines, b"</g>\n"])
-
-
-def _path_data(segments: Segments, decimals: int, relative: bool) -> list[bytes]:
-    """Relative steps between rounded knots are a third shorter, and gather no error."""
-    if not len(segments.closed):
-        return []
-    firsts, lasts, kinds = segments.starts[:-1], segments.starts[1:] - 1, segments.kinds.copy()
-    kinds[firsts] = ARC
-    commands, used = (_RELATIVE if relative else _ABSOLUTE)[kinds], np.ones((len(kinds), 3), bool)
-    used[:, :2] = (kinds == BEZIER)[:, None]
-    closing = lasts[segments.closed & (kinds[lasts] == LINE)]  # Z draws these.
-    commands[closing], used[closing] = b"", False
-    commands[lasts] += np.where(segments.closed, b"Z|", b"|").astype(object)
-    knots = segments.knots.round(decimals)
-    pens = np.roll(knots, 1) * (relative & (kinds != ARC))
-    steps = np.column_stack([(segments.controls - pens[:, None]).round(decimals - 1), knots - pens])
-    # JSON's encoder is many times faster than Python's formatting.
-    texts = to_json(rounded(steps[used].view(np.float64), decimals).tolist()).replace(b".0,", b",")
-    data = b"".join(commands) % tuple(texts[1:-1].split(b","))
-    return data.replace(b" -", b"-").replace(b" |", b"|").split(b"|")[:-1]
 
 
 def dxf(curves: Curves, canvas: Canvas, options: GeometryOptions, owners: Owners) -> bytes:

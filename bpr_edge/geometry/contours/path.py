@@ -46,7 +46,9 @@ class Curves:
 
     def places(self, across: float, down: float) -> NDArray[np.complex128]:
         """The points as x + y·j, given a pixel's width and height."""
-        return np.multiply(self.points[:, ::-1], (across, down), order="C").view(np.complex128).ravel()
+        places = np.empty(len(self.points), np.complex128)
+        places.real, places.imag = self.points[:, 1] * across, self.points[:, 0] * down
+        return places
 
     def each(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
         """Each curve's part of an array that has a row for every point."""
@@ -54,7 +56,7 @@ class Curves:
 
     def lengths(self, pixel: tuple[float, float] = (1, 1)) -> NDArray[np.float64]:
         """The length of each curve, given a pixel's height and width."""
-        return np.add.reduceat(np.hypot(*(self._steps() * pixel).T), self.starts[:-1])
+        return np.add.reduceat(np.sqrt(self._steps() ** 2 @ np.square(pixel, dtype=float)), self.starts[:-1])
 
     def areas(self) -> NDArray[np.float64]:
         """The area inside each curve, or 0 if it is open."""
@@ -64,9 +66,10 @@ class Curves:
 
     def _steps(self) -> NDArray[np.float64]:
         firsts, lasts = self.starts[:-1], self.starts[1:] - 1
-        following = np.arange(1, len(self.points) + 1)
-        following[lasts] = np.where(self.closed, firsts, lasts)
-        return self.points.take(following, axis=0) - self.points
+        steps = np.empty_like(self.points)
+        np.subtract(self.points[1:], self.points[:-1], out=steps[:-1])
+        steps[lasts] = self.points[np.where(self.closed, firsts, lasts)] - self.points[lasts]
+        return steps
 
     def followed_by(self, others: "Curves") -> Self:
         return type(self)(
