@@ -110,20 +110,20 @@ def _depths(
     Texture cuts a surface into many faces. Those of one depth that touch are one figure, and it takes in the
     faces that are only marks on it before the search goes deeper.
     """
-    count, ends, planes = len(sums), pairs.ravel(), sums.shape[1] - TONE
+    count, ends = len(sums), pairs.ravel()
+    firsts, listed = _by_face(ends, count)
     perimeters, sharpest = _around(count, pairs, borders, LENGTH), np.zeros(count)
-    heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
-    for end, face in enumerate(ends):
-        following[end], heads[face] = heads[face], end
-        if borders[end >> 1, LENGTH] > BESIDE * perimeters[face]:
-            sharpest[face] = max(sharpest[face], _apart(sums, int(face), ends[end ^ 1]))
+    for end in range(len(ends)):
+        if borders[end >> 1, LENGTH] > BESIDE * perimeters[ends[end]]:
+            sharpest[ends[end]] = max(sharpest[ends[end]], _apart(sums, ends[end], ends[end ^ 1]))
+    # Weighted sums of tones, with the weight last: of a figure, of what lies around a face on the ground's
+    # side, and of the levels along the borders with that.
+    own, around, outlines = np.zeros((3, count, sums.shape[1] - TONE + 1))
     depths, queue, figures = (
         np.full(count, -1, np.int32),
         np.empty(count, np.int32),
         np.arange(count, dtype=np.int32),
     )
-    # Weighted tones, with the weight last: of each figure, along its outline, and around each face.
-    own, outlines, around = np.zeros((3, count, planes + 1))
     first = queued = 0
     # Missing data can cut an image into parts, each with a ground of its own.
     for ground in grounds:
@@ -131,62 +131,64 @@ def _depths(
             depths[ground], queue[queued] = 0, ground
             queued += 1
         while first < queued:
-            depth, done, met = depths[queue[first]], first, queued
+            depth, met = depths[queue[first]], queued
             for face in queue[first:queued]:
-                end = heads[face]
-                while end >= 0:
+                for end in listed[firsts[face] : firsts[face + 1]]:
                     if depths[ends[end ^ 1]] == depth:
                         figures[root_of(figures, face)] = root_of(figures, ends[end ^ 1])
-                    end = following[end]
             for face in queue[first:queued]:
-                figure = root_of(figures, face)
-                _add(own[figure], sums[face, TONE:], 1.0, sums[face, AREA])
-                if figure != face:
-                    _add(outlines[figure], outlines[face], 1.0, outlines[face, planes])
+                figure = figures[face] = root_of(figures, face)
+                _add(own[figure], sums[face, TONE:], sums[face, AREA], sums[face, AREA])
+                _add(
+                    outlines[figure],
+                    outlines[face],
+                    outlines[face, -1],
+                    outlines[face, -1] * (figure != face),
+                )
             # The faces from `queued` to `met` wait for the next depth, unless they are marks.
-            while done < queued:
-                for face in queue[done:queued]:
-                    end = heads[face]
-                    while end >= 0:
-                        other, border, end = ends[end ^ 1], borders[end >> 1], following[end]
+            while first < queued:
+                for face in queue[first:queued]:
+                    for end in listed[firsts[face] : firsts[face + 1]]:
+                        other, length = ends[end ^ 1], borders[end >> 1, LENGTH]
                         if depths[other] < 0:
-                            depths[other], figures[other], queue[met] = (
-                                depth + 1,
-                                root_of(figures, face),
-                                other,
-                            )
+                            depths[other], figures[other], queue[met] = depth + 1, figures[face], other
                             met += 1
                         if depths[other] > depth:
-                            _add(
-                                around[other],
-                                sums[face, TONE:],
-                                border[LENGTH] / sums[face, AREA],
-                                border[LENGTH],
-                            )
-                            _add(outlines[other], border[LEVEL:], 1.0, border[LENGTH])
-                done = queued
+                            _add(around[other], sums[face, TONE:], sums[face, AREA], length)
+                            _add(outlines[other], borders[end >> 1, LEVEL:], length, length)
+                first = queued
                 for at in range(queued, met if by_tone and depth else 0):
-                    face, figure = queue[at], figures[queue[at]]
+                    face = queue[at]
+                    facts = perimeters[face], sharpest[face]
                     if _is_mark(
-                        sums[face],
-                        perimeters[face],
-                        sharpest[face],
-                        around[face],
-                        own[figure],
-                        outlines[figure],
+                        sums[face], *facts, around[face], own[figures[face]], outlines[figures[face]]
                     ):
                         depths[face], queue[at], queue[queued] = depth, queue[queued], face
                         queued += 1
             for face in queue[queued:met]:
                 figures[face] = face
-            first, queued = queued, met
+            queued = met
     return depths
 
 
 @step
-def _add(total: Sums, tones: NDArray, share: float, weight: float) -> None:
-    for plane in range(len(total) - 1):
-        total[plane] += share * tones[plane]
+def _by_face(ends: Numbers, count: int) -> tuple[Numbers, Numbers]:
+    """A counting sort: face k has the ends ``listed[firsts[k]:firsts[k + 1]]``."""
+    firsts, listed = np.zeros(count + 2, np.int32), np.empty_like(ends)
+    for face in ends:
+        firsts[face + 2] += 1
+    for face in range(count):
+        firsts[face + 2] += firsts[face + 1]
+    for end, face in enumerate(ends):
+        listed[firsts[face + 1]] = end
+        firsts[face + 1] += 1
+    return firsts, listed
+
+
+@step
+def _add(total: Sums, tones: NDArray, old_weight: float, weight: float) -> None:
+    for plane in range(len(total) - 1 if weight else 0):
+        total[plane] += tones[plane] * weight / old_weight
     total[-1] += weight
 
 
@@ -195,13 +197,14 @@ def _is_mark(
     face: Sums, perimeter: float, sharpest: float, around: Sums, figure: Sums, outline: Sums
 ) -> bool:
     """The ground's tone is taken from the level along the figure's outline, since it may differ elsewhere."""
-    along = apart = square = 0.0
+    along = apart = from_figure = square = 0.0
     for plane in range(len(around) - 1):
         tone = around[plane] / around[-1]
         to_ground = 2 * outline[plane] / outline[-1] - figure[plane] / figure[-1] - tone
         step = face[TONE + plane] / face[AREA] - tone
         along, apart, square = along + step * to_ground, apart + step**2, square + to_ground**2
-    share = face[AREA] / figure[-1]
+        from_figure += (face[TONE + plane] / face[AREA] - figure[plane] / figure[-1]) ** 2
+    share, apart = face[AREA] / figure[-1], min(apart, from_figure)
     # A narrow face is a hole only if the ground shows through it.
     if face[AREA] < NARROW * perimeter and share < 1:
         return along < square * (SPECK_DEPTH if share < SPECK else 0.5)
