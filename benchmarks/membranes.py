@@ -14,9 +14,11 @@ from skimage.morphology import skeletonize
 
 import bpr_edge
 from benchmarks.datasets import DATA, Sample, pixels, score
+from benchmarks.drawn_lessons import near
+from benchmarks.strokes import brushed
 from bpr_edge.evaluation.truth import Truth
 
-RADIUS, LEARNED, DOTS = 3, 8, 500
+RADIUS, LEARNED, DOTS, STROKES = 3, 8, 500, 5
 
 
 def slices() -> tuple[list[Sample], list[np.ndarray]]:
@@ -42,6 +44,20 @@ def dotted(sample: Sample, wall: np.ndarray, model: str) -> bpr_edge.Detector:
         mask.flat[random.choice(np.flatnonzero(pool), DOTS, replace=False)] = True
     with warnings.catch_warnings(action="ignore"):
         return bpr_edge.Detector(model).teach(sample.image, *masks)
+
+
+def stroked(sample: Sample, model: str, seed: int = 0) -> bpr_edge.Detector:
+    """Taught with a few shaky keep strokes along one slice's membranes."""
+    random, drawing = np.random.default_rng(seed), np.where(near(sample.truth.masks()[0], 1), 0, 255)
+    paths = [
+        path.points[:130:10, ::-1] for path in bpr_edge.Detector("lines").trace(drawing) if path.length > 60
+    ]
+    chosen = [paths[index] for index in random.choice(len(paths), STROKES, replace=False)]
+    keep = np.any(
+        [brushed(drawing.shape, path + random.normal(0, 1.5, path.shape)) for path in chosen], axis=0
+    )
+    with warnings.catch_warnings(action="ignore"):
+        return bpr_edge.Detector(model).teach(sample.image, keep)
 
 
 def regions_a_cell(
@@ -83,6 +99,7 @@ def main() -> None:
     for model in "lines", "basic":
         for name, detector in (
             ("untaught", bpr_edge.Detector(model)),
+            *((f"{STROKES} strokes on slice {at}", stroked(samples[at], model, at)) for at in range(4)),
             (f"{2 * DOTS} dots on one slice", dotted(samples[0], walls[0], model)),
             ("trained", trained(samples[:LEARNED], model)),
         ):

@@ -28,6 +28,7 @@ Ridges = Callable[[int, int], NDArray[np.uint8]]
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
 _FIRM = THRESHOLD // 2
 _EAGER_LINES = 0.9  # The sensitivity at which missed lines are found. Any higher, and strokes run together.
+_FLANK, _MOST = 5, 0.8  # In scales: how far a line's sides lie from its middle.
 HELD_PIXELS = 2**25
 _LAST_BIT = np.uint64(WORD - 1)
 
@@ -72,13 +73,20 @@ class Proposer:
         self.eager = front_end.response(image, options.model_copy(update=changes), base.threads)
         self._missed = self._held(self.eager.band_ridges, self.eager.ridges)
 
-    def with_dense(self, dense: Dense) -> "Proposer":
-        other = copy.copy(self)
+    def with_dense(self, dense: Dense, may_replace: bool) -> "Proposer":
+        """The cover replaces the model's edges, if it may, when most of them only run beside its own."""
+        other, image = copy.copy(self), self.view.image
         other._take(dense)
+        if may_replace and other._dense:
+            near = grown(other._dense(0, image.height) >= THRESHOLD, _FLANK * self.view.scale)
+            is_beside = near[to_array(self.bitmap, image.width)]
+            if is_beside.sum() >= _MOST * len(is_beside):
+                other._take(dense._replace(replaces=True), is_new=False)
         return other
 
-    def _take(self, dense: Dense | None) -> None:
-        if dense:
+    def _take(self, dense: Dense | None, is_new: bool = True) -> None:
+        self.dense = dense
+        if dense and is_new:
             from .dense import dense_ridges  # OpenCV is slow to load, and most lessons never come here.
 
             view, of_band = self.view, partial(dense_ridges, self.view, dense)

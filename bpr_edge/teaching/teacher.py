@@ -34,18 +34,17 @@ def give_lesson(
     image = SourceImage.of(pixels)
     masks, faults = as_masks(keep, drop, (image.height, image.width))
     exercise = exercise_for(detector, image)
-    wanted, unwanted = (exercise.read(*one) for one in masks.items())
-    if dense := dense_lesson(exercise, wanted, unwanted):
-        exercise = Exercise(exercise.proposer.with_dense(dense), replace(exercise.memory, dense=dense))
-        wanted, unwanted = (exercise.read(*one) for one in masks.items())
+    read = [exercise.read(*one) for one in masks.items()]
+    if dense := dense_lesson(exercise, *read):
+        exercise, read = dense, [dense.read(*one) for one in masks.items()]
     # A dense cover has learned from drop marks on bare ground too.
-    for marks in [wanted] if dense else [wanted, unwanted]:
+    for marks in read[:1] if dense else read:
         faults += marks.fault(marks.sizes() == 0, "touch no edge")
-    if not (len(wanted.at) or len(unwanted.at)):
+    if not any(len(marks.at) for marks in read):
         raise UselessMarksError(f"no mark is usable: {'; '.join(faults)}; mark edges as either keep or drop")
-    samples = Samples.none()
-    if not (dense and dense.replaces):
-        meant = Generalisation(exercise, wanted, unwanted)
+    wanted, unwanted, samples = *read, Samples.none()
+    if not (dense and dense.memory.dense and dense.memory.dense.replaces):
+        meant = Generalisation(exercise, *read)
         wanted, unwanted, samples, faults = meant.keep, meant.drop, meant.samples, faults + meant.faults
     faults += bare_stretches(wanted, exercise.found)
     lesson = lesson_of(detector, exercise, len(wanted.at), len(unwanted.at))

@@ -5,7 +5,7 @@ import pytest
 
 import bpr_edge
 from benchmarks.datasets import score
-from benchmarks.membranes import LEARNED, regions_a_cell, slices, trained
+from benchmarks.membranes import LEARNED, regions_a_cell, slices, stroked, trained
 from bpr_edge.teaching import candidates, dense, view
 from tests.teaching.scenes import around, box, seams, taught_on_page, taught_on_seams
 
@@ -71,3 +71,11 @@ def test_membranes_are_found_and_close_off_their_cells(data):
     detector, unseen = trained(samples[:4], "lines"), slice(LEARNED, None, 3)
     assert score(detector.detect, samples[unseen]) > 0.85
     assert all(0.6 < share < 1.6 for share in regions_a_cell(detector, samples[unseen], walls[unseen]))
+
+
+@pytest.mark.parametrize("taught_on", [0, 1, 2])
+def test_five_rough_strokes_along_membranes_count_the_cells_of_another_slice(data, taught_on):
+    samples, walls = slices()
+    detector = stroked(samples[taught_on], "lines", taught_on)
+    assert score(detector.detect, samples[-1:]) > 0.7
+    assert 0.6 < regions_a_cell(detector, samples[-1:], walls[-1:])[0] < 1.6
