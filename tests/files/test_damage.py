@@ -7,8 +7,10 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pytest
 from pydicom.uid import JPEGLSLossless
 
+from bpr_edge import read_image
 from tests.files.images import UTM_TAGS, band_bytes, coloured, dicom_bytes, pillow_bytes, shapes, tiff_bytes
 from tests.files.pdfs import Document
 from tests.files.test_instruments import STACK, imagej, ome
@@ -42,6 +44,14 @@ def test_drawn_files(tmp_path):
     for number, content in enumerate(files):
         (tmp_path / str(number)).write_bytes(content)
     survive(sorted(tmp_path.iterdir()), seeds=100)
+
+
+def test_damaged_fax_is_refused():
+    page = np.random.default_rng(0).random((60, 200)) > 0.9
+    whole = pillow_bytes(page, "TIFF", compression="group4")
+    np.testing.assert_array_equal(read_image(whole) > 0, page)
+    with pytest.raises(ValueError, match="damaged"):
+        read_image(whole[:200] + bytes(40) + whole[240:])
 
 
 def test_real_files(data):

@@ -19,6 +19,7 @@ from tests.files.images import coloured, shapes, tiff_bytes
 
 LAYOUTS = [{}, {"rowsperstrip": 1}, {"rowsperstrip": 7}, {"tile": (16, 32)}]
 CODINGS = [{}, {"compression": "zlib"}, {"compression": "zlib", "predictor": True}, {"compression": "lzw"}]
+CODINGS += [{"compression": "lzw", "predictor": True}]
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -26,6 +27,7 @@ def _everything_is_large():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "SMALL_PAGE_PIXELS", 0)
         patch.setattr(samples, "LARGE_STRIP_BYTES", 200)
+        patch.setattr(samples, "_SMALL_LZW_BYTES", 100)
         patch.setattr(inflater, "_BLOCK_BYTES", 150)
         patch.setattr(inflater, "_READ_BYTES", 20)
         patch.setattr(turned_rows, "_BLOCK_BYTES", 700)

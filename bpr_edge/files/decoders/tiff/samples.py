@@ -13,6 +13,7 @@ from bpr_edge.files.page import CutOffError, ImageError, Pixels
 
 from .chain import GDAL_NODATA, MASK
 from .inflater import Inflater
+from .libtiff import decode_segment
 
 _DEFLATE = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
 # Not all that tifffile knows: its PNG codec, for one, corrupts the interpreter on a damaged strip.
@@ -24,6 +25,7 @@ JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 _COMPRESSIONS = {COMPRESSION[name] for name in _COMPRESSION_NAMES.split()}
 # Many programs store a whole image as one strip. Above this size a strip is read by rows where it can be.
 LARGE_STRIP_BYTES = 16 << 20
+_SMALL_LZW_BYTES = 4096  # Below this, starting libtiff costs more than it saves.
 _OVERLAP_ROWS = 64  # The next band usually begins within this many rows of the last one's foot.
 _LARGEST_TILE_OVERHANG = 1 << 26  # Pixels. Tiles may be larger than a small image, but not without end.
 
@@ -53,6 +55,7 @@ class StoredSamples:
             raise ValueError("its tiles are far larger than its image")
         self.row_bytes = _row_bytes(directory)
         self.by_rows = can_read_by_rows(directory)
+        self.is_plain_lzw = directory.compression == COMPRESSION.LZW and _is_plain(directory)
         self.kept: dict[int, Pixels] = {}
         self.inflaters: dict[int, Inflater] = {}
 
@@ -128,6 +131,17 @@ class StoredSamples:
             return self._decode_lerc(data)
         if directory.compression in JPEG_COMPRESSIONS and self.planes > 1:  # tifffile would take it for RGB.
             return imagecodecs.jpeg_decode(data, tables=directory.jpegtables, out=self._room())[..., None]
+        rows = self.segment_rows
+        if not directory.is_tiled:
+            rows = min(rows, self.height - index % self.down * rows)
+        coding = data, directory.compression, directory.fillorder
+        if (
+            directory.compression == COMPRESSION.CCITTFAX4
+            and self.interleaved == directory.bitspersample == 1
+        ):
+            return decode_segment(*coding, (rows, self.segment_columns), 1)[..., None]
+        if self.is_plain_lzw and len(data) > _SMALL_LZW_BYTES:
+            return self._unpack(decode_segment(*coding, (rows, self.row_bytes), 8).ravel().data, rows)
         segment = directory.decode(
             data, index, jpegtables=directory.jpegtables, jpegheader=directory.jpegheader
         )
@@ -165,8 +179,8 @@ class StoredSamples:
             raise CutOffError
         return self._unpack(data, last - first)
 
-    def _unpack(self, data: bytes, rows: int) -> Pixels:
-        directory, shape = self.directory, (rows, self.width, self.interleaved)
+    def _unpack(self, data: Any, rows: int) -> Pixels:
+        directory, shape = self.directory, (rows, self.segment_columns, self.interleaved)
         if directory.bitspersample == 1:
             return imagecodecs.packints_decode(data, self.dtype, 1, runlen=math.prod(shape[1:])).reshape(
                 shape
@@ -184,15 +198,21 @@ def can_read_by_rows(directory: tifffile.TiffPage) -> bool:
     return (
         not directory.is_tiled
         and (directory.compression == COMPRESSION.NONE or directory.compression in _DEFLATE)
-        and directory.bitspersample in (1, 8, 16, 32, 64)
         and directory.rowsperstrip * _row_bytes(directory) > LARGE_STRIP_BYTES
-        and directory.fillorder == 1
-        and not directory.is_subsampled
+        and _is_plain(directory)
     )
 
 
+def _is_plain(directory: tifffile.TiffPage) -> bool:
+    """Whether `_unpack` can make samples of the page's bytes."""
+    is_whole = directory.bitspersample in (1, 8, 16, 32, 64)
+    return is_whole and directory.fillorder == 1 and not directory.is_subsampled
+
+
 def _row_bytes(directory: tifffile.TiffPage) -> int:
-    return math.ceil(math.prod(directory.shaped[3:]) * int(np.max(directory.bitspersample)) / 8)
+    """Of a strip or tile."""
+    samples = (directory.tilewidth or directory.shaped[3]) * directory.shaped[4]
+    return math.ceil(samples * int(np.max(directory.bitspersample)) / 8)
 
 
 def is_slide(directory: tifffile.TiffPage) -> bool:
