@@ -9,6 +9,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from bpr_edge.batch.inputs import Input
+from bpr_edge.kernels.bands import available_cores
 
 from .bundles import bundled
 from .work import OnPage, Product, Recipe, Worker
@@ -34,7 +35,8 @@ def run_locally(
     np.empty(_HEAP_BLOCK_BYTES, np.uint8)
     finished: SimpleQueue[Future[list[Product]] | Callable[[], None]] = SimpleQueue()
     worker.on_page = lambda *news: finished.put(partial(on_page, *news))
-    pool = ThreadPoolExecutor(at_once, thread_name_prefix="bpr-edge-batch")
+    # A spare thread takes over a core while another waits for the GIL or the disk. It adds no core.
+    pool = ThreadPoolExecutor(at_once + (at_once == available_cores()), thread_name_prefix="bpr-edge-batch")
 
     def submit(bundle: list[Input]) -> None:
         pool.submit(lambda: [worker(source) for source in bundle]).add_done_callback(finished.put)
