@@ -3,11 +3,11 @@ RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/bpr-edge UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-default-groups --no-install-project
+RUN uv sync --locked --no-default-groups --extra dicom --no-install-project
 COPY README.md LICENSE ./
 COPY samples samples
 COPY bpr_edge bpr_edge
-RUN uv sync --locked --no-default-groups --no-editable
+RUN uv sync --locked --no-default-groups --extra dicom --no-editable
 RUN NUMBA_CACHE_DIR=/opt/kernels /opt/bpr-edge/bin/python -I -m bpr_edge.web.warming
 COPY service/start.sh service/healthcheck.py /opt/service/
 RUN chmod -R a+rX /opt/kernels /opt/service

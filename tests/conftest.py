@@ -34,6 +34,14 @@ def program():
     return find
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """Share the whole suite among the cores. Neighbouring tests stay together, and so compile once."""
+    is_whole = config.args_source == config.ArgsSource.TESTPATHS and not config.option.usepdb
+    if is_whole and getattr(config.option, "numprocesses", 0) is None and not hasattr(config, "workerinput"):
+        vars(config.option).update(numprocesses="auto", maxprocesses=4, dist="worksteal")
+
+
 def pytest_collection_modifyitems(items):
     lines = Path(__file__).with_name("known_faults.txt").read_text("utf-8").splitlines()
     faults = dict(line.split("  # ") for line in lines if not line.startswith("#"))

@@ -66,7 +66,14 @@ class ImageFile:
         if kind is None:
             raise ImageError(f"{name}: {why_unknown(head)}")
         self.kind = kind.name
-        open_decoder = _decoder_class(kind)
+        try:
+            open_decoder = _decoder_class(kind)
+        except ModuleNotFoundError as error:
+            if error.name != "pydicom":
+                raise
+            raise ImageError(
+                f"{name}: reading DICOM needs the extra [dicom]; run: pip install pydicom"
+            ) from None
         stream.seek(0)
         with self._named_errors():
             self._decoder: Decoder = open_decoder(stream)

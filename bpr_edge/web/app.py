@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 
 from flask import Flask, Response, request
-from flask_cors import CORS
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
@@ -80,7 +79,7 @@ def app_for(service: "Service") -> Flask:
     app.register_error_handler(Exception, as_json)
     app.register_error_handler(RequestEntityTooLarge, lambda _: as_json(service.too_many_bytes()))
     if origins := listed(service.options.cors):
-        CORS(app, origins=list(map(_exactly, origins)), expose_headers=EXPOSED_HEADERS, always_send=False)
+        app.after_request(partial(_allow_origins, {origin.rstrip("/").lower() for origin in origins}))
 
     for path, endpoint in ENDPOINTS.items():
         app.add_url_rule(path, path, partial(service.answer, endpoint), methods=["POST"])
@@ -158,9 +157,16 @@ class Service:
         )
 
 
-def _exactly(origin: str) -> re.Pattern[str]:
-    """Given text, Flask-CORS guesses whether it is a pattern, and then matches only its start."""
-    return re.compile(".*" if origin == "*" else re.escape(origin.rstrip("/")) + "$", re.IGNORECASE)
+def _allow_origins(origins: set[str], response: Response) -> Response:
+    """CORS, for the origins that are listed and without cookies."""
+    response.vary.add("Origin")
+    if request.origin and origins & {"*", request.origin.lower()}:
+        response.access_control_allow_origin = request.origin
+        response.headers["Access-Control-Expose-Headers"] = ", ".join(EXPOSED_HEADERS)
+        if request.method == "OPTIONS":
+            response.access_control_allow_methods = response.allow
+            response.access_control_allow_headers = request.access_control_request_headers
+    return response
 
 
 def _add_safety_headers(response: Response) -> Response:

@@ -1,6 +1,8 @@
 """Calibration, stacks and DICOM."""
 
 import json
+import subprocess
+import sys
 from io import BytesIO
 
 import imagecodecs
@@ -228,3 +230,9 @@ def test_no_patient_tag_reaches_an_output(tmp_path):
     for name in ("png", "tif", "jpg", "webp", "svg", "dxf", "json", "csv", "overlay"):
         assert detect_files(tmp_path / "in", tmp_path / "out", format=name).done == 1
     assert not any(b"Jane" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+
+
+def test_dicom_without_its_extra_says_what_to_install():
+    script = "import sys, bpr_edge; sys.modules['pydicom'] = None; bpr_edge.read_image(sys.stdin.buffer)"
+    run = subprocess.run([sys.executable, "-c", script], input=dicom_bytes(shapes()), capture_output=True)
+    assert run.stderr.endswith(b"pip install pydicom\n")

@@ -76,6 +76,8 @@ def test_cors_admits_just_the_origins_listed():
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     reply = client.options("/detect", headers=ORIGIN | asking)
     assert (reply.status_code, reply.headers["Access-Control-Allow-Headers"]) == (200, "authorization")
+    assert "POST" in reply.headers["Access-Control-Allow-Methods"] and reply.headers["Vary"] == "Origin"
+    assert "X-Warnings" in client.post("/detect", headers=ORIGIN).headers["Access-Control-Expose-Headers"]
 
 
 def test_a_flag_counts_for_more_than_the_environment(monkeypatch):
