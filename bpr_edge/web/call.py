@@ -62,11 +62,8 @@ class Call:
         self.go_on = go_on
         chosen = (group.channels for group in self._options.values() if isinstance(group, ChannelOptions))
         self.channels = next(chosen, None)
-        if OutputOptions in self and settle(self[OutputOptions]).extension in get_args(VideoExtension):
-            raise OptionError("the service writes no video; ask for tif, or use the command bpr-edge detect")
-        if OutputOptions in self and "model" not in self[DetectOptions].model_fields_set:
-            model = default_model(self[OutputOptions])
-            self._options[DetectOptions] = self[DetectOptions].model_copy(update={"model": model})
+        if OutputOptions in self:
+            self._settle_output()
         self._model = models[self[DetectOptions].model] if DetectOptions in self else None
         self.images = {
             field: _opened(upload, cleanup)
@@ -79,6 +76,13 @@ class Call:
             raise OptionError(f"page: there is no page {self.page_number}; the last is {len(self.image) - 1}")
         for file in self.images.values():
             _check_pixels(file.name, self.sizes(file), self._layer_counts(file), max_megapixels)
+
+    def _settle_output(self) -> None:
+        written = self._options[OutputOptions] = settle(self[OutputOptions])
+        if written.extension in get_args(VideoExtension):
+            raise OptionError("the service writes no video; ask for tif, or use the command bpr-edge detect")
+        if "model" not in (detection := self[DetectOptions]).model_fields_set:
+            self._options[DetectOptions] = detection.model_copy(update={"model": default_model(written)})
 
     def __contains__(self, group: type[Options]) -> bool:
         return group in self._options

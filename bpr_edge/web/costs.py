@@ -2,7 +2,7 @@
 
 from bpr_edge.evaluation.matlab import MAX_UNPACKED_BYTES
 from bpr_edge.evaluation.room import TRAINING_BYTES
-from bpr_edge.files.formats import FORMATS, settle
+from bpr_edge.files.formats import FORMATS
 from bpr_edge.files.limits import WHOLE_IMAGE_BYTES, model_bytes
 from bpr_edge.options import DetectOptions, OutputOptions
 from bpr_edge.recognition.model_file import MAX_MODEL_BYTES
@@ -40,5 +40,5 @@ def _bytes_per_pixel(call: Call) -> int:
         return TRAINING_BYTES
     if OutputOptions not in call:
         return WHOLE_IMAGE_BYTES
-    settled = settle(call[OutputOptions])
+    settled = call[OutputOptions]
     return FORMATS[str(settled.format)].pixel_bytes(settled.extension)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.evaluation.levels import DARK_EDGES_ABOVE
-from bpr_edge.files.drawing import for_display
 from bpr_edge.files.page import ImageError
+from bpr_edge.files.viewing.display import for_display
 from bpr_edge.options import MaskOptions
 
 from .call import Call

@@ -25,6 +25,11 @@ SAMPLES = ROOT / "samples"
 ON_A_CELL, ON_A_SCRATCH = np.s_[224:262, 160:240], np.s_[178:196, 360:420]
 ON_ANOTHER_SCRATCH = np.s_[540:585, 150:195]
 START_SECONDS = 300  # The first start compiles.
+# Preparing every feature takes seconds, and most servers here give only the default map.
+_BRIEFLY = (
+    "import itertools, bpr_edge.web.warming as warming; steps = warming._steps; "
+    "warming._steps = lambda models: itertools.islice(steps(models), 3)"
+)
 
 
 def post(client, path, headers=None, **fields):
@@ -98,8 +103,10 @@ def reply_on(connection):
 
 
 @contextmanager
-def serving(folder, *flags, start=("-m", "bpr_edge"), prepared=True, **environment):
-    """Run ``bpr-edge serve`` on a free port."""
+def serving(folder, *flags, setup="pass", as_shipped=False, prepared=True, **environment):
+    """Run ``bpr-edge serve`` on a free port, after the statements of `setup`."""
+    script = f"{setup}; {_BRIEFLY}; from bpr_edge.cli import main; main()"
+    start = ("-m", "bpr_edge") if as_shipped else ("-c", script)
     log = folder / "server.log"
     with log.open("wb") as stream:
         process = subprocess.Popen(

@@ -1,9 +1,19 @@
 import pytest
 
 from bpr_edge.web.app import create_app
+from bpr_edge.web.warming import warm
 from tests.web.clients import serving
 
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _warm_once():
+    """Kernels stay loaded, so a further app in this process need not run them all again."""
+    first = [warm]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bpr_edge.web.app.warm", lambda models: first and first.pop()(models))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +24,7 @@ def client():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """The real command with its defaults."""
-    with serving(tmp_path_factory.mktemp("server")) as running:
+    with serving(tmp_path_factory.mktemp("server"), as_shipped=True) as running:
         yield running
 
 

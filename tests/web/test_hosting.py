@@ -12,15 +12,12 @@ from tests.files.images import pillow_bytes, shapes, tiff_bytes
 from tests.web.clients import ROOT, Server, reply_on, serving, wait_until
 
 IMAGE = pillow_bytes(shapes(), "PNG")
-FEW_FILES = (
-    "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)); "
-    "from bpr_edge.cli import main; main()"
-)
+FEW_FILES = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))"
 
 
 @pytest.fixture(scope="module")
 def small_server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), "--workers", 1, start=("-c", FEW_FILES)) as running:
+    with serving(tmp_path_factory.mktemp("server"), "--workers", 1, setup=FEW_FILES) as running:
         yield running
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,15 @@ READ_IMAGE = """async (img) => {
     const size = {width: img.naturalWidth, height: img.naturalHeight};
     const canvas = Object.assign(document.createElement("canvas"), size);
     canvas.getContext("2d").drawImage(img, 0, 0);
-    return [...atob(canvas.toDataURL().split(",")[1])].map((letter) => letter.charCodeAt(0));
+    return canvas.toDataURL().split(",")[1];
 }"""
+# Playwright's own waiting looks less and less often.
+SETTLE = """(stage) => new Promise((done, fail) => {
+    const look = () => stage.ariaBusy === "false" && done();
+    new MutationObserver(look).observe(stage, {attributes: true});
+    setTimeout(() => fail(new Error("the page is still busy")), 60_000);
+    look();
+})"""
 HAND_OVER = """([kind, bytes]) => {
     const files = new DataTransfer();
     files.items.add(new File([new Uint8Array(bytes)], `${kind}.png`));
@@ -44,7 +52,8 @@ def visit(browser, server):
     contexts, faults = [], []
 
     def open_page(url=server.url, before=lambda page: None, **settings):
-        contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **settings))
+        settings |= {"permissions": ["clipboard-read", "clipboard-write"], "reduced_motion": "reduce"}
+        contexts.append(browser.new_context(**settings))
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
@@ -66,12 +75,12 @@ def page(visit):
 
 
 def settled(page):
-    expect(page.locator("#stage")).to_have_attribute("aria-busy", "false")
+    page.locator("#stage").evaluate(SETTLE)
     return page
 
 
 def shown(page, selector="#after"):
-    return pixels_of(bytes(settled(page).locator(selector).evaluate(READ_IMAGE)))[..., 0] > 0
+    return pixels_of(b64decode(settled(page).locator(selector).evaluate(READ_IMAGE)))[..., 0] > 0
 
 
 def pick(page, name, data):
@@ -381,7 +390,7 @@ def test_every_other_format_can_be_downloaded(page):
 def test_a_pdf_is_shown_and_downloaded_as_clean_pages(page, tmp_path):
     pages = SCAN[:200, :300], SCAN[200:400, :300]
     (tmp_path / "letter.pdf").write_bytes(data := Document().scan(pages[0]).scan(pages[1]).bytes())
-    pick(page, "letter.pdf", data).get_by_text("Clean page", exact=True).click()
+    pick(page, "letter.pdf", data).get_by_text("Ink", exact=True).click()
     assert np.array_equal(shown(page), ~bpr_edge.Detector("scan").ink(pages[0]))
     with page.expect_download() as waiting:
         page.select_option("#more", "ink-pdf")
@@ -474,8 +483,8 @@ def test_it_works_by_keyboard_alone(page):
 def test_it_fits_a_phone(visit):
     page = settled(visit(viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True))
     pick(page, "a-very-long-name" * 8 + ".png", IMAGE)
-    for view in "Sobel & Canny", "Overlay", "Before / after":
-        page.locator(".toolbar").get_by_text(view).tap()
+    for view in "Sobel & Canny", "Ink", "Overlay", "Before / after":
+        page.locator(".toolbar").get_by_text(view, exact=True).tap()
         assert settled(page).evaluate("document.documentElement.scrollWidth") == 320
     box = page.locator("#before").bounding_box()
     assert 0 <= box["x"] < box["x"] + box["width"] <= 320

@@ -103,10 +103,8 @@ def test_stalled_uploads_block_nobody(server):
 
 
 def test_a_stalled_upload_times_out(tmp_path):
-    impatient = (
-        "from bpr_edge import cli; import bpr_edge.web.serving.connections as c; c.STALLED_SECONDS = 0.2"
-    )
-    with serving(tmp_path, start=("-c", f"{impatient}; cli.main()")) as server:
+    impatient = "import bpr_edge.web.serving.connections as c; c.STALLED_SECONDS = 0.2"
+    with serving(tmp_path, setup=impatient) as server:
         with server.begin(1000, b"P5") as connection:
             assert "stalled" in cause(reply_on(connection), 408)
         with server.begin(1000) as connection:
@@ -184,7 +182,7 @@ def test_a_stalled_upload_delays_the_stop_only_by_the_grace(tmp_path):
 
 @posix
 def test_first_start_answers_and_stops_while_it_compiles(tmp_path):
-    with serving(tmp_path, prepared=False, NUMBA_CACHE_DIR=str(tmp_path / "kernels")) as server:
+    with serving(tmp_path, as_shipped=True, prepared=False, NUMBA_CACHE_DIR=str(tmp_path / "new")) as server:
         assert "compiling" in json.loads(server.call("/health")[1])["preparing"]
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(20) == 0
@@ -227,7 +225,12 @@ def test_the_curl_examples_in_the_manual_run(server, program, tmp_path):
 
 
 def test_the_wsgi_entry_point_reads_the_environment():
-    script = "from service.wsgi import application as a; print(a.test_client().post('/detect').status_code)"
+    script = """
+import bpr_edge.web.app
+bpr_edge.web.app.warm = id
+from service.wsgi import application
+print(application.test_client().post("/detect").status_code)
+"""
     environment = os.environ | {"BPR_EDGE_TOKEN": "s3cret"}
     assert (
         subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=environment).strip() == b"401"
