@@ -1,5 +1,6 @@
 """Images of any size to measure on, as arrays and as files."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator
 from functools import cache
@@ -52,12 +53,18 @@ def encoded(image: NDArray, suffix: str = ".jpg") -> bytes:
     return cv2.imencode(suffix, stored, [cv2.IMWRITE_JPEG_QUALITY, 90] * (suffix == ".jpg"))[1].tobytes()
 
 
-def jpeg_folder(count: int, *, colour: bool) -> Path:
+def smooth_photographs(*, colour: bool) -> Iterator[NDArray[np.uint8]]:
+    """BSDS500 photographs enlarged to one megapixel. They have few edges, which suits Canny best."""
+    tiles = itertools.cycle(_tiles("RGB" if colour else "L"))
+    return (cv2.resize(tile, None, fx=2.5, fy=2.5, interpolation=cv2.INTER_CUBIC) for tile in tiles)
+
+
+def jpeg_folder(count: int, *, colour: bool, smooth: bool = False) -> Path:
     """A folder of JPEGs of one megapixel. Beyond `DISTINCT_FILES`, they repeat as hard links."""
-    folder = WORKSPACE / f"{'colour' if colour else 'grey'}-{count}"
+    folder = WORKSPACE / f"{'smooth-' * smooth}{'colour' if colour else 'grey'}-{count}"
     if not (folder / f"{count - 1:05}.jpg").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        images = photographs(ONE_MP, colour=colour)
+        images = smooth_photographs(colour=colour) if smooth else photographs(ONE_MP, colour=colour)
         for number in range(count):
             path = folder / f"{number:05}.jpg"
             path.unlink(missing_ok=True)

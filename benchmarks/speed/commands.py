@@ -1,5 +1,6 @@
 """Whole processes: ``bpr-edge`` beside OpenCV scripts, on one file and on folders."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -56,8 +57,8 @@ def first_run_jobs() -> Iterator[Job]:
 
 
 def folder_jobs() -> Iterator[Job]:
-    for colour in (False, True):
-        folder = jpeg_folder(FOLDER_FILES, colour=colour)
+    for smooth, colour in itertools.product((True, False), (False, True)):
+        folder = jpeg_folder(FOLDER_FILES, colour=colour, smooth=smooth)
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)
             peers = {"Script": _script(scratch), "Script, 1-bit PNG": _script(scratch, one_bit=True)}
@@ -65,7 +66,7 @@ def folder_jobs() -> Iterator[Job]:
                 peers["Script, in colour"] = _script(scratch, "COLOR")
             _ours(scratch)(2)(folder / "00000.jpg")  # It may have to compile.
             os.sync()
-            title = f"{FOLDER_FILES:,} {'colour' if colour else 'grey'} JPEGs of 1 MP"
+            title = f"{FOLDER_FILES:,} {'smooth ' * smooth}{'colour' if colour else 'grey'} JPEGs of 1 MP"
             yield Job(title, [folder], _ours(scratch), peers, threads=(2,), turns=1)
 
 

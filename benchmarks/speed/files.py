@@ -6,9 +6,12 @@ from io import BytesIO
 
 import cv2
 import numpy as np
+import pypdfium2
 from PIL import ExifTags, Image
+from skimage.filters import threshold_sauvola
 
-from benchmarks.images import TWO_MP, photograph
+from benchmarks.datasets import DATA, pixels
+from benchmarks.images import TWO_MP, photograph, repeated
 from benchmarks.peers import blur_and_canny
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, read_image
@@ -21,10 +24,16 @@ def file_jobs() -> Iterator[Job]:
     files = _files(Image.fromarray(photograph(TWO_MP, colour=True)))
     for name, content in files.items():
         yield Job(f"Read {name}", [content], plain(read_image), {"`imdecode`": plain(_decoded)}, threads=(1,))
-    peer = {"Script": plain(_canny_png)}
-    for name in ("binary", "soft", "overlay"):
+    for name in ("binary", "soft", "softedge", "overlay"):
         ours = partial(_rendered, Detector(threads=1), OutputOptions(format=name))
-        yield Job(f"JPEG to `{name}` PNG", [files["JPEG"]], plain(ours), peer, threads=(1,))
+        peers = {"Script, with an overlay": plain(_canny_overlay)} if name == "overlay" else {}
+        peers["Script"] = plain(_canny_png)
+        yield Job(f"JPEG to `{name}` PNG", [files["JPEG"]], plain(ours), peers, threads=(1,))
+    page = Image.fromarray(repeated(pixels(DATA / "scans/images/DIBCO2009_H03.png", "L"), TWO_MP))
+    scan = [_saved(page, "PDF", resolution=300)]
+    yield Job("Read PDF", scan, plain(read_image), {"PDFium": plain(_pdfium_page)}, threads=(1,))
+    ours = partial(_rendered, Detector("scan", threads=1), OutputOptions(format="ink"))
+    yield Job("PDF to `ink` PDF", scan, plain(ours), {"PDFium, Sauvola": plain(_sauvola_pdf)}, threads=(1,))
 
 
 def _files(rgb: Image.Image) -> dict[str, bytes]:
@@ -56,6 +65,26 @@ def _decoded(content: bytes) -> np.ndarray:
 def _canny_png(content: bytes) -> object:
     grey = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)
     return cv2.imencode(".png", blur_and_canny(grey))
+
+
+def _canny_overlay(content: bytes) -> object:
+    image = _decoded(content)
+    image.reshape(-1, 3)[np.flatnonzero(blur_and_canny(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)) > 0)] = (
+        0,
+        0,
+        255,
+    )
+    return cv2.imencode(".png", image)
+
+
+def _pdfium_page(content: bytes) -> np.ndarray:
+    with pypdfium2.PdfDocument(content) as document:
+        return document[0].render(300 / 72, grayscale=True).to_numpy()
+
+
+def _sauvola_pdf(content: bytes) -> bytes:
+    page = _pdfium_page(content)
+    return _saved(Image.fromarray(page > threshold_sauvola(page, 51)), "PDF", resolution=300)
 
 
 def _rendered(detector: Detector, options: OutputOptions, content: bytes) -> None:

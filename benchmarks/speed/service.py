@@ -24,6 +24,11 @@ app = flask.Flask("peer")
 def detect():
     grey = cv2.imdecode(numpy.frombuffer(flask.request.files["file"].read(), "u1"), cv2.IMREAD_GRAYSCALE)
     edges = cv2.Canny(cv2.GaussianBlur(grey, (5, 5), 0), 50, 150)
+    if "svg" in flask.request.args:
+        chains = cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+        lines = (cv2.approxPolyDP(chain, 1, False).ravel().tolist() for chain in chains if len(chain) > 10)
+        paths = "".join(f'<path d="M{" ".join(map(str, line))}"/>' for line in lines)
+        return flask.Response(f"<svg>{paths}</svg>", mimetype="image/svg+xml")
     settings = [cv2.IMWRITE_PNG_BILEVEL, 1] * ("one_bit" in flask.request.args)
     return flask.Response(cv2.imencode(".png", edges, settings)[1].tobytes(), mimetype="image/png")
 
@@ -37,7 +42,8 @@ def service_jobs() -> Iterator[Job]:
     with running(*SERVE) as ours, running(sys.executable, "-c", APP) as theirs:
 
         def job(name: str, bodies: list[bytes], clients: int, query: str = "") -> Job:
-            peers = {"App": _posting(theirs, "", clients)}
+            peers = {"App, with polylines": _posting(theirs, "svg", clients)} if "svg" in query else {}
+            peers["App"] = _posting(theirs, "", clients)
             if clients > 1:
                 peers["App, 1-bit PNG"] = _posting(theirs, "one_bit", clients)
             own = _posting(ours, query, clients)
