@@ -31,7 +31,7 @@ batch_option = click.option("--batch", default=8, help="Crops in a step.")
 def main(seed: int) -> None:
     """Train a U-Net and its cover. The U-Net's checkpoints are written beside the model."""
     torch.manual_seed(seed)
-    torch.set_flush_denormal(True)  # A blur's far weights would slow the processor down.
+    torch.set_flush_denormal(True)  # They would slow the processor down.
 
 
 @main.command("photo")
@@ -66,21 +66,30 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
 @main.command("scan")
 @output_option
 @batch_option
-@click.option("--synthetic-steps", default=16_000, help="Steps on synthetic pages alone, which come first.")
-@click.option("--steps", default=8_000, help="Steps on synthetic and real pages.")
-@click.option("--year", "years", type=click.Choice(scan.YEARS), multiple=True, default=scan.YEARS)
-def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, years: tuple[str, ...]) -> None:
-    """Borders of ink, from synthetic pages and DIBCO's."""
-    unet = TorchUNet(SCAN)
-    for seen, count, rate in (((), synthetic_steps, 4e-3), (years, steps, 2e-3)):
-        pages = Pages(seen)
-        batches = scan.batches(pages, batch, side=176)
-        unet = fit(
-            unet, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=output.with_suffix(".pt")
-        )
-    weights = unet.quantised(pages.batch(CALIBRATION_CROPS)[:, :1].contiguous())
-    description = scan.DESCRIPTION.format(years=" and ".join(years))
-    assemble("scan", weights, scan.cover_examples(pages), SCAN_CUT, description).save(output)
+@click.option("--synthetic-steps", default=12_000, help="Steps on synthetic pages alone, which come first.")
+@click.option("--steps", default=48_000, help="Steps on synthetic and real pages.")
+def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int) -> None:
+    """Ink and its borders. The model of synthetic pages alone is written too, as OUTPUT-synthetic.npz.
+
+    A stage whose U-Net lies finished beside the model is not run again.
+    """
+    unet, seed = TorchUNet(SCAN), torch.initial_seed()
+    for path, collections, count, rate, description in (
+        (output.with_stem(f"{output.stem}-synthetic"), (), synthetic_steps, 4e-3, scan.SYNTHETIC_DESCRIPTION),
+        (output, scan.COLLECTIONS, steps, 2.5e-3, scan.DESCRIPTION),
+    ):
+        pages, finished = Pages(collections), path.with_suffix(".finished.pt")
+        if not finished.exists():
+            torch.manual_seed(seed + bool(collections))
+            batches = scan.batches(pages, batch, side=176)
+            unet = fit(
+                unet, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=path.with_suffix(".pt")
+            )
+            torch.save(unet.state_dict(), finished)
+        unet.load_state_dict(torch.load(finished))
+        torch.manual_seed(seed)
+        weights = unet.quantised(pages.batch(CALIBRATION_CROPS)[:, :1].contiguous())
+        assemble("scan", weights, scan.cover_examples(pages), SCAN_CUT, description).save(path)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,13 @@ from training.imaging import as_examples, blur, slopes
 from training.pages import SIDE, Pages
 from training.unet import TorchUNet
 
-YEARS = ("2009", "2010")
-DESCRIPTION = "Borders of ink. Trained on synthetic pages and on DIBCO {years}, which is for research use."
+# The Nabuco letters are left out of training and tuning, to be scored on.
+COLLECTIONS = ("DIBCO2009", "DIBCO2010", "DIBCO2012", "Bickley", "PHIBD")
+SYNTHETIC_DESCRIPTION = "Ink and its borders. Trained on synthetic pages alone."
+DESCRIPTION = "Ink and its borders. Trained on synthetic pages and on scans that are for research use."
 # Wide enough to give a border a direction, and narrow enough to keep the two sides of a hairline apart.
 BORDER_SIGMA = 1.0
-STOCK = 48
+STOCK = 2000
 
 
 def border_slopes(ink: Tensor) -> Tensor:
@@ -25,30 +27,34 @@ def border_slopes(ink: Tensor) -> Tensor:
     return -slopes(blur(ink, BORDER_SIGMA)) * math.sqrt(2 * math.pi * (BORDER_SIGMA**2 + 0.5))
 
 
-def batches(pages: Pages, size: int, side: int, uses: int = 16) -> Iterator[Tensor]:
+def batches(pages: Pages, size: int, side: int, uses: int = 12) -> Iterator[Tensor]:
     """Making a page costs more than learning from it, so `uses` crops are cut from each, over time."""
     stock: list[Tensor] = []
     while True:
-        for _ in range(1 if stock else 6):
-            stock = [*stock[-STOCK:], (pages.batch(4 * size) * 255).round().byte()]
-        for _ in range(4 * uses):
-            top, left = torch.randint(SIDE - side + 1, (2,)).tolist()
-            chosen = zip(torch.randint(len(stock), (size,)), torch.randint(4 * size, (size,)), strict=True)
+        stock = [*stock[-STOCK:], *_with_targets(pages.batch(size if stock else 16 * size))]
+        for _ in range(uses):
+            corners = torch.randint(SIDE - side + 1, (size, 2)).tolist()
+            chosen = zip(torch.randint(len(stock), (size,)), corners, strict=True)
             yield torch.stack(
-                [stock[lot][page, :, top : top + side, left : left + side] for lot, page in chosen]
+                [stock[page][:, top : top + side, left : left + side] for page, (top, left) in chosen]
             )
 
 
-def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
-    page, ink = (batch / 255).split(1, 1)
-    slope = border_slopes(ink)
+def _with_targets(batch: Tensor) -> Tensor:
+    """The page, and then the four parts of its descriptors."""
+    slope = border_slopes(batch[:, 1:])
     nearby = (1.5 * blur(slope.square().sum(1, keepdim=True).sqrt(), 2.0)).clamp(max=1)
+    return torch.cat([batch, slope, nearby], 1).half()
+
+
+def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
+    page, ink, slope, nearby = batch.float().split([1, 1, 2, 1], 1)
     with half_precision():
-        described = unet(page)
+        here, way, around = unet(page.contiguous()).split([1, 2, 1], 1)
     return (
-        F.binary_cross_entropy_with_logits(described[:, :1], ink)
-        + 6 * F.mse_loss(described[:, 1:3], slope)
-        + 0.3 * F.binary_cross_entropy_with_logits(described[:, 3:], nearby)
+        F.binary_cross_entropy_with_logits(here, ink)
+        + 4 * F.mse_loss(way, slope)
+        + 0.2 * F.binary_cross_entropy_with_logits(around, nearby)
     )
 
 
