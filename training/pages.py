@@ -159,7 +159,7 @@ def _paper(page: NDArray[np.float32], ink: NDArray[np.float32]) -> NDArray[np.fl
 
 
 def _with_spots(page: Tensor, ink: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
-    """Dots, blots and a table's rules. Unlike foxing and creases, they are as dark and as sharp as the writing."""
+    """Dots, blots and a table's rules. Unlike foxing and creases, they are as sharp as the writing."""
     count, places = len(page), torch.arange(SIDE, device=DEVICE)
     inside = torch.full_like(page, -SIDE)
     for _ in range(4):
