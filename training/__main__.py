@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 import torch
 
+from bpr_edge.detection.unet.descriptor_cover import COVER_WEIGHTS
 from bpr_edge.detection.unet.layout import PHOTO, SCAN
 from bpr_edge.detection.unet.response import Cut
+from bpr_edge.recognition.model import load_model
 from training import photo, scan
 from training.covering import assemble
 from training.fitting import fit
@@ -18,7 +20,7 @@ from training.unet import TorchUNet
 from training.unlabelled import unlabelled
 
 # Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
-PHOTO_CUT = Cut(threshold=0.18, quorum=1.0)
+PHOTO_CUT = Cut(threshold=0.37, quorum=0.2)
 SCAN_CUT = Cut(threshold=0.45, quorum=40.0)
 CALIBRATION_CROPS = 32
 
@@ -60,14 +62,23 @@ def train_photo(more_photographs: Path, output: Path, batch: int, teacher_steps:
         if value.is_floating_point():
             value.lerp_(start[name].to(value.device), 1 - photo.ADAPTED_SHARE)
     weights = unet.quantised(recoloured(crops(images, CALIBRATION_CROPS, photo.SIDE)[:, :3]))
-    assemble("photo", weights, photo.cover_examples(images), PHOTO_CUT, photo.DESCRIPTION).save(output)
+    assemble("photo", weights, photo.cover_examples(), PHOTO_CUT, photo.DESCRIPTION).save(output)
+
+
+@main.command("photo-cover")
+@output_option
+def train_photo_cover(output: Path) -> None:
+    """The last step of `photo` alone, on the shipped U-Net."""
+    weights = load_model("photo").front_end.weights
+    weights = {name: weights[name] for name in sorted(weights.keys() - COVER_WEIGHTS)}
+    assemble("photo", weights, photo.cover_examples(), PHOTO_CUT, photo.DESCRIPTION).save(output)
 
 
 @main.command("scan")
 @output_option
 @batch_option
 @click.option("--synthetic-steps", default=12_000, help="Steps on synthetic pages alone, which come first.")
-@click.option("--steps", default=48_000, help="Steps on synthetic and real pages.")
+@click.option("--steps", default=32_000, help="Steps on synthetic and real pages.")
 def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int) -> None:
     """Ink and its borders. The model of synthetic pages alone is written too, as OUTPUT-synthetic.npz.
 

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from scipy.optimize import lsq_linear
 from scipy.spatial import KDTree
 
+from bpr_edge.detection.image import SourceImage
+from bpr_edge.detection.unet.description import Description
+from bpr_edge.detection.unet.descriptor_cover import AXES, DIMENSIONS, Space
+from bpr_edge.detection.unet.exposure import Exposure
 from bpr_edge.detection.unet.front_end import PhotoFrontEnd, ScanFrontEnd
 from bpr_edge.detection.unet.layout import ZERO
 from bpr_edge.detection.unet.network import UNet
 from bpr_edge.detection.unet.response import Cut, candidates
-from bpr_edge.detection.unet.vote import DIMENSIONS, unit_vectors
 from bpr_edge.recognition.cover import Cover
 from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import FrontEnd
@@ -21,13 +24,13 @@ from bpr_edge.recognition.patterns import FLAT, STEPS
 from bpr_edge.recognition.rules import distances
 from bpr_edge.recognition.supervision import ContradictionWarning, Network, supervise
 
-# An image as the U-Net takes it, (H, W, C), and how far the truth has an edge at or beside each pixel.
+# An image, (H, W, C), and how far the truth has an edge at or beside each pixel.
 Example = tuple[NDArray[np.uint8], NDArray[np.floating]]
 
 SAMPLES = 150_000
-# The lengths given to evidence here, evidence nearby and the slope. Chosen for F; lengths fitted by least
-# squares scored 0.003 lower on photographs.
-MEASURE_LENGTHS = {"photo": (0.7, 0.1, 0.0), "scan": (0.0, 0.0, 0.7)}
+# The lengths given to evidence here, evidence nearby, the slope and the overview, which add up to one axis.
+# Chosen for F. On photographs, lengths fitted to the training split scored 0.002 lower, and so did two axes.
+MEASURE_LENGTHS = {"photo": (0.62, 0.0, 0.0, 0.28), "scan": (0.2, 0.2, 0.5)}
 # Lengths in the space that ART-2 sees. Neighbouring steps lie 0.09 apart, and nodes a little closer.
 DIRECTION_RADIUS = 0.12
 NODE_SPACING = 0.08
@@ -45,10 +48,10 @@ def assemble(
 ) -> Model:
     """A whole model, from a trained U-Net and images to train its cover on."""
     descriptors, shares = describe(kind, unet_weights, examples)
-    network, ballot_weights = train_cover(descriptors, shares, _metric(descriptors, MEASURE_LENGTHS[kind]))
-    return Model(
-        network.cover(), network, FrontEnd(kind, 1, cut._asdict(), unet_weights | ballot_weights), description
-    )
+    space = _space(descriptors, MEASURE_LENGTHS[kind])
+    network, votes = train_cover(space.units(descriptors), shares)
+    weights = unet_weights | space._asdict() | {"votes": votes}
+    return Model(network.cover(), network, FrontEnd(kind, 2, cut._asdict(), weights), description)
 
 
 def describe(
@@ -59,7 +62,8 @@ def describe(
     unet = UNet(front_end.layout, weights)
     descriptors, shares = [], []
     for pixels, truth in examples:
-        described = unet.describe(pixels, threads=1)
+        exposure = Exposure(SourceImage(pixels), 1, paper=kind == "scan")
+        described = Description(unet, exposure, 1, front_end.overview).rows(0, len(pixels))
         chosen = candidates(described, front_end.relief)
         descriptors.append(described[:, chosen])
         shares.append(truth[chosen])
@@ -67,17 +71,8 @@ def describe(
     return np.concatenate(descriptors, axis=1).take(kept, axis=1), np.concatenate(shares)[kept]
 
 
-def train_cover(
-    descriptors: NDArray[np.uint8], shares: NDArray[np.floating], metric: NDArray[np.float32]
-) -> tuple[Network, dict[str, NDArray]]:
-    """The network, with the front end's "metric" and "votes".
-
-    Parameters
-    ----------
-    descriptors : (4, N) candidates for edges.
-    shares : (N,) how far the truth agrees that each is one, from 0 to 1.
-    """
-    units = unit_vectors(descriptors, metric).T.astype(float)
+def train_cover(units: NDArray[np.float64], shares: NDArray[np.floating]) -> tuple[Network, NDArray]:
+    """The network and its spheres' votes, from candidates and the truth at each, from 0 to 1."""
     shown, labels = _clear_cases(units, shares)
     network = Network.untrained(DIMENSIONS)
     placing, covering = network.match_at(np.array([NODE_SPACING, SPHERE_RADIUS]))
@@ -86,15 +81,16 @@ def train_cover(
         network = supervise(network, shown, labels, vigilance=placing, max_nodes=MAX_NODES)
         network = replace(network, vigilances=np.full(len(network.labels), covering))
         network = supervise(network, shown, labels, vigilance=covering, max_nodes=MAX_NODES)
-    return network, {"metric": metric, "votes": _votes(network.cover(), units, shares)}
+    return network, _votes(network.cover(), units, shares)
 
 
-def _metric(descriptors: NDArray[np.uint8], lengths: tuple[float, ...]) -> NDArray[np.float32]:
+def _space(descriptors: NDArray[np.uint8], lengths: tuple[float, ...]) -> Space:
     """Spread each measure's usual range over its length."""
-    here, across, down, nearby = descriptors.astype(float)
-    measures = np.stack([here, nearby, np.hypot(across - ZERO, down - ZERO)], 1)
+    here, across, down, nearby, *further = descriptors.astype(float)
+    measures = np.stack([here, nearby, np.hypot(across - ZERO, down - ZERO), *further], 1)
     low, high = np.quantile(measures, [0.002, 0.998], axis=0)
-    return np.float32([*zip(low, high, lengths, strict=True), (0, 1, DIRECTION_RADIUS)])
+    metric = np.float32([*zip(low, high, lengths, strict=True), (0, 1, DIRECTION_RADIUS)])
+    return Space(metric, np.float32(np.outer(np.arange(AXES) == 0, np.ones(len(lengths)))))
 
 
 def _clear_cases(

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 from torch.nn import functional as F
 
+from benchmarks.datasets import load
 from bpr_edge.detection.unet.layout import PHOTO
 from training.fitting import half_precision
 from training.imaging import as_examples, blur, grey, slopes
@@ -24,6 +27,8 @@ ADAPTED_SHARE = 0.3
 CROPS_FOR_THE_REST = 2
 # The labellers' share in the outlines of their own photographs; the rest is the teacher's. Not tuned.
 LABELLERS_SAY = 0.35
+# In pixels: a candidate this near a labeller's outline is on it.
+NEAR = 2.9
 
 
 def course(labelled: Sequence[Tensor], taught: Sequence[Tensor], others: Sequence[Tensor]) -> list[Tensor]:
@@ -62,9 +67,9 @@ def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
     )
 
 
-def cover_examples(images: Sequence[Tensor]) -> list[tuple[NDArray, NDArray]]:
-    examples = []
-    for _ in range(12):
-        cut = torch.cat([crops(images, 30), drawings(2)])
-        examples += as_examples(recoloured(cut[:, :3]), cut[:, 3:], reach=2)
-    return examples
+def cover_examples() -> Iterator[tuple[NDArray, NDArray]]:
+    """The training split, and drawings. Precision asks for any labeller's outline, and recall for all."""
+    for sample in load("bsds-train", colour=True):
+        near = np.stack([distance_transform_edt(~mask) <= NEAR for mask in sample.truth.masks()])
+        yield sample.image, (near.any(axis=0) + near.mean(axis=0)) / 2
+    yield from as_examples(*drawings(24).split([3, 1], 1), reach=2)

@@ -58,10 +58,9 @@ def loss(unet: TorchUNet, batch: Tensor) -> Tensor:
     )
 
 
-def cover_examples(pages: Pages) -> list[tuple[NDArray, NDArray]]:
-    examples = []
-    for _ in range(8):
-        page, ink = pages.batch(32).split(1, 1)
+def cover_examples(pages: Pages) -> Iterator[tuple[NDArray, NDArray]]:
+    for _ in range(12):
+        # One under another, since a margin alone would be stretched until its show-through were ink.
+        page, ink = pages.batch(32).transpose(0, 1).reshape(2, 1, 1, -1, SIDE)
         border = border_slopes(ink).square().sum(1, keepdim=True).sqrt() > 0.45
-        examples += as_examples(page, border.float(), reach=1)
-    return examples
+        yield from as_examples(page, border.float(), reach=1)

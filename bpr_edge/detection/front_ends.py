@@ -13,7 +13,9 @@ FRONT_ENDS = {
     ("window", 2): "bpr_edge.detection.basic.front_end:WindowFrontEnd",
     ("lines", 1): "bpr_edge.detection.lines.front_end:LineFrontEnd",
     ("photo", 1): "bpr_edge.detection.unet.front_end:PhotoFrontEnd",
+    ("photo", 2): "bpr_edge.detection.unet.front_end:PhotoFrontEnd",
     ("scan", 1): "bpr_edge.detection.unet.front_end:ScanFrontEnd",
+    ("scan", 2): "bpr_edge.detection.unet.front_end:ScanFrontEnd",
 }
 
 

@@ -11,8 +11,9 @@ from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.kernels.compiling import kernel, step
 
+from .description import enlarged
 from .relief import RELIEF_REACH
-from .response import UNetResponse, soft_bytes
+from .response import UNetResponse
 
 
 class EnlargedResponse(EdgeResponse):
@@ -30,19 +31,18 @@ class EnlargedResponse(EdgeResponse):
         # What hysteresis dropped falls just under the threshold, and what gap closing added lies at it.
         self._ridges = np.where(edges, np.maximum(ridges, THRESHOLD), np.minimum(ridges, THRESHOLD - 1))
         if small.inking:
-            self.inking = small.inking._replace(band_ink=lambda *band: self._band_odds(*band) > 0)
+            self.inking = small.inking._replace(band_ink=lambda *band: small.is_ink(self._evidence(*band)))
 
     def band_soft_edges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        if self.small.is_paper:
+        if self.inking:
             return super().band_soft_edges(top, bottom)
-        return soft_bytes(self._band_odds(top, bottom), self.image, top)
+        return self.small.soft(self._evidence(top, bottom), self.image, top)
 
-    def _band_odds(self, top: int, bottom: int) -> NDArray[np.float32]:
+    def _evidence(self, top: int, bottom: int) -> NDArray[np.uint8]:
         reduction = self.reduction
-        first, last = max(top // reduction - 1, 0), min(bottom // reduction + 2, len(self._ridges))
-        odds = self.small.band_odds(first, last)
-        odds = _between(odds, np.arange(top, bottom), reduction, first)
-        return np.ascontiguousarray(_between(odds.T, np.arange(self.image.width), reduction, 0).T)
+        first = max(top // reduction - 1, 0)
+        whole = enlarged(self.small.band_evidence(first, bottom // reduction + 2), reduction)
+        return whole[top - first * reduction : bottom - first * reduction, : self.image.width]
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         image, reduction = self.image, self.reduction
@@ -75,15 +75,6 @@ class EnlargedResponse(EdgeResponse):
     def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
         """As `UNetResponse.descriptors_at`, for pixels of the full image."""
         return self.small.descriptors_at(rows // self.reduction, columns // self.reduction)
-
-
-def _between(
-    lines: NDArray[np.float32], pixels: NDArray[np.intp], reduction: int, first: int
-) -> NDArray[np.float32]:
-    """Interpolate lines of cells, which start at `first`, at full-size lines of pixels."""
-    before, share = np.divmod(2 * pixels + 1 - reduction, 2 * reduction)
-    low, high = (lines.take(before - first + step, axis=0, mode="clip") for step in (0, 1))
-    return low + (high - low) * (share[:, None] / (2 * reduction)).astype(np.float32)
 
 
 @kernel

@@ -9,13 +9,13 @@ from bpr_edge.recognition.model import Model
 from bpr_edge.recognition.model_file import ModelError
 
 from .description import Description
+from .descriptor_cover import AXES, COVER_WEIGHTS, DescriptorCover
 from .enlarging import EnlargedResponse
 from .exposure import Exposure
 from .layout import PHOTO, SCAN, Layout
 from .network import UNet
 from .relief import Relief, ink_relief, outline_relief
 from .response import Cut, UNetResponse
-from .vote import BALLOT_WEIGHTS, Ballot
 
 # The square root of the area at which `photo` scores best, and the least that it leaves of a shorter side.
 PHOTO_SIDE = 420
@@ -29,14 +29,22 @@ class UNetFrontEnd(ReadyFrontEnd):
     thread_appetite = 2
     layout: Layout
     relief: Relief
-    #: Within this many pixels of the border, an edge that runs along it is the image's frame.
+    #: Whether the U-Net also sees a smaller copy of the image.
+    overview = False
+    #: Version 1 saw edges along the border, and so dropped all that run within this many pixels of it.
     frame = 0
 
     def __init__(self, model: Model) -> None:
         weights, settings = model.front_end.weights, model.front_end.settings
+        self.is_first_version = model.front_end.version == 1
+        if self.is_first_version:
+            self.overview = False
+        else:
+            self.frame = 0
         try:
-            self.ballot = Ballot(model.cover, weights)
-            self.unet = UNet(self.layout, {name: weights[name] for name in weights.keys() - BALLOT_WEIGHTS})
+            unet_weights = {name: weights[name] for name in weights.keys() - COVER_WEIGHTS}
+            self.unet = UNet(self.layout, unet_weights, mirrors=not self.is_first_version)
+            self.cover = DescriptorCover(model.cover, weights, measures=AXES + self.overview)
         except ValueError as error:
             raise ModelError(f"model: {error}") from None
         threshold, quorum = (settings.get(name) for name in Cut._fields)
@@ -51,9 +59,9 @@ class UNetFrontEnd(ReadyFrontEnd):
     ) -> UNetResponse | EnlargedResponse:
         reduction = max(round(options.scale or self.automatic_scale(image)), 1)
         description = Description(
-            self.unet, Exposure(image, reduction, paper=self.layout.channels == 1), threads
+            self.unet, Exposure(image, reduction, paper=self.layout.channels == 1), threads, self.overview
         )
-        small = UNetResponse(description, self.relief, self.ballot, self.cut, self.frame, options.sensitivity)
+        small = UNetResponse(description, self.relief, self.cover, self.cut, self.frame, options.sensitivity)
         return small if reduction == 1 else EnlargedResponse(image, small)
 
     def automatic_scale(self, image: SourceImage) -> float:
@@ -63,7 +71,7 @@ class UNetFrontEnd(ReadyFrontEnd):
 class PhotoFrontEnd(UNetFrontEnd):
     layout = PHOTO
     relief = staticmethod(outline_relief)
-    frame = 6  # Tuned for F on photographs.
+    overview, frame = True, 6
 
     def automatic_scale(self, image: SourceImage) -> float:
         """More pixels seldom show more objects, so every photograph is seen at about the same size."""

@@ -50,6 +50,13 @@ class _Graph:
         """Rounding to a byte whose zero is 0 cuts off what is negative, so no separate ReLU is needed."""
         kernel, gain, bias = (self.weights[f"{layer.name}.{part}"] for part in ("kernel", "gain", "bias"))
         one = np.float32(1)
+        if short := -layer.inputs % 4:  # The fast kernels take their channels in fours.
+            source = self._node(
+                "Concat",
+                [source, self._node("Slice", [source, *np.array([[0], [short], [3]], np.int64)])],
+                axis=3,
+            )
+            kernel = np.pad(kernel, ((0, 0), (0, short), (0, 0), (0, 0)))
         return self._node(
             "QLinearConv",
             [source, one, np.uint8(zero_in), kernel, gain, np.int8(0), one, np.uint8(zero_out), bias],

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,26 +25,37 @@ _ERRORS_ONLY = 3
 class UNet:
     """Checked weights, ready to describe images. Threads may share one."""
 
-    def __init__(self, layout: Layout, weights: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, layout: Layout, weights: Mapping[str, NDArray[Any]], mirrors: bool = True) -> None:
         layout.check(weights)
-        self.layout = layout
+        self.layout, self._mirrors = layout, mirrors
         self._graph = build_graph(layout, weights)
         self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
 
-    def describe(self, pixels: NDArray[np.uint8], threads: int) -> NDArray[np.uint8]:
+    def describe(self, pixels: NDArray[Any], threads: int) -> NDArray[np.uint8]:
         """From (height, width, channels) to (4, height, width)."""
         height, width, channels = pixels.shape
         block = self.layout.block
-        rows, columns = -(-height // block), -(-width // block)
-        if height % block or width % block:
-            pixels = np.pad(pixels, ((0, -height % block), (0, -width % block), (0, 0)), mode="edge")
+        if (
+            self._mirrors
+        ):  # A U-Net sees false edges along its input's border, most at the right and the bottom.
+            start, (below, right) = (
+                block,
+                (2 * block + (block - side) % (2 * block) for side in (height, width)),
+            )
+        else:
+            start, below, right = 0, -height % block, -width % block
+        kind = cv2.BORDER_REFLECT if self._mirrors else cv2.BORDER_REPLICATE
+        pixels = cv2.copyMakeBorder(pixels, start, below, start, right, kind)
+        rows, columns = len(pixels) // block, pixels.shape[1] // block
         # A block's row moves as one item, which is several times as fast as moving its bytes.
-        runs = np.ascontiguousarray(pixels).reshape(rows, block, -1).view(f"V{block * channels}")
+        runs = pixels.reshape(rows, block, -1).view(f"V{block * channels}")
         cells = np.ascontiguousarray(runs.transpose(0, 2, 1)).view(np.uint8)
         (found,) = self._session(threads).run(None, {"cells": cells[None]})
         runs = found.view(f"V{block}").reshape(rows, columns, block, DESCRIPTOR_LENGTH)
         planes = np.ascontiguousarray(runs.transpose(3, 0, 2, 1)).view(np.uint8)
-        return planes.reshape(DESCRIPTOR_LENGTH, rows * block, columns * block)[:, :height, :width]
+        return planes.reshape(DESCRIPTOR_LENGTH, rows * block, columns * block)[
+            :, start : start + height, start : start + width
+        ]
 
     def _session(self, threads: int) -> onnxruntime.InferenceSession:
         # A forked child has its parent's sessions but not their threads.

@@ -15,9 +15,9 @@ from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.recognition.patterns import FLAT
 
 from .description import Description
-from .layout import EVIDENCE_STEP, ZERO
+from .descriptor_cover import DescriptorCover
+from .layout import DESCRIPTOR_LENGTH, EVIDENCE_STEP, ZERO
 from .relief import RELIEF_REACH, Relief
-from .vote import Ballot, unit_vectors
 
 # The ninth pattern. Evidence nearby under this byte, a chance of about 1%, is flat without asking the cover.
 FLAT_GATE = 56
@@ -43,7 +43,7 @@ class UNetResponse(EdgeResponse):
         self,
         description: Description,
         relief: Relief,
-        ballot: Ballot,
+        cover: DescriptorCover,
         cut: Cut,
         frame: int,
         sensitivity: float,
@@ -52,25 +52,36 @@ class UNetResponse(EdgeResponse):
         if description.exposure.reduction > 1:  # Hysteresis asks an image for its size alone.
             image = SourceImage(np.broadcast_to(np.uint8(0), (description.height, description.width)))
         super().__init__(image, description.threads)
-        self.description, self.relief, self.ballot = description, relief, ballot
+        self.description, self.relief, self.cover = description, relief, cover
         self._frame = frame
         self.hysteresis = Hysteresis(_WEAKEST_LINK, 255, THRESHOLD, round(cut.quorum * THRESHOLD))
         odds = cut.threshold / (1 - cut.threshold) * math.exp(_SENSITIVITY_SPAN * (0.5 - sensitivity))
         self._ridge_per_odds = np.float32(THRESHOLD / odds)
-        self._eagerness = _SENSITIVITY_SPAN * (sensitivity - 0.5)
-        self.is_paper = description.unet.layout.channels == 1
-        if self.is_paper:
-            self.inking = Inking(lambda *band: self.band_odds(*band) > 0, description.exposure.is_negative)
+        log_odds = (np.arange(256) - ZERO) * EVIDENCE_STEP + _SENSITIVITY_SPAN * (sensitivity - 0.5)
+        self._chances = np.rint(255 / (1 + np.exp(-log_odds))).astype(np.uint8)
+        if description.unet.layout.channels == 1:
+            self.inking = Inking(
+                lambda *band: self.is_ink(self.band_evidence(*band)), description.exposure.is_negative
+            )
 
-    def band_odds(self, top: int, bottom: int) -> NDArray[np.float32]:
-        """The log odds of ink, or of an outline, at every pixel."""
-        evidence = self.description.rows(top, bottom)[0]
-        return (evidence - np.float32(ZERO - 0.5)) * np.float32(EVIDENCE_STEP) + np.float32(self._eagerness)
+    def band_evidence(self, top: int, bottom: int) -> NDArray[np.uint8]:
+        """For ink, or for an outline."""
+        return self.description.rows(top, bottom)[0]
+
+    def is_ink(self, evidence: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        return evidence >= np.searchsorted(self._chances, 128).item()
+
+    def soft(self, evidence: NDArray[np.uint8], image: SourceImage, top: int) -> NDArray[np.uint8]:
+        """Evidence as chances from 0 to 255, for an image's rows from `top` on. Missing data is 0."""
+        soft = self._chances[evidence]
+        if image.values.has_missing:
+            soft[~np.isfinite(image.raw_rows(top, top + len(soft))).all(axis=2)] = 0
+        return soft
 
     def band_soft_edges(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        if self.is_paper:
+        if self.inking:
             return super().band_soft_edges(top, bottom)
-        return soft_bytes(self.band_odds(top, bottom), self.image, top)
+        return self.soft(self.band_evidence(top, bottom), self.image, top)
 
     def band_ridges(self, top: int, bottom: int) -> NDArray[np.uint8]:
         margin = RELIEF_REACH + 2 * self._frame
@@ -80,7 +91,7 @@ class UNetResponse(EdgeResponse):
         self.clear_frame(found, top - above)
         own = slice(above, above + bottom - top)
         at = np.flatnonzero(found[own])
-        strengths, _ = self.ballot.judge(_taken(descriptors[:, own], at))
+        strengths = self.cover.strengths(_taken(descriptors[:, own], at))
         ridges = np.zeros((bottom - top, self.image.width), np.uint8)
         ridges.ravel()[at] = np.minimum(self._ridge_per_odds * strengths / (1.0001 - strengths), 255)
         return ridges
@@ -105,7 +116,7 @@ class UNetResponse(EdgeResponse):
         descriptors = self.description.rows(top, bottom)
         at = np.flatnonzero(descriptors[3] >= FLAT_GATE)
         patterns = np.full(descriptors.shape[1:], FLAT, np.uint8)
-        patterns.ravel()[at] = self.ballot.judge(_taken(descriptors, at))[1]
+        patterns.ravel()[at] = self.cover.patterns(_taken(descriptors, at))
         return patterns
 
     def strength(self) -> NDArray[np.float32]:
@@ -114,26 +125,16 @@ class UNetResponse(EdgeResponse):
         return soft_by_ridge(ridges, self.edges(ridges))
 
     def unit_at(self, row: int, column: int) -> NDArray[np.floating]:
-        return unit_vectors(self.description.at(np.array([row]), np.array([column])), self.ballot.metric)[
-            :, 0
-        ]
+        return self.cover.space.units(self.description.at(np.array([row]), np.array([column])))[0]
 
     def descriptors_at(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.float32]:
         """(N, 4) in -1..1: evidence here, the way to the brighter side (column, row), evidence nearby."""
-        return (self.description.at(rows, columns).T / ZERO - 1).astype(np.float32)
+        return (self.description.at(rows, columns)[:DESCRIPTOR_LENGTH].T / ZERO - 1).astype(np.float32)
 
 
 def candidates(descriptors: NDArray[np.uint8], relief: Relief) -> NDArray[np.bool_]:
     """The pixels that are put to the cover: the crests that are not flat."""
     return relief(descriptors)[1] & (descriptors[3] >= FLAT_GATE)
-
-
-def soft_bytes(odds: NDArray[np.float32], image: SourceImage, top: int) -> NDArray[np.uint8]:
-    """Log odds as chances from 0 to 255, for an image's rows from `top` on. Missing data is 0."""
-    soft = (255 / (1 + np.exp(-odds)) + np.float32(0.5)).astype(np.uint8)
-    if image.values.has_missing:
-        soft[~np.isfinite(image.raw_rows(top, top + len(soft))).all(axis=2)] = 0
-    return soft
 
 
 def _taken(descriptors: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.uint8]:

@@ -89,11 +89,19 @@ def test_photo_keeps_its_score_on_unseen_photographs(data):
     assert score(detector.detect, samples) > best - 0.01
 
 
-def test_photo_drops_a_thin_frame_and_keeps_what_runs_into_it():
-    image = np.full((200, 300), 90, np.uint8)
-    image[:, 150:] = 220
-    image[:3] = image[:, -3:] = 0
-    edges = Detector("photo").detect(image)
-    assert edges[10:, 147:153].any(axis=1).all()
-    assert not edges[:, :140].any()
-    assert not edges[:, 160:].any()
+@pytest.mark.parametrize("side", range(4))
+@pytest.mark.parametrize("depth", [2, 3, 5, 8])
+def test_photo_keeps_an_edge_near_the_border(side, depth):
+    image = np.full((200, 301), 200, np.uint8)
+    np.rot90(image, side)[:depth] = 60
+    edges = np.rot90(Detector("photo").detect(image), side)
+    assert edges[max(depth - 3, 0) : depth + 3].any(axis=0).mean() > 0.9
+    assert not edges[depth + 4 :].any()
+
+
+@pytest.mark.parametrize("ground", [0, 255])
+def test_photo_sees_no_edge_in_the_border_itself(ground):
+    for more in range(0, 24, 3):
+        outside = ball(200 + more, 260 + more)[1]
+        image = np.where(outside < 0, 255 - ground, ground).astype(np.uint8)
+        assert not Detector("photo").detect(image)[outside > 8].any()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bpr_edge import Detector
-from bpr_edge.detection.unet.vote import Ballot, unit_vectors
+from bpr_edge.detection.unet.descriptor_cover import DescriptorCover
 from bpr_edge.recognition.model import BUILT_IN_FOLDER, load_model
 from bpr_edge.recognition.model_file import ModelError
 from bpr_edge.recognition.patterns import FLAT, REJECTED
@@ -47,9 +47,14 @@ def test_without_its_spheres_nothing_is_an_edge(name):
 def test_the_compiled_vote_is_the_covers_own(name):
     model = load_model(name)
     cover, weights = model.cover, model.front_end.weights
-    descriptors = np.random.default_rng(0).integers(0, 256, (4, 3000), np.uint8)
-    strengths, patterns = Ballot(cover, weights).judge(descriptors)
-    units = unit_vectors(descriptors, weights["metric"]).T.astype(float)
+    measures = len(weights["metric"]) - 1
+    descriptors = np.random.default_rng(0).integers(0, 256, (measures + 1, 3000), np.uint8)
+    judge = DescriptorCover(cover, weights, measures)
+    strengths, patterns, units = (
+        judge.strengths(descriptors),
+        judge.patterns(descriptors),
+        judge.space.units(descriptors),
+    )
     apart = np.linalg.norm(units[:, None] - cover.centres, axis=2)
     voices = np.maximum(1 - (apart / cover.radii) ** 2, 0) ** 2
     held = voices.sum(axis=1) > 1e-3
@@ -75,6 +80,7 @@ def test_the_compiled_vote_is_the_covers_own(name):
         ("votes", lambda array: array[1:]),
         ("votes", lambda array: array + 2),
         ("metric", lambda array: array * 0),
+        ("projection", lambda _: np.ones((2, 2), np.float32)),
     ],
 )
 def test_a_bad_array_is_refused_by_name(name, array, damage):

@@ -76,7 +76,7 @@ def test_soft_edges_are_a_band_along_the_outline(name, scale):
     assert soft.dtype == np.float32
     assert 0.5 < soft[np.abs(outside) < 0.5].mean() <= soft.max() <= 1
     assert soft[np.abs(np.abs(outside) - 1.2) < 0.3].mean() > 0.2
-    assert soft[(np.abs(outside) > 20) & (outside < 30)].max() < 0.05
+    assert soft[np.abs(outside) > 20].max() < 0.06
 
 
 @pytest.mark.parametrize("scale", [1, 3])
