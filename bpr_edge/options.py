@@ -63,7 +63,7 @@ class DetectOptions(Options):
     model: str = Field(
         "basic",
         description="basic; lines for the middles of strokes; photo for the outlines of objects; "
-        "scan for ink on stained pages, and the default for the format ink; or a model file.",
+        "scan for ink on stained pages; or a model file. The formats ink and softedge take scan and photo.",
     )
     sensitivity: float = Field(0.5, ge=0, le=1, description="From 0 to 1; higher finds more edges.")
     scale: float | None = Field(

@@ -15,6 +15,7 @@ from benchmarks.images import TWO_MP, photograph, repeated
 from benchmarks.peers import blur_and_canny
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, read_image
+from bpr_edge.files.formats import default_model
 from bpr_edge.files.reading import open_image
 from bpr_edge.files.writing import render
 from bpr_edge.options import OutputOptions
@@ -25,7 +26,8 @@ def file_jobs() -> Iterator[Job]:
     for name, content in files.items():
         yield Job(f"Read {name}", [content], plain(read_image), {"`imdecode`": plain(_decoded)}, threads=(1,))
     for name in ("binary", "soft", "softedge", "overlay"):
-        ours = partial(_rendered, Detector(threads=1), OutputOptions(format=name))
+        options = OutputOptions(format=name)
+        ours = partial(_rendered, Detector(default_model(options), threads=1), options)
         peers = {"Script, with an overlay": plain(_canny_overlay)} if name == "overlay" else {}
         peers["Script"] = plain(_canny_png)
         yield Job(f"JPEG to `{name}` PNG", [files["JPEG"]], plain(ours), peers, threads=(1,))

@@ -107,7 +107,7 @@ def detect_files(
     check_exists(paths)
     detection.setdefault("model", default_model(written))
     detector = detector or Detector(**detection)
-    check_model(detector, written)
+    check_model(detector.model, written)
     progress = progress or Progress()
     target = Path(output)
     folder = target.parent if named else target

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
-from bpr_edge.detector import Detector
 from bpr_edge.options import DetectOptions, GeometryOptions, OptionError, OutputOptions, VideoExtension
+from bpr_edge.recognition.model import Model
 
 from .limits import PAGE_BYTES, WHOLE_IMAGE_BYTES
 from .stamp import FOOTERS, Footer
@@ -26,8 +26,11 @@ class Format(NamedTuple):
     peak_bytes_by_type: Mapping[str, int] = {}  # For the file types that differ from it.
     options: Collection[str] = ()  # Those of `GeometryOptions` that it obeys.
     draw_by_type: Mapping[str, str] = {}  # For the file types that have a drawing function of their own.
-    # The one kind of model that can draw it, and so its default. It is given only the bands that are shown.
-    model: str | None = None
+    model: str | None = None  # The one to use where none is named, if not the usual one.
+    needs_model: bool = False  # No other kind can draw it. That one is given only the bands that are shown.
+
+    def suits(self, model: Model) -> bool:
+        return not self.needs_model or model.front_end.kind == self.model
 
     def pixel_bytes(self, extension: str | None) -> int:
         return self.peak_bytes_by_type.get(extension or self.extensions[0], self.peak_bytes)
@@ -48,13 +51,13 @@ _SEGMENTING_BYTES, _SHAPE_BYTES = 112, 176
 FORMATS = {
     "binary": Format("drawing:binary", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
     "inverted": Format("drawing:inverted", _IMAGES, streams=True, peak_bytes=PAGE_BYTES),
-    "ink": Format("drawing:ink", _IMAGES, streams=True, model="scan"),
+    "ink": Format("drawing:ink", _IMAGES, streams=True, model="scan", needs_model=True),
     "soft": Format("drawing:soft", _IMAGES),
     "soft16": Format("drawing:soft16", ("png", "tif", "npy")),
     "overlay": Format("drawing:overlay", _IMAGES),
     "patterns": Format("drawing:patterns", _IMAGES),
     "controlnet": Format("drawing:controlnet", _IMAGES),
-    "softedge": Format("drawing:softedge", _IMAGES),
+    "softedge": Format("drawing:softedge", _IMAGES, model="photo"),
     "paths": Format(
         "geometry.paths:draw",
         ("svg", "dxf", "json", "csv", "geojson"),
@@ -148,10 +151,10 @@ def default_model(written: OutputOptions) -> str:
     return (row and row.model) or DetectOptions.model_fields["model"].default
 
 
-def check_model(detector: Detector, settled: OutputOptions) -> None:
-    if (needed := FORMATS[str(settled.format)].model) not in (None, detector.model.front_end.kind):
+def check_model(model: Model, settled: OutputOptions) -> None:
+    if not (row := FORMATS[str(settled.format)]).suits(model):
         raise OptionError(
-            f"model: format {settled.format} needs {needed}, or a model that was taught from it; "
+            f"model: format {settled.format} needs {row.model}, or a model that was taught from it; "
             "leave the model out"
         )
 

@@ -96,7 +96,7 @@ class Result:
 
     def _draw(self, index: int, detector: Detector) -> Sheet:
         page = self.file.page(index, streamed=self.format.streams, channels=self.options.channels)
-        if self.format.model:
+        if self.format.needs_model:
             if left_out := bands_left_out(page, self.file.name):
                 warnings.warn(f"{left_out}; choose another with --channel", stacklevel=1)
             page = replace(page, further=(), opacity=None)
@@ -133,7 +133,7 @@ def render(
     'image/png'
     """
     result = Result(file, settle(options or OutputOptions()), page)
-    check_model(detector, result.options)
+    check_model(detector.model, result.options)
     if result.is_numbered:
         as_tiff = "ask for tif or pdf, or " if "tif" in result.format.extensions else ""
         raise ImageError(

@@ -79,7 +79,7 @@ def _steps(models: Models) -> Iterator[object]:
         detector = Detector(model)
         with open_image(stream) as file:
             for name, row in FORMATS.items():
-                if row.model in (None, model.front_end.kind):
+                if row.suits(model):
                     yield render(file, detector, OutputOptions.checked(format=name))
         for pixels in kinds:
             yield detector.strength(pixels)

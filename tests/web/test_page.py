@@ -392,6 +392,7 @@ def test_a_pdf_is_shown_and_downloaded_as_clean_pages(page, tmp_path):
     (tmp_path / "letter.pdf").write_bytes(data := Document().scan(pages[0]).scan(pages[1]).bytes())
     pick(page, "letter.pdf", data).get_by_text("Ink", exact=True).click()
     assert np.array_equal(shown(page), ~bpr_edge.Detector("scan").ink(pages[0]))
+    assert np.array_equal(pixels_of(downloaded(page, "Download PNG", tmp_path).read_bytes()), shown(page))
     with page.expect_download() as waiting:
         page.select_option("#more", "ink-pdf")
     run_copied_command(page, tmp_path)

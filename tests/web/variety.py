@@ -33,7 +33,7 @@ def send_all(client):
             send("/detect", file=file, model=model)
         send("/detect", file=photograph, model=model, scale=6, sensitivity=0.9)
         for name, row in FORMATS.items():
-            send("/detect", file=photograph, model=row.model or model, format=name)
+            send("/detect", file=photograph, model=row.model if row.needs_model else model, format=name)
     marks = np.zeros(grey.shape, bool)
     marks[:40, 200:400] = True
     keep, drop = pillow_bytes(marks, "PNG"), pillow_bytes(marks[::-1], "PNG")

@@ -4,7 +4,7 @@ import { lineOf, shape } from "./brush.js";
 import { commandLine } from "./command.js";
 import { answer, isBusy, isOnScreen, OUTPUTS } from "./state.js";
 import { placesIn, worded } from "./words.js";
-import { cannotGive, currentLesson, optionsOf, outputOptions, ownModel, pictureKey, rootName, visible } from "./work.js";
+import { cannotGive, currentLesson, optionsOf, outputKey, outputOptions, ownModel, pictureKey, rootName, visible } from "./work.js";
 
 export const $ = (id) => document.getElementById(id);
 export const all = (selector) => [...document.querySelectorAll(selector)];
@@ -127,7 +127,8 @@ function drawDownloads(state) {
   $("save-model").disabled = !own;
   const isOnServer = catalogue?.some(({ name, built_in }) => name === work.model && !built_in);
   const path = own?.name ?? (isOnServer ? `${work.model}.npz` : rootName(work));
-  const output = OUTPUTS[cannotGive(work, OUTPUTS[work.output], catalogue) ? "png" : work.output];
+  const last = OUTPUTS[outputKey(work)];
+  const output = cannotGive(work, last, catalogue) ? OUTPUTS.png : last;
   const { model, sensitivity } = document.body.dataset;
   const options = { model: path === model ? null : path, ...optionsOf(work), ...outputOptions(work, output) };
   if (options.sensitivity === Number(sensitivity)) options.sensitivity = null;

@@ -209,7 +209,7 @@ function download(blob, name) {
 }
 
 function saveResult(key) {
-  const output = OUTPUTS[key];
+  const output = OUTPUTS[Work.outputKey(state.work, key)];
   edit({ ...Work.suitedTo(state.work, output, state.catalogue), output: key });
   const { work } = state;
   const { format, extension } = output;

@@ -79,9 +79,12 @@ export function rootName(work, label = work.model) {
   return parent ? rootName(work, parent) : label;
 }
 
-/** Whether the chosen model is known not to give an output. Of a model file, only the server can tell. */
+/** Whether an output is meant for another model than the chosen one. Of a model file, only the server can tell. */
 export const cannotGive = (work, { model }, catalogue) =>
   Boolean(model) && catalogue?.some(({ name, built_in }) => built_in && name === rootName(work) && name !== model);
+
+/** The PNG is what the view shows. */
+export const outputKey = (work, key = work.output) => (key === "png" && work.view === "ink" ? "ink" : key);
 
 export const suitedTo = (work, output, catalogue) =>
   cannotGive(work, output, catalogue) ? { ...work, model: output.model } : work;
