@@ -1,6 +1,7 @@
 """A scan in a PDF is read pixel for pixel, and results are checked with Poppler and qpdf."""
 
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bpr_edge import Detector, open_image, read_image
+from bpr_edge.files.decoders.pdf import processes
 from bpr_edge.files.page import CutOffError, ImageError, TooLargeError
 from bpr_edge.files.reading import read_only_page
 from bpr_edge.files.stamp import is_stamped
@@ -169,6 +171,38 @@ def test_size_limit_holds_before_decoding(where):
     content = document.page((72, 72), placed(image, *[72 if where == "page" else 1] * 2)).bytes()
     with pytest.raises(TooLargeError, match="limit of 20 megapixels"):
         read_image(content, max_megapixels=20)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on memory")
+def test_tiny_file_that_draws_a_billion_squares_is_refused_and_the_next_is_read():
+    document = Document()
+    form = document.named("/Subtype/Form/BBox[0 0 9 9]", b"0 0 9 9 re f " * 1000)
+    for _ in range(6):
+        head = f"/Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X{form} {form} 0 R>>>>"
+        form = document.named(head, b"/X%d Do " % form * 10)
+    with pytest.raises(TooLargeError, match="too much time or memory"):
+        read_image(document.page((72, 72), f"/X{form} Do").bytes())
+    same(read_image(Document().scan(GREY).bytes()), GREY)
+
+
+def test_broken_install_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr(processes, "_idle", [])
+    monkeypatch.setattr(processes, "_COMMAND", [sys.executable, "-m", "no_such_module"])
+    with pytest.raises(ImageError, match=r"cannot start.*no_such_module"):
+        read_image(Document().scan(GREY).bytes())
+
+
+def test_long_file_is_read_whole_though_it_is_opened_again_on_the_way():
+    document, large = Document(), np.zeros((3000, 3000), np.uint8)
+    head = "/Subtype/Image/Width 3000/Height 3000/ColorSpace/DeviceGray/BitsPerComponent 8"
+    for level in range(9):
+        document.page((720, 720), placed(document.named(head, (large + level).tobytes()), 720, 720))
+    with open_image(document.bytes()) as file:
+        assert [page.pixels[-1, -1] for page in file] == list(range(9))
+
+
+def test_blank_scan_is_a_blank_page():
+    assert read_image(Document().scan(np.ones((40, 30), bool), coding="fax").bytes()).min() == 255
 
 
 def test_threads_may_read_at_once():

@@ -13,11 +13,10 @@ import pypdfium2 as pdfium
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from bpr_edge.files.limits import MAX_PIECES, check_count
-from bpr_edge.files.page import POINTS_PER_INCH, Size
-
 Matrix = NDArray[np.float64]
+Size = tuple[int, int]
 
+POINTS_PER_INCH = 72
 _DRAWN_DPI, _MOST_DRAWN_PIXELS = 300, 36e6  # For type and line art. Sheets above A2 get fewer DPI.
 # A logo must not set the resolution. Shares are of the page, and small images count only up to this DPI.
 _SMALL_SHARE, _LARGE_SHARE, _FINEST_SMALL_DPI = 0.02, 0.25, 610
@@ -56,8 +55,7 @@ class Layout:
         self.points = np.array(page.get_size())
         self.images: list[Placed] = []
         self.type_share, self.paths = 0.0, 0
-        for count, (item, outer) in enumerate(_items(page)):
-            check_count(count, "objects on a page", MAX_PIECES)
+        for item, outer in _items(page):
             self._note(item, outer, masks)
         scans = self._scans()
         most = math.sqrt(_MOST_DRAWN_PIXELS / self.points.prod())
@@ -71,6 +69,11 @@ class Layout:
         width, height = (max(1, round(side)) for side in (box[1] - box[0]) * density)
         self.size, self.grid = (height, width), np.diag([*density, 1])
         self.grid[:2, 2] = -box[0] * density
+
+    @property
+    def dpi(self) -> list[float]:
+        """The resolution that gives the page's own size again."""
+        return np.round(self.size[::-1] / self.points * POINTS_PER_INCH, 4).tolist()
 
     def snap_images(self) -> None:
         """Put each upright image's corners on the grid, so that a scan is copied and not blurred."""

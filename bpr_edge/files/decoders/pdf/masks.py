@@ -17,7 +17,7 @@ _NUMBER = re.compile(rb"(\d{1,10})\s+\d+\s*$")
 
 
 def mask_sizes(stream: BinaryIO) -> dict[Size, Size]:
-    """For each size of image that has a mask of more pixels, the size of the largest such mask."""
+    """For each size of image that has a mask, the largest size among it and its masks."""
     sizes, masked = {}, []
     for count, (number, size, entries) in enumerate(_images(stream)):
         check_count(count, "images", MAX_PIECES)
