@@ -73,7 +73,7 @@ def test_painted_marks_train_a_model(tmp_path, ground):
     result = run("train", images, truth, "-o", tmp_path / "m.npz", "--json", "-q")
     report = json.loads(result.stdout)
     assert (report["kind"], report["kept_out"], result.stderr) == ("marks", ["1.png"], "")
-    assert report["after"]["obeyed"] > 0.9 > 0.6 > report["before"]["obeyed"]
+    assert report["after"]["obeyed"] > 0.95 > 0.6 > report["before"]["obeyed"]
     assert min(shares(bpr_edge.detect(page(5).image, model=tmp_path / "m.npz"), page(5))) > 0.95
 
 

@@ -154,7 +154,7 @@ def test_missing_data_leaves_finite_points():
     image = painted(disc(CENTRE, 20.3))
     image[:, :40] = np.nan
     paths = trace(image)
-    assert np.median(abs(abs(places(*paths) - CENTRE) - 20.3)) < 0.05
+    assert np.quantile(abs(abs(places(*paths) - CENTRE) - 20.3), 0.8) < 0.1
     assert all(np.isfinite(path.points).all() and np.isfinite(path.normals).all() for path in paths)
 
 

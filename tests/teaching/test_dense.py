@@ -21,7 +21,7 @@ def agreement(detector, image=IMAGE):
 
 def test_dots_teach_what_the_model_does_not_see():
     assert agreement(bpr_edge.Detector("lines")) < 0.5
-    assert agreement(taught_on_seams()) > 0.75
+    assert agreement(taught_on_seams()) > 0.8
 
 
 def test_so_do_strokes():

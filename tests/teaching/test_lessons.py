@@ -46,7 +46,7 @@ def kinds_found(detector):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_three_strokes_carry_over_to_other_images(kind):
-    kept, gone = np.mean([lesson_shares(BASIC, KINDS[kind], seed) for seed in (20, 21)], axis=0)
+    kept, gone = np.min([lesson_shares(BASIC, KINDS[kind], seed) for seed in (20, 21)], axis=0)
     assert kept >= 0.95
     assert gone >= 0.9
 

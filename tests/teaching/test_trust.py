@@ -101,7 +101,7 @@ def test_marks_on_a_third_of_a_clean_scan_do_no_harm_on_the_rest(data, model, ma
 
 def test_marks_on_a_third_of_a_stained_scan_help_on_the_rest(data):
     before, after = f_measure(scan_counts("basic", load("scans")[1::3], 500).sum(axis=0))
-    assert after >= max(before + 0.005, 0.95)
+    assert after >= max(before + 0.01, 0.95)
 
 
 def test_a_good_model_still_gains_where_it_errs(data):
