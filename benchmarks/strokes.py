@@ -17,6 +17,8 @@ from benchmarks.datasets import DATA, Sample, load, pixels
 from benchmarks.drawings import Mask
 from benchmarks.drawn_lessons import near
 from bpr_edge.evaluation.measures.berkeley import count, f_measure
+from bpr_edge.geometry.contours.cleaning import clean
+from bpr_edge.geometry.contours.walking import walk
 
 BRUSH = 14
 RULINGS = {"blue": (0.35, 0.52, 0.85), "grey": (0.45, 0.45, 0.45)}
@@ -34,6 +36,18 @@ def brushed(shape: tuple[int, ...], points: ArrayLike) -> Mask:
     """A stroke through (x, y) points. One point is a click."""
     line = np.rint(points).astype(np.int32)
     return cv2.polylines(np.zeros(shape[:2], np.uint8), [np.vstack([line, line[-1:]])], False, 1, BRUSH) > 0
+
+
+def missed_contour(start: bpr_edge.Detector, image: NDArray, random: np.random.Generator) -> float:
+    """The share of a faint contour, which a low-threshold Canny shows, that a keep stroke along it adds."""
+    faint = (cv2.Canny(cv2.GaussianBlur(image, (0, 0), 1.5), 15, 40) > 0) & ~near(start.detect(image), 2)
+    chains = walk(*clean(faint, 0, 5), 5)
+    paths = [path[:90] for path in np.split(chains.pixels, chains.starts[1:-1]) if len(path) > 40]
+    if not paths:
+        return np.nan
+    path = paths[random.integers(len(paths))]
+    taught = start.teach(image, brushed(image.shape, path[:, ::-1] + random.integers(-2, 3, 2)))
+    return near(taught.detect(image), 2)[tuple(path.T)].mean()
 
 
 def on_photograph(
@@ -63,6 +77,7 @@ def on_photograph(
     )
     return [
         1 - after[drop].sum() / edges[drop].sum(),
+        missed_contour(start, image, random),
         near(after, 4)[tuple(np.vstack(paths).T[::-1])].mean(),
         f_measure(count(after, sample.truth)) - f_measure(count(edges, sample.truth)),
         *((edges & ~left).sum() / edges.sum() for left in (alone, clicked)),
@@ -74,13 +89,16 @@ def photographs(model: str = "basic") -> None:
     rows = np.array([row for one in load("bsds", colour=True) if (row := on_photograph(start, one, random))])
     names = (
         "marked edges dropped",
+        "faint contour added",
         "marked outline found",
         "gain in F",
         "cost of drop strokes alone",
         "cost of a click",
     )
     for name, values in zip(names, rows.T, strict=True):
-        print(f"{name:28} mean {values.mean():.3f}, from {values.min():.3f} to {values.max():.3f}")
+        values = values[~np.isnan(values)]
+        spread = f"from {values.min():.3f} to {values.max():.3f}, {np.sum(values >= 0.9)} of {len(values)} reach .9"
+        print(f"{name:28} mean {values.mean():.3f}, {spread}")
 
 
 def ruled_scan(index: int, colour: tuple[float, ...]) -> Ruled:

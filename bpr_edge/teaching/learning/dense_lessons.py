@@ -25,6 +25,7 @@ _QUICK = 0.08  # The share of those steps for marks. More would take a lesson pa
 _FEW, _PLAIN_PLAN = 8000, _PLAN._replace(spheres=5, jitter=0.12, steps=200)
 # The weights of keep strokes with their flanks and of keep dots, of drop marks, and of the unmarked pixels.
 _WEIGHTS, _DROP_WEIGHT, _UNMARKED_WEIGHT = (1.0, 0.25), 0.3, 0.7
+_TELLING = 400  # In pixels. Keep marks that are shorter weigh less, and so reach less far.
 # Marks need a dense cover if so many of their middle pixels, and this share, have no candidate (on a line,
 # the last share no clear one),
 _FEWEST_BARE, _BARE_SHARE, _BROKEN_SHARE = 30, 0.4, 0.12
@@ -81,6 +82,7 @@ def dense_lesson(exercise: Exercise, keep: Marks, drop: Marks) -> Exercise | Non
     middles[rows, columns] = True
     around = grown(middles, 0 if is_sample else round(2 * _WIDTH * view.scale))
     weights = len(rows) * np.array([_WEIGHTS[is_sample], _DROP_WEIGHT, _UNMARKED_WEIGHT])
+    weights[0] *= min(len(rows) / _TELLING, 1)
     parts = zip((around, drop.mask & ~around, ~around), weights, strict=True)
     dense = fit_dense(sample_pixels(view, middles, 2 * _MARKED, *parts), memory.dense, False, _QUICK)
     proposer = exercise.proposer.with_dense(dense, may_replace=not memory.lessons)
