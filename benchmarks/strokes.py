@@ -97,8 +97,8 @@ def photographs(model: str = "basic") -> None:
     )
     for name, values in zip(names, rows.T, strict=True):
         values = values[~np.isnan(values)]
-        spread = f"from {values.min():.3f} to {values.max():.3f}, {np.sum(values >= 0.9)} of {len(values)} reach .9"
-        print(f"{name:28} mean {values.mean():.3f}, {spread}")
+        spread = f"from {values.min():.3f} to {values.max():.3f}"
+        print(f"{name:28} mean {values.mean():.3f}, {spread}, {np.mean(values >= 0.9):.0%} reach .9")
 
 
 def ruled_scan(index: int, colour: tuple[float, ...]) -> Ruled:

@@ -67,6 +67,15 @@ def test_a_click_takes_one_whole_contour_from_among_its_twins_and_gives_it_back(
     assert found_share(dropped.teach(image, keep=click).detect(image), twins[1]) > 0.95
 
 
+def test_a_click_takes_only_part_of_a_long_open_contour_among_many():
+    rows, columns = np.indices((200, 900))
+    spots = sum(disc(170, column, 7, rows.shape) for column in range(100, 700, 50))
+    image = noisy(200 - 100 * spots - 100 * (rows < 60) * np.sin(np.pi * columns / 899) ** 2)
+    before, after = BASIC.detect(image), BASIC.teach(image, drop=disc(60, 450, 3, rows.shape)).detect(image)
+    assert not after[55:65, 440:460].any()
+    assert np.count_nonzero(before & ~after) < 0.15 * np.count_nonzero(before)
+
+
 def test_a_click_on_one_image_leaves_another_alone():
     taught, other = BASIC.teach(three_kinds(), drop=disc(52, 50, 3)), three_kinds(1)[::-1]
     assert np.array_equal(taught.detect(other), BASIC.detect(other))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,13 +10,14 @@ from bpr_edge.recognition.corrections import MAX_CORRECTIONS, are_near, placed
 from bpr_edge.recognition.lesson import KEEP, UNMARKED, Memory, Samples, prior_odds
 from bpr_edge.recognition.measures import Rows
 from bpr_edge.teaching.candidates import Proposer, drawn
-from bpr_edge.teaching.marks import CLICK, DOT, Marks, Mask, component_numbers, read_marks
+from bpr_edge.teaching.marks import CLICK, DOT, Marks, Mask, component_numbers, drawing_of, read_marks
 from bpr_edge.teaching.pooling import reached
 from bpr_edge.teaching.response import are_judged
 
 Indices = NDArray[np.intp]
 
-# The share of the edges that the clicks of a lesson may take, unless a contour touches no other.
+# The share of the edges that the clicks of a lesson may take, unless a contour touches no other, and is
+# closed or one of few.
 _CLICK_SHARE, _ALONE = 0.12, 0.95
 # The share of a mark that must be obeyed.
 _OBEYED = 0.9
@@ -96,7 +98,10 @@ class Exercise:
             own = marks.at[marks.marks == click]
             contour = np.flatnonzero(reached(self.stretch.links, own, len(found.rows)))
             touched = np.isin(figures, figures[own[found.is_edge[own]]])
-            is_alone = np.count_nonzero(touched[contour]) > _ALONE * np.count_nonzero(touched)
+            is_alone = bool(touched[contour].sum() > _ALONE * touched.sum())
+            if is_alone and figures.max() * _CLICK_SHARE > 1:
+                ground = ~drawing_of(found.take(touched), marks.mask.shape)
+                is_alone = cv2.connectedComponents(ground.view(np.uint8), connectivity=4)[0] > 2
             apart = np.hypot(*(places[contour] - places[own[0]] for places in found.places))
             most = None if is_alone else int(_CLICK_SHARE * np.count_nonzero(found.is_edge) / clicks)
             contours.append(contour[np.argsort(apart)[:most]])
