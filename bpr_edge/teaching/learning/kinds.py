@@ -27,7 +27,8 @@ _DOUBT, _ROUNDS = 8.0, 6
 _GAP, _FAR = 6.5, 5.5
 # For each edge half way between it and the rest it has so many clear members, times that median distance.
 _VALLEY, _TWIN_VALLEY = 0.75, 5
-_TWIN, _NEARLY_ALL = 2.0, 0.85  # Edges this near to each other are nearly the same.
+_TWIN = 2.0  # Edges this near to each other are nearly the same.
+_MUCH, _NEARLY_ALL = 0.3, 0.85
 # Missed ridges are of the kind of some keep marks if most lie this near, and are at most this much fainter.
 _ALIKE, _FAINTER = 3.0, 0.3
 # What an edge's axis counts for: usually, and where nothing else tells edges apart.
@@ -85,19 +86,17 @@ def find_kind(
         if not (len(pool) and (plane := _part(marked * weights, aims, pool * weights))):
             continue
         kind = Kind(plane[0] * weights, plane[1], marked)
-        # A stroke over two kinds means the one that the opposite marks have less of.
-        share = np.average(kind.sides(marked) > 0, weights=aims)
-        if share < _NEARLY_ALL and not is_sure and np.sum(kind.sides(against) > 0) > share * len(against):
-            kind = Kind(-kind.axis, -kind.offset, marked)
         kind, sides = kind._replace(marked=marked[kind.sides(marked) > 0]), kind.sides(pool)
         members = pool[sides > 0]
         if not (len(kind.marked) and len(members)) or 2 / np.linalg.norm(plane[0]) < _GAP:
             continue
         apart, furthest = np.quantile(distances_to(members * weights, kind.marked * weights), (0.5, 0.9))
         valley = np.sum(sides > 0.5) / (np.sum(np.abs(sides) < 0.4) + 3) / max(apart, _TWIN)
-        takes_all = np.sum(sides[: len(edges)] > 0) > _NEARLY_ALL * len(edges)
         is_clear = is_sure or (valley > _VALLEY and (by_axis == _USUAL or apart < _TWIN))
-        if not (is_clear and apart < _FAR and (furthest < 1.3 * _TWIN or not takes_all)):
+        # The more of the edges a kind takes, the more its members must be like the marks.
+        taken = np.sum(sides[: len(edges)] > 0) / max(len(edges), 1)
+        limit = 1.3 * _TWIN if taken > _NEARLY_ALL else _FAR if taken > _MUCH and not is_sure else np.inf
+        if not (is_clear and apart < _FAR and furthest < limit):
             continue
         way = kind.marked[:, AXIS].sum(axis=0)
         way /= np.linalg.norm(way) + 1e-9
