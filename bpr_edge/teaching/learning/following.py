@@ -20,7 +20,7 @@ _FURTHEST, _ASIDE, _WITNESSES, _STRAIGHT = 250, 1.2, 3, 0.4
 
 
 def followed_line(exercise: Exercise, stroke: Marks) -> Indices:
-    """The candidates on both sides of the line, also beyond the stroke; or none.
+    """The candidates on both sides of the line, or along its middle, also beyond the stroke; or none.
 
     Under the stroke, writing may hide most of a ruled line. Its whole course is a clean sample of its kind.
     """
@@ -34,7 +34,8 @@ def followed_line(exercise: Exercise, stroke: Marks) -> Indices:
     is_near = (abs(along) < _REACH * length) & (abs(aside) < half + _SLANTS.max() * abs(along))
     near, sides = np.flatnonzero(exercise.is_real & is_near), []
     across = (stretch.normals[near] @ (1j, 1) / way).imag
-    for at in near[across > _ALIGNED], near[across < -_ALIGNED]:
+    for cosines in [abs(across)] if exercise.proposer.finds_lines else [across, -across]:
+        at = near[cosines > _ALIGNED]
         # A Hough transform in steps of half a pixel, of which a line takes three.
         offsets, is_under = aside[at] - _SLANTS * along[at], np.isin(at, stroke.at)
         weights, bins = (1 + is_under) * np.sqrt(stretch.contrasts[at]), np.arange(-half, half, 0.5)

@@ -95,8 +95,8 @@ def find_kind(
         is_clear = is_sure or (valley > _VALLEY and (by_axis == _USUAL or apart < _TWIN))
         # The more of the edges a kind takes, the more its members must be like the marks.
         taken = np.sum(sides[: len(edges)] > 0) / max(len(edges), 1)
-        limit = 1.3 * _TWIN if taken > _NEARLY_ALL else _FAR if taken > _MUCH and not is_sure else np.inf
-        if not (is_clear and apart < _FAR and furthest < limit):
+        is_near = apart < (_ALIKE if taken > _MUCH and not is_sure else _FAR)
+        if not (is_clear and is_near and (taken < _NEARLY_ALL or furthest < 1.3 * _TWIN)):
             continue
         way = kind.marked[:, AXIS].sum(axis=0)
         way /= np.linalg.norm(way) + 1e-9
