@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from bpr_edge.atomic import replacing
@@ -28,6 +29,11 @@ class KernelCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         self._cache_file = _Files(Path(self.cache_path), function)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Machine code needs only Numba's runtime. Its own method first imports the whole compiler."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # A full disk, or a folder that has become read-only.
