@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,60 +17,81 @@ import torch
 
 from bpr_edge.detection.basic.front_end import WindowFrontEnd
 from bpr_edge.kernels.bands import available_cores
-from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model, load_model
+from bpr_edge.recognition.model import BUILT_IN_FOLDER, Model
 from bpr_edge.recognition.model_file import FrontEnd
 from training.chains import fitting
 from training.chains.examples import Examples, Visibility, choice_examples, examples
-from training.chains.networks import Arrays, untrained_arrays
+from training.chains.networks import Arrays, ContextNetwork, untrained_arrays
 from training.scenes.drawn import drawn_scene
 from training.scenes.labelled import labelled_scene, samples
-from training.scenes.scene import Scene
+from training.scenes.scene import Dice, Scene
 from training.windows import train_windows
 
 DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns, and chains of them."
-# How many scenes of each family there are, and the family's share of the examples and of the loss.
-FAMILIES = {"drawn": (24_000, 0.42), "scans": (1400, 0.33), "bsds": (1000, 0.25)}
+# For each family: how many scenes make a round of size 1, and its share of the examples and of the loss.
+FAMILIES = {"drawn": (30_000, 0.45), "scans": (1100, 0.31), "bsds": (900, 0.24)}
 VISIBLE_SCENES = 140
-RIDGES, CHAINS = 2e6, 4e6
-LOOSE_SPHERES, SPHERES, VIGILANCE = 40, 48, 0.87
-STEPS = 17_000
+# Examples asked of a round of size 1. Ridges come from every third scene, with a gate so many octaves lower.
+RIDGES, CHAINS, RIDGE_GATE = 1e6, 3e6, 2.5
+LOOSE_SPHERES, SPHERES, VIGILANCE = 28, 32, 0.87
+STEPS = 12_000
 
 _work: Callable[[int], Any]
 
 
 class Course:
-    """The scenes, and the arrays that have been learned from them so far."""
+    """What has been gathered and learned. Each round has new scenes, or they would be learned by heart."""
 
     def __init__(self, left_out: tuple[str, ...], size: float, seed: int) -> None:
         self.seed, self.size, self.windows, self.arrays = seed, size, train_windows(), untrained_arrays()
-        self._started = time.monotonic()
-        self.scenes = in_parallel(lambda index: drawn_scene(seed, index), round(size * FAMILIES["drawn"][0]))
-        for family in "scans", "bsds":
-            self.scenes += self._labelled(family, round(size * FAMILIES[family][0]), left_out)
-        self.visible_scenes = self._labelled("uded", VISIBLE_SCENES, left_out)
-        self.report(f"{len(self.scenes):,} scenes")
+        self.samples = {family: samples(family, left_out) for family in ("scans", "bsds", "uded")}
+        self.choices, self.ridges, self.chains = [], [], []
+        self._used, self._started = Counter(), time.monotonic()
+        self.visible_scenes = in_parallel(
+            partial(self._scene, "uded"), VISIBLE_SCENES * bool(self.samples["uded"])
+        )
 
     def model(self, lower_gate: float = 0) -> Model:
         """`lower_gate` is in octaves. It shows what a slightly different gate would let through."""
         arrays = self.arrays | {"context.2": self.arrays["context.2"].copy()}
-        arrays["context.2"][-1, 0] -= lower_gate
+        arrays["context.2"][0, -1, 0] -= lower_gate
         return replace(self.windows, front_end=FrontEnd("window", 2, weights=arrays), description=DESCRIPTION)
 
-    def visibility(self, lower_gate: float) -> Visibility | None:
-        if not self.visible_scenes:
-            return None
-        return fitting.fit_visibility(
-            self._collect(self.visible_scenes, 3e5, lower_gate, None, of_chains=True)
-        )
+    def gather(self, size: float, ridge_gate: float | None = None, chain_gate: float | None = None) -> None:
+        """A round of scenes. It gives ridges and chains only if their lower gates are given."""
+        plan = []
+        for family, (count, _) in FAMILIES.items():
+            first = self._used[family]
+            self._used[family] += round(self.size * size * count) * bool(self.samples.get(family, True))
+            plan += [(family, number) for number in range(first, self._used[family])]
+        visibility = None if ridge_gate is None else self._visibility(min(ridge_gate, 1))
+        front_ends = [
+            gate is not None and WindowFrontEnd(self.model(gate)) for gate in (ridge_gate, chain_gate)
+        ]
 
-    def ridges(self, lower_gate: float) -> Examples:
-        scenes = self.scenes[::2]
-        return self._collect(
-            scenes, RIDGES * self.size, lower_gate, self.visibility(lower_gate), of_chains=False
-        )
+        def study(index: int) -> list[list[Any]]:
+            (family, number), random = (
+                plan[index],
+                np.random.default_rng([self.seed, *self._used.values(), index]),
+            )
+            scene, share = self._scene(family, number), FAMILIES[family][1] / FAMILIES[family][0]
+            found = [choice_examples(scene, Dice(self.seed, number, 1)), [], []]
+            is_turn = chain_gate is None or number % 3 == 0
+            for kind, front_end, count in (
+                (1, is_turn and front_ends[0], 3 * RIDGES),
+                (2, front_ends[1], CHAINS),
+            ):
+                if front_end:
+                    some = examples(scene, front_end, count * share, random, visibility, of_chains=kind == 2)
+                    found[kind].append(some._replace(weights=some.weights * share))
+            return found
 
-    def chains(self, lower_gate: float) -> Examples:
-        return self._collect(self.scenes, CHAINS * self.size, lower_gate, self.visibility(1), of_chains=True)
+        for studied in in_parallel(study, len(plan)):
+            for kept, found in zip((self.choices, self.ridges, self.chains), studied, strict=True):
+                kept += found
+        for kept in filter(None, (self.ridges, self.chains)):
+            kept[:] = [Examples.joined(kept)]
+        self.report(f"{self._used.total():,} scenes")
 
     def learned(self, arrays: Arrays, what: str) -> None:
         self.arrays |= arrays
@@ -78,33 +100,18 @@ class Course:
     def report(self, what: str) -> None:
         click.echo(f"{time.monotonic() - self._started:5.0f} s  {what}")
 
-    def _labelled(self, family: str, count: int, left_out: tuple[str, ...]) -> list[Scene]:
-        known = samples(family, left_out)
-        return in_parallel(
-            lambda index: labelled_scene(family, known[index % len(known)], self.seed, index, ord(family[0])),
-            count * bool(known),
-        )
+    def _scene(self, family: str, number: int) -> Scene:
+        if family == "drawn":
+            return drawn_scene(self.seed, number)
+        known = self.samples[family]
+        return labelled_scene(family, known[number % len(known)], self.seed, number, ord(family[0]))
 
-    def _collect(
-        self,
-        scenes: list[Scene],
-        count: float,
-        lower_gate: float,
-        visibility: Visibility | None,
-        *,
-        of_chains: bool,
-    ) -> Examples:
-        front_end = WindowFrontEnd(self.model(lower_gate))
-        families = ["drawn" if scene.is_drawn else scene.family for scene in scenes]
-        sizes, seed = Counter(families), int(torch.randint(2**31, ()))
-
-        def collect(index: int) -> Examples:
-            share = FAMILIES.get(families[index], (0, 1))[1] / sizes[families[index]]
-            random = np.random.default_rng([seed, index])
-            found = examples(scenes[index], front_end, count * share, random, visibility, of_chains=of_chains)
-            return found._replace(weights=found.weights * share)
-
-        return Examples.joined(in_parallel(collect, len(scenes)))
+    def _visibility(self, lower_gate: float) -> Visibility | None:
+        front_end, random = WindowFrontEnd(self.model(lower_gate)), np.random.default_rng(self.seed)
+        found = [
+            examples(scene, front_end, 2000, random, None, of_chains=True) for scene in self.visible_scenes
+        ]
+        return fitting.fit_visibility(Examples.joined(found)) if found else None
 
 
 def in_parallel(work: Callable[[int], Any], count: int) -> list[Any]:
@@ -119,54 +126,44 @@ def _do_work(index: int) -> Any:
     return _work(index)
 
 
-def train_basic(
-    left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0, start: Path | None = None
-) -> Model:
+def train_basic(left_out: tuple[str, ...] = (), size: float = 1, seed: int = 0) -> Model:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(0)
     course, steps = Course(left_out, size, seed), round(size * STEPS)
-    if start:
-        course.arrays = dict(load_model(start).front_end.weights)
-    choices = np.concatenate(
-        in_parallel(lambda index: choice_examples(course.scenes[index]), len(course.scenes))
-    )
-    course.learned(
-        fitting.fit_choices(choices, steps, start and course.arrays).arrays("choices"),
-        "scale, impulse rank and bridges",
-    )
 
-    ridges = course.ridges(2.5 if start else 0)
-    context, gate_batches = fitting.new_context(ridges), fitting.batches(ridges, 512)
+    def fit_choices(steps: int) -> None:
+        network = fitting.fit_choices(np.array(course.choices), steps)
+        course.learned(network.arrays("choices"), "scale, impulse rank and bridges")
 
-    def fit(chains: Examples, steps: int, rate: float, what: str) -> None:
-        chain_batches = fitting.batches(chains)
+    def fit(steps: int, rate: float, what: str) -> None:
+        ridges, chains = fitting.batches(course.ridges[0], 256), fitting.batches(course.chains[0])
         fitting.descend(
-            lambda: (
-                fitting.chain_loss(context, cover, chain_batches) + fitting.gate_loss(context, gate_batches)
-            ),
+            lambda: fitting.chain_loss(context, cover, chains) + fitting.gate_loss(context, ridges),
             [context, cover],
             steps,
             rate,
         )
-        course.learned(context.arrays("context") | cover.arrays(), what)
+        course.learned(context.arrays() | cover.arrays(), what)
 
-    if start:
-        context.resume(course.arrays, "context")
-        chains = course.chains(0.2)
-        cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
-        cover.resume(course.arrays)
-    else:
-        fitting.descend(lambda: fitting.gate_loss(context, gate_batches), [context], steps // 4, 8e-3)
-        course.learned(context.arrays("context"), "gate")
-        chains = course.chains(0.3)
-        cover = fitting.new_cover(chains, context, LOOSE_SPHERES)
-        fit(chains, steps, 1e-2, "context and metric")
-        chains = course.chains(0.1)
-        fitting.place_by_art2(context, cover, chains, SPHERES, VIGILANCE)
-    fit(chains, steps * 3 // 2, 2.5e-3 if start else 8e-3, f"the votes of {len(cover.votes)} spheres")
-    fit(course.chains(0), steps, 1.2e-3, "the hardest chains again")
+    course.gather(0.3)
+    fit_choices(steps)
+    course.gather(0.15, ridge_gate=0)
+    context = ContextNetwork(torch.from_numpy(course.ridges[0].surroundings[::5]))
+    ridges = fitting.batches(course.ridges[0], 512)
+    fitting.descend(lambda: fitting.gate_loss(context, ridges), [context], steps // 4, 8e-3)
+    course.learned(context.arrays(), "gate")
+
+    course.gather(0.55, RIDGE_GATE, 0.25)
+    cover = fitting.new_cover(course.chains[0], context, LOOSE_SPHERES)
+    fit(steps * 2 // 3, 1e-2, "context and metric")
+    course.gather(1.2, RIDGE_GATE, 0.1)
+    fit_choices(4 * steps)
+    fitting.place_by_art2(context, cover, course.chains[0], SPHERES, VIGILANCE)
+    fit(2 * steps, 7e-3, f"the votes of {len(cover.votes)} spheres")
+    course.gather(0.6, RIDGE_GATE, 0)
+    fit(steps, 1.5e-3, "the hardest chains again")
     return course.model()
 
 
@@ -177,9 +174,8 @@ def train_basic(
 )
 @click.option("--size", default=1.0, help="The share of the scenes and steps, for a quick trial.")
 @click.option("--seed", default=0)
-@click.option("--start", type=Path, help="A model to train further. Give another seed, for new scenes.")
-def main(output: Path, leave_out: tuple[str, ...], size: float, seed: int, start: Path | None) -> None:
-    train_basic(leave_out, size, seed, start).save(output)
+def main(output: Path, leave_out: tuple[str, ...], size: float, seed: int) -> None:
+    train_basic(leave_out, size, seed).save(output)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ Bands = Callable[[], Iterable[NDArray[Any]]]
 
 # One level of an 8-bit image, in the forms that such images are commonly widened to.
 _EIGHT_BIT_STEPS = (1 / 255, 1.0, 256.0, 257.0)
+_GRADIENT_STEPS = 64  # With fewer, even steps may be those of a wedge or of labels.
 _SAMPLE = 4096
 # Values that lie this many spans from all others are strays, if they are all one value or very few.
 _FAR, _FEW, _FEW_SHARE = 3, 32, 1e-4
@@ -57,6 +58,9 @@ def find_values(bands: Bands, channels: int, count: int) -> Values:
             low, high = limits
             sample = sample[(sample > low) & (sample < high)]
         steps = [step for step in _EIGHT_BIT_STEPS if _are_multiples(sample, step)]
+        if limits and 1.0 in steps and sample.size:  # Strays hide any other widening from `as_bytes`.
+            step = float(np.gcd.reduce((sample - sample.min()).astype(np.int64)))
+            steps += [step] if np.ptp(sample) > _GRADIENT_STEPS * step else []
     half_range = float(high) / 2 - float(low) / 2 if low.dtype.kind == "f" else (int(high) - int(low)) / 2
     # A power of two changes no digit, so equal values give equal edges in any type.
     gain = math.ldexp(1, min(7 - math.frexp(half_range)[1], 1000))

@@ -27,6 +27,26 @@ def pack_layers(layers: Sequence[NDArray[np.floating]], *, rectify_last: bool = 
     return np.concatenate(parts, dtype=np.float32)
 
 
+def pack_experts(layers: Sequence[NDArray[np.floating]]) -> Floats:
+    """For `blended`, from layers of shape (experts, inputs + 1, outputs)."""
+    packed = np.array([pack_layers(expert) for expert in zip(*layers, strict=True)])
+    packed[1:, pack_layers([0 * layer[0] for layer in layers]) != 0] = 0  # Only the first has the sizes.
+    return packed
+
+
+@step
+def blended(experts: Floats, shares: Floats) -> Floats:
+    """Packed layers: the first expert's, plus a share of each other's."""
+    packed = np.empty(experts.shape[1], np.float32)
+    for at in range(len(packed)):
+        packed[at] = experts[0, at]
+    for expert in range(1, len(experts)):
+        share = shares[expert - 1]
+        for at in range(len(packed)):
+            packed[at] += share * experts[expert, at]
+    return packed
+
+
 @step
 def batch_memory(widest: int) -> Floats:
     """Room for `run_layers`, given the most inputs or outputs of any layer."""
@@ -46,11 +66,11 @@ def with_constant_inputs(packed: Floats, constants: Floats) -> Floats:
         )
         for at in range((kept + 1) * _TOGETHER):
             target[at] = source[at]
-        for output in range(_TOGETHER):
-            added = np.float32(0)
-            for index in range(len(constants)):
-                added += constants[index] * source[np.uintp((kept + 1 + index) * _TOGETHER + output)]
-            target[output] += added
+        a, b, c, d = _four(source, 0)
+        for index, constant in enumerate(constants):
+            w0, w1, w2, w3 = _four(source, (kept + 1 + index) * _TOGETHER)
+            a, b, c, d = a + constant * w0, b + constant * w1, c + constant * w2, d + constant * w3
+        target[0], target[1], target[2], target[3] = a, b, c, d
     source, target = packed[_HEADER + (inputs + 1) * outputs :], fewer[_HEADER + (kept + 1) * outputs :]
     for at in range(len(source)):
         target[at] = source[at]

@@ -41,8 +41,8 @@ class _Vector(types.Type):
         super().__init__(f"{'Mask' if is_mask else 'Simd'}({lane} x {count})")
 
 
-FLOATS, _SHORTS = _Vector(types.float32, SIMD_WIDTH), _Vector(types.int16, MOST_LANES)
-_BY_LANE = {types.float32: FLOATS, types.int16: _SHORTS}
+FLOATS, SHORTS = _Vector(types.float32, SIMD_WIDTH), _Vector(types.int16, MOST_LANES)
+_BY_LANE = {types.float32: FLOATS, types.int16: SHORTS}
 
 
 @register_model(_Vector)
@@ -316,6 +316,8 @@ def converted(builder: Any, vector: Any, lane: Any, wanted: Any) -> Any:
     if wanted == types.float32:
         floats = ir.VectorType(ir.FloatType(), vector.type.count)
         return (builder.sitofp if lane.signed else builder.uitofp)(vector, floats)
+    if wanted.bitwidth == lane.bitwidth:
+        return vector
     widen = builder.sext if lane.signed else builder.zext
     return (widen if wanted.bitwidth > lane.bitwidth else builder.trunc)(
         vector, _integers(vector, wanted.bitwidth)
@@ -341,6 +343,14 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 def load_floats(typing: Any, array: Any, at: Any) -> Any:
     """``array[at : at + SIMD_WIDTH]`` of a flat array of any type, as float32."""
     return _loading(array, at, FLOATS)
+
+
+@intrinsic
+def load_like(typing: Any, array: Any, at: Any, other: Any) -> Any:
+    """`load` from a flat array of any type, in the lane type of another."""
+    if found := _loading(array, at, kind := _BY_LANE[other.dtype]):
+        return kind(array, at, other), found[1]
+    return None
 
 
 @intrinsic

@@ -91,13 +91,14 @@ def ridges(image, response):
         dx, dy = np.moveaxis(table[dots.argmax(axis=2)][..., WAY - 2 : WAY], 2, 0)
     else:
         dx, dy = (dots[..., list(table[:, WAY]).index(way)] for way in (0, 2))
+        height = np.maximum(np.maximum(abs(dx), abs(dy)), (abs(dx) + abs(dy)) * (1 - wheel[4]))
 
     def beats(slope, *way):
         before, after = shifted(height, *np.negative(way)), shifted(height, *way)
         loses_before = (slope > 0) & (shifted(slope, *np.negative(way)) > 0)
         loses_after = (slope < 0) & (shifted(slope, *way) < 0)
-        return (height * np.where(loses_before, 0.9999, 1.0001) >= before) & (
-            height * np.where(loses_after, 0.9999, 1.0001) >= after
+        return (height >= before * np.where(loses_before, 1.0001, 0.9999)) & (
+            height >= after * np.where(loses_after, 1.0001, 0.9999)
         )
 
     is_maximum = beats(dx, 0, 1) & (1.25 * abs(dx) > abs(dy)) | beats(dy, 1, 0) & (1.25 * abs(dy) > abs(dx))

@@ -12,7 +12,7 @@ from scipy import ndimage
 import bpr_edge
 from bpr_edge.detection.basic import response as response_module
 from bpr_edge.detection.basic.calibration import denoising_at, measure
-from bpr_edge.detection.basic.chains.linking import LENGTH
+from bpr_edge.detection.basic.chains.linking import LENGTH, TOUCHES
 from bpr_edge.detection.basic.chains.ridges import LEVEL, LEVEL_BITS, LEVEL_ZERO
 from bpr_edge.detection.basic.context import cell_statistics
 from bpr_edge.detection.basic.context.grid import CELL, GUTTER, cell_at, cell_count, cell_start
@@ -53,8 +53,8 @@ def with_gate(octaves):
     """`basic`, always at the usual scale and with its gate moved."""
     basic = load_model("basic")
     weights = {name: array.copy() for name, array in basic.front_end.weights.items()}
-    weights["choices.2"][:] = weights["context.2"][:, 0] = 0
-    weights["context.2"][-1, 0] = octaves
+    weights["choices.2"][:] = weights["context.2"][..., 0] = 0
+    weights["context.2"][0, -1, 0] = octaves
     return bpr_edge.Detector(replace(basic, front_end=replace(basic.front_end, weights=weights)))
 
 
@@ -76,16 +76,16 @@ def test_chains_agree_with_the_naive_ones(shape, seed, blur):
     response = with_gate(-4).response(image)
     chains, labels = response.chains((0, shape[0])), response.chain_labels()
     keys = np.zeros(shape, int)
-    keys[np.repeat(np.arange(shape[0]), np.diff(chains.row_starts)), chains.columns[: len(chains.labels)]] = (
-        chains.keys[: len(chains.labels)]
-    )
+    count = len(chains.labels)
+    keys[response.pixels_of(chains.spots[:count])] = chains.keys[:count].view(np.uint16)
     levels = np.where(keys, keys % 2**LEVEL_BITS - LEVEL_ZERO, np.nan)
     ours, theirs = labels[keys > 0], naive.chains(keys >> LEVEL_BITS, levels)[keys > 0]
     assert (
         len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True))) == len(chains.sums) - 1
     )
     gates = np.rint(32 * np.log2(naive.gates_of(response)))
-    for column, values in (LEVEL, levels), (LENGTH, np.ones(shape)), (LENGTH + 1, gates):
+    touches = ndimage.correlate(1 * (keys > 0), naive.AROUND, mode="constant")
+    for column, values in (LEVEL, levels), (LENGTH, np.ones(shape)), (LENGTH + 1, gates), (TOUCHES, touches):
         assert np.array_equal(
             chains.sums[1:, column], np.bincount(ours, values[keys > 0], len(chains.sums))[1:]
         )

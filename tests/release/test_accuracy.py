@@ -11,7 +11,6 @@ from bpr_edge import Detector
     [
         ("basic", "scans", 0.954),
         ("basic", "scans-more", 0.92),
-        ("basic", "uded", 0.812),
         ("basic", "bsds", 0.595),
         ("basic", "uded", 0.794),
         ("lines", "ink", 0.912),

@@ -19,7 +19,7 @@ from bpr_edge.detection.basic.response import WindowResponse
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.stages.bridges import LONG_BRIDGES, NO_BRIDGES
 from training.scenes.drawn import PAGES
-from training.scenes.scene import Scene, grown
+from training.scenes.scene import Dice, Scene, grown
 
 Floats = NDArray[np.float32]
 # From the surroundings and measures of chains in a photograph to the chance that each is a visible edge.
@@ -33,12 +33,15 @@ PRECISION = {"scans": 0.94, "uded": 0.8, "bsds": 0.6}
 LEAST_TRUTH, LEAST_LABELLED = 300, 1500
 # Nobody would forgive an error in a plain scene, or an artefact for an edge, so those count this many times.
 PLAIN_CARE, ARTEFACTS = 5, ("blank", "odd noise", "halftone", "figure_on_backdrop", "soft_figure", "cell")
+# In log odds. Truth that is known by construction should be met with room to spare.
+PLAIN_MARGIN, DRAWN_MARGIN = 2.0, 0.7
 # How much a wanted ridge counts when the gate is set. Any that a drawn scene has must pass.
 GATE_CARE = {"bsds": 1, "uded": 1, "scans": 6}
 # A photograph is labelled this much for every visible edge, and for the rest as its own labellers did.
-VISIBLE_SHARE = 0.79
+VISIBLE_SHARE = 0.8
 # The usual share of pixels on visible edges. A set is scored as one, so a busy image counts for more.
 VISIBLE_DENSITY = 0.05
+PIECES = 8
 
 
 class Examples(NamedTuple):
@@ -49,14 +52,23 @@ class Examples(NamedTuple):
     wanted: Floats  # From 0 to 1.
     weights: Floats  # What a wrong verdict would cost.
     hardness: Floats  # How wrong the present verdict is, plus a little.
+    margins: Floats  # By how much its log odds should be right.
 
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
         return cls(*(np.concatenate(field, dtype=np.float32) for field in zip(*parts, strict=True)))
 
 
-def choice_examples(scene: Scene) -> list[Floats]:
+def choice_examples(scene: Scene, dice: Dice) -> list[Floats]:
     """Statistics, followed by the choices that they call for. NaN is a choice that does not matter."""
+    if scene.is_drawn:  # Those that need denoising are few.
+        return (3 if not 1 <= (scene.scale or 1) <= 1.5 or scene.impulse_rank else 1) * _choices(scene)
+    # A piece of a photograph may be all texture, which must not pass for noise.
+    pieces = [scene.image[dice.piece(scene.image.shape, dice.whole(48, 480))] for _ in range(PIECES)]
+    return [found for image in (scene.image, *pieces) for found in _choices(scene._replace(image=image))]
+
+
+def _choices(scene: Scene) -> list[Floats]:
     image, scale = SourceImage(scene.image).as_bytes(), np.log2(scene.scale or np.nan)
     rank = np.nan if scene.impulse_rank is None else scene.impulse_rank
     # Bridges close the junctions of plain regions. They only tangle texture, and cap strokes that have faded.
@@ -64,8 +76,7 @@ def choice_examples(scene: Scene) -> list[Floats]:
     wanted = {0: (scale, rank, reach)}
     if scene.impulse_rank:
         wanted = {0: (np.nan, rank, np.nan), scene.impulse_rank: (scale, np.nan, reach)}
-    # A photograph's texture must not pass for noise. Such scenes are few, as are those that need denoising.
-    return (6 if not scene.is_drawn else 3 if (scene.scale or 1) > 1.5 or scene.impulse_rank else 1) * [
+    return [
         np.float32([*measure(image, denoising_at(USUAL_SCALE, removed), 1).statistics[:RATIOS], *choices])
         for removed, choices in wanted.items()
     ]
@@ -106,11 +117,10 @@ def survey(scene: Scene, front_end: WindowFrontEnd, sensitivity: float = 0.5) ->
     measures = np.zeros((len(chains.sums), len(MEASURES)), np.float32)
     odds = response.odds(chains.sums, measures)
     kept = np.flatnonzero(chains.labels)
-    rows = np.repeat(np.arange(image.height), np.diff(chains.row_starts))[kept]
-    columns = chains.columns[kept].astype(np.intp)
+    rows, columns = response.pixels_of(chains.spots[kept])
     levels = (np.float32(chains.keys[kept] & (2**LEVEL_BITS - 1)) - LEVEL_ZERO) / FRACTIONS
     cells = cell_at(rows, image.height) * (cell_count(image.width) + GUTTER) + cell_at(columns, image.width)
-    surroundings = _surroundings(calibration, front_end.weights.context)
+    surroundings = _surroundings(calibration, response.network)
     return Survey(rows, columns, levels, cells, chains.labels[kept], surroundings, measures, odds)
 
 
@@ -141,7 +151,8 @@ def examples(
     matters = 1 if scene.unsure is None else ~scene.unsure[found.rows, found.columns]
     good, bad = (np.bincount(labels, side * matters, len(odds)) for side in (good, bad))
     wanted = good / (good + bad + 1e-30)
-    wrongness = np.abs(wanted - 1 / (1 + np.exp(-odds)))
+    margins = (2 * wanted - 1) * (PLAIN_MARGIN if scene.is_plain else DRAWN_MARGIN * scene.is_drawn)
+    wrongness = np.abs(wanted - 1 / (1 + np.exp(margins - odds)))
     # F cannot fall under 0, so no scene may shout down the others.
     weights, hardness = (
         (good + bad) / max((good + bad) @ wrongness, 1) ** 0.75,
@@ -153,7 +164,11 @@ def examples(
     chances = np.minimum(count * urge / (urge.sum() + 1e-30), 1)
     chosen = np.flatnonzero(random.random(len(chances)) < chances)
     return Examples(
-        *found.described(labels, chosen), wanted[chosen], weights[chosen] / chances[chosen], hardness[chosen]
+        *found.described(labels, chosen),
+        wanted[chosen],
+        weights[chosen] / chances[chosen],
+        hardness[chosen],
+        margins[chosen],
     )
 
 

@@ -8,24 +8,25 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from bpr_edge.detection.basic.context.image_statistics import RATIOS
-from bpr_edge.detection.basic.context.surroundings import INPUTS, LEARNED, LOCAL_INPUTS
+from bpr_edge.detection.basic.context.surroundings import INPUTS, LOCAL_INPUTS
 from bpr_edge.recognition.supervision import Network, cycle
 
 from .examples import CONTRAST, Examples, Floats, Visibility
-from .networks import DIMENSIONS, Arrays, ChainCover, Perceptron
+from .networks import DIMENSIONS, ChainCover, ContextNetwork, Perceptron
 
-BATCH = 2048
-JITTER = 0.17
+BATCH = 1024
+JITTER = 0.2
+_VISIBILITY_MEASURES = [*range(8), 10, 11]  # All that do not depend on polarity.
 # The slopes in a cell and around it, the peaks around it, and those of the whole image.
 _VISIBILITY_INPUTS = [0, 6, 9, 10, 11, 16, 19, LOCAL_INPUTS + 10]
 # What an unwanted ridge above the gate costs, as a share of what it would cost as an edge. It buys speed.
 GATE_TOLL = 0.65
 # In octaves: how far below a wanted ridge the gate should lie, and how sharply it cuts while it is learned.
-GATE_MARGIN, GATE_SHARPNESS = 0.35, 6
+GATE_MARGIN, GATE_SHARPNESS = 0.15, 6
 
 
 def descend(
-    loss: Callable[[], Tensor], modules: Iterable[nn.Module], steps: int, rate: float, decay: float = 0.015
+    loss: Callable[[], Tensor], modules: Iterable[nn.Module], steps: int, rate: float, decay: float = 0.035
 ) -> None:
     parameters = [
         parameter for module in modules for parameter in module.parameters() if parameter.requires_grad
@@ -44,12 +45,12 @@ def descend(
 
 
 def batches(examples: Examples, size: int = BATCH) -> Iterator[tuple[Tensor, ...]]:
-    """Surroundings, measures, how far each is wanted, and weights. Hard examples come more often."""
+    """Surroundings, measures, how far each is wanted, weights and margins. Hard examples come more often."""
     urge = np.cumsum(examples.weights * examples.hardness, dtype=float)
     boost = np.float32(urge[-1] / examples.weights.sum(dtype=float) / examples.hardness)
-    tensors = [torch.from_numpy(field) for field in (*examples[:3], boost)]
+    tensors = [torch.from_numpy(field) for field in (*examples[:3], boost, examples.margins)]
     # An image's statistics are all but its name. Shaken a little, they cannot be learned by heart.
-    shaking = torch.where(torch.arange(INPUTS) < LOCAL_INPUTS, 0.03, JITTER)
+    shaking = torch.where(torch.arange(INPUTS) < LOCAL_INPUTS, 0.04, JITTER)
     jitter = torch.randn(64 * size, INPUTS) * tensors[0][::50].std(0) * shaking
     while True:
         drawn = np.searchsorted(urge, np.sort(torch.rand(256 * size, dtype=torch.float64).numpy()) * urge[-1])
@@ -58,11 +59,9 @@ def batches(examples: Examples, size: int = BATCH) -> Iterator[tuple[Tensor, ...
             yield surroundings + jitter[(at := int(chosen[0]) % len(jitter) // 2) : at + size], *others
 
 
-def fit_choices(examples: Floats, steps: int, start: Arrays | None) -> Perceptron:
+def fit_choices(examples: Floats, steps: int) -> Perceptron:
     statistics, targets = torch.from_numpy(examples).split(RATIOS, 1)
-    network = Perceptron(statistics, targets.shape[1], (64, 64))
-    if start:
-        network.resume(start, "choices")
+    network = Perceptron(statistics, targets.shape[1], (64, 40))
 
     def loss() -> Tensor:
         chosen = torch.randint(len(statistics), (512,))
@@ -70,31 +69,24 @@ def fit_choices(examples: Floats, steps: int, start: Arrays | None) -> Perceptro
             network(statistics[chosen] + 0.03 * network.deviation * torch.randn(512, RATIOS))
             - targets[chosen].nan_to_num()
         )
-        return (
-            F.huber_loss(errors, torch.zeros_like(errors), "none", delta=0.3) * targets[chosen].isfinite()
-        ).mean()
+        # Too much denoising wipes out fine detail. Too little is for the gate and the chain cover to bear.
+        costs = targets[chosen].isfinite() * torch.where(errors > 0, 1.5, 1)
+        return (F.huber_loss(errors, torch.zeros_like(errors), "none", delta=0.3) * costs).mean()
 
-    descend(loss, [network], 3 * steps, 5e-3, 0.02)
+    descend(loss, [network], steps, 5e-3, 0.02)
     return network
 
 
-def new_context(ridges: Examples) -> Perceptron:
-    context = Perceptron(torch.from_numpy(ridges.surroundings[::10]), 1 + LEARNED)
-    with torch.no_grad():
-        context.layers[-1].bias[0] = -2.5
-    return context
-
-
 @torch.no_grad()
-def new_cover(chains: Examples, context: Perceptron, spheres: int) -> ChainCover:
+def new_cover(chains: Examples, context: ContextNetwork, spheres: int) -> ChainCover:
     chosen = torch.randint(len(chains.wanted), (60_000,))
     surroundings, measures = (torch.from_numpy(field)[chosen] for field in chains[:2])
     measures[:, CONTRAST] -= context(surroundings)[:, 0]
     return ChainCover(measures, spheres)
 
 
-def gate_loss(context: Perceptron, ridges: Iterator[tuple[Tensor, ...]]) -> Tensor:
-    surroundings, measures, wanted, weights = next(ridges)
+def gate_loss(context: ContextNetwork, ridges: Iterator[tuple[Tensor, ...]]) -> Tensor:
+    surroundings, measures, wanted, weights, _ = next(ridges)
     above = GATE_SHARPNESS * (measures[:, CONTRAST] - context(surroundings)[:, 0] - GATE_MARGIN)
     # What is let through costs the same however strong it is. What is shut out is pulled in from afar.
     passed = torch.sigmoid(above) + 0.03 * F.softplus(above)
@@ -102,14 +94,14 @@ def gate_loss(context: Perceptron, ridges: Iterator[tuple[Tensor, ...]]) -> Tens
     return (weights * (wanted * shut_out + GATE_TOLL * (1 - wanted) * passed)).mean()
 
 
-def chain_loss(context: Perceptron, cover: ChainCover, chains: Iterator[tuple[Tensor, ...]]) -> Tensor:
-    surroundings, measures, wanted, weights = next(chains)
+def chain_loss(context: ContextNetwork, cover: ChainCover, chains: Iterator[tuple[Tensor, ...]]) -> Tensor:
+    surroundings, measures, wanted, weights, margins = next(chains)
     odds = cover(cover.units(measures, context(surroundings)))
-    return F.binary_cross_entropy_with_logits(odds, wanted, weights)
+    return F.binary_cross_entropy_with_logits(odds - margins, wanted, weights)
 
 
 def place_by_art2(
-    context: Perceptron, cover: ChainCover, chains: Examples, most: int, vigilance: float
+    context: ContextNetwork, cover: ChainCover, chains: Examples, most: int, vigilance: float
 ) -> None:
     """Supervised ART-2 covers the chains, each class with its own spheres.
 
@@ -118,7 +110,7 @@ def place_by_art2(
     the radii and the votes are then fitted to the true labels.
     """
     with torch.no_grad():
-        surroundings, measures, _, _ = next(batches(chains, 3000))
+        surroundings, measures, *_ = next(batches(chains, 3000))
         units = cover.units(measures, context(surroundings))
         grades = torch.tensor([-6.0, -1.5, 1.5, 6.0])
         apart = (cover(units)[:, None] - grades).abs()
@@ -138,7 +130,9 @@ def fit_visibility(chains: Examples) -> Visibility:
     """A linear rule on a few measures. Too few images have every edge labelled to learn more."""
 
     def inputs(surroundings: Floats, measures: Floats) -> Tensor:
-        return torch.from_numpy(np.c_[measures[:, :8].clip(-7, 7), surroundings[:, _VISIBILITY_INPUTS]])
+        return torch.from_numpy(
+            np.c_[measures[:, _VISIBILITY_MEASURES].clip(-7, 7), surroundings[:, _VISIBILITY_INPUTS]]
+        )
 
     known, wanted = inputs(*chains[:2]), torch.from_numpy(chains.wanted)
     mean, weights = known.mean(0), torch.from_numpy(chains.weights / chains.weights.mean())
@@ -150,5 +144,5 @@ def fit_visibility(chains: Examples) -> Visibility:
             rule(known[chosen] - mean)[:, 0], wanted[chosen], weights[chosen]
         )
 
-    descend(loss, [rule], 1500, 3e-2)
+    descend(loss, [rule], 1500, 3e-2, 0.015)
     return lambda *described: rule(inputs(*described) - mean)[:, 0].sigmoid().detach().numpy()

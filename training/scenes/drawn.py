@@ -22,12 +22,12 @@ SUBJECTS = {
     subjects.label_image: 7,
     subjects.wedge: 4,
     subjects.few_steps: 7,
-    subjects.pattern: 6,
+    subjects.pattern: 8,
     subjects.figure_on_stripes: 4,
-    subjects.code: 4,
+    subjects.code: 7,
     subjects.strokes: 3,
     subjects.small_print: 12,
-    subjects.stained_page: 8,
+    subjects.stained_page: 10,
     subjects.blank: 24,
 }
 PAGES = ("small_print", "photographed_page", "stained_page")
@@ -41,8 +41,11 @@ _PLAIN_DECK = [
         if subject.__name__ not in ("cell", "soft_figure", "phantom", "stained_page")
     ),
     *[subjects.few_steps, subjects.small_print, subjects.figure_with_spots, subjects.blank] * 10,
+    *[subjects.few_steps, subjects.blank, subjects.particles, subjects.one_small_figure] * 8,
     *[subjects.one_small_figure, subjects.photographed_page, subjects.code, subjects.particles] * 4,
 ]
+# A few steps far apart look like the bands of a faint ramp, and a lone figure like dust. They come large too.
+_SPARSE = subjects.blank, subjects.few_steps, subjects.label_image, subjects.one_small_figure
 # A step this many times the noise is plain to see at the usual scale.
 _VISIBLE = 4.5
 
@@ -59,9 +62,11 @@ def drawn_scene(*seed: int) -> Scene:
         subjects.dead_leaves,
         subjects.cell,
     ):
-        side = max(side, dice.whole(200 if draw is subjects.stained_page else 70, 400))
+        side = max(side, dice.whole(250, 520) if draw is subjects.stained_page else dice.whole(70, 400))
     if draw in (subjects.figure_on_backdrop, subjects.soft_figure, subjects.cell):
         side = dice.whole(120, 560 if draw is subjects.cell else 400)
+    if draw in _SPARSE and dice.chance(0.3 if draw is subjects.one_small_figure else 0.08):
+        side = dice.whole(300, 800)
     shape = side, max(int(side * dice.one_of(1, dice.around(0.6, 1.7))), 16)
     if draw in (subjects.few_steps, subjects.wedge) and dice.chance(0.3):
         shape = dice.one_of(1, dice.whole(1, 64)), dice.one_of(shape[1], dice.whole(6, 40))
@@ -70,10 +75,14 @@ def drawn_scene(*seed: int) -> Scene:
         scene = Scene("odd noise", image, nothing, 2, None, None, 0 if image.std() > 0.45 else None, True)
     else:
         scene = _seen(dice, draw.__name__, draw(dice, shape), is_plain)._replace(is_plain=is_plain)
+    # Beside anything strong, steps of one level cannot be told from banding.
+    has_room = (
+        min(shape) > 60
+        and (draw is subjects.blank or np.ptp(scene.image) > 12)
+        and draw is not subjects.label_image
+    )
     return (
-        spoiling.with_intruder(dice, scene)
-        if min(shape) > 60 and dice.chance(0.05 if is_plain else 0.15)
-        else scene
+        spoiling.with_intruder(dice, scene) if has_room and dice.chance(0.05 if is_plain else 0.15) else scene
     )
 
 
@@ -91,7 +100,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
     )
     if subject.in_levels and (family != "wedge" or dice.chance(0.6)):
         return Scene(family, np.uint8(tones), (np.int32(np.argwhere(edges)),), 1.5, None, 1, 0, True)
-    if family not in ("blank", "cell", "wedge", "dead_leaves", *PAGES) and dice.chance(0.06):
+    if family not in ("blank", "cell", "wedge", "dead_leaves", *PAGES) and dice.chance(0.1):
         numbers = np.unique(subject.regions, return_inverse=True)[1].reshape(shape)  # As a mask is stored.
         return Scene(
             family,
@@ -140,6 +149,8 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
     noise = min(noise, typical * (0.45 if detail > 20 else 0.12))
     softness = dice.one_of(dice.between(0.4, 1.3), dice.between(0.5, 2.5), dice.between(2, 6))
     grain = faint * dice.around(0.02, 0.16) * dice.chance(0.4 if is_blank else 0.25) * (not is_page)
+    if family == "small_print" and detail > 2.5 and dice.chance(0.4):
+        grain, softness = typical * dice.between(0.03, 0.13), dice.between(0.5, 1.5)
     if is_blank:
         noise, grain = (
             dice.one_of(0, dice.around(0.3, 30)) * dice.one_of(1, 1, 0.1 if grain else 1),
@@ -164,8 +175,8 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         else np.uint8(np.rint(tones.clip(0, 255)))
     )
     least = 0 if is_deep else 2.5
-    if not (is_deep or is_plain) and dice.chance({"blank": 0.3, "figure_on_backdrop": 0.7}.get(family, 0.13)):
-        quality = dice.whole(9, 92)
+    if not (is_deep or is_plain) and dice.chance({"blank": 0.6, "figure_on_backdrop": 0.7}.get(family, 0.13)):
+        quality = dice.whole(8, 92 if dice.chance(0.6) else 30)
         quality = max(quality, 60) if detail < 8 or (faint < 40 and not is_blank) else quality
         image, least = spoiling.as_jpeg(image, quality), 400 / quality
     rank = 0
@@ -178,6 +189,8 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         1 + 7 * max(noise / typical - 0.08, 0), 1 + 0.35 * (blur - 2) * (0.5 + min(40 * noise / typical, 1))
     )
     scale = min(scale, max(detail / 6, 1))
+    if family == "small_print" and detail <= 2 and max(noise, grain) < typical / 25:
+        scale = 0.65  # The usual smoothing would run its letters together.
     given = min(dice.around(0.5, 6), max(detail / 5, 1)) if dice.chance(0.15) else None
     given = given and min(given, 1.3 if is_plain else given)
     if given and given > 3 and detail > 30 and image.ndim == 2:  # Spots that the user asked to ignore.

@@ -9,7 +9,7 @@ from benchmarks.datasets import Sample, load
 from bpr_edge.evaluation.truth import Truth
 
 from . import spoiling
-from .scene import Dice, Scene, blurred
+from .scene import Dice, Mask, Plane, Scene, blurred
 from .subjects import aged_paper
 
 # The sets of each family, and the side of the pieces that are taken from them.
@@ -28,10 +28,9 @@ def labelled_scene(family: str, sample: Sample, *seed: int) -> Scene:
     image, masks, radius = sample.image, sample.truth.masks(), sample.truth.radius
     if image.ndim == 3 and dice.chance(0.75):
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    piece = tuple(
-        slice(start := int(dice.between(0, 1) * max(length - wanted, 0)), start + wanted)
-        for length in image.shape[:2]
-        for wanted in [int(side * dice.between(0.6, 1.5)) if family != "bsds" or dice.chance(0.3) else side]
+    is_whole = family == "bsds" and dice.chance(0.7)
+    piece = dice.piece(
+        image.shape, *(side if is_whole else int(side * dice.around(0.6, 1.9)) for _ in range(2))
     )
     image, masks = image[piece], masks[(slice(None), *piece)]
     if dice.chance(0.25 if family == "bsds" else 0.6):
@@ -42,15 +41,18 @@ def labelled_scene(family: str, sample: Sample, *seed: int) -> Scene:
         masks = [cv2.resize(np.float32(mask), image.shape[1::-1]) > 0.3 for mask in masks]
         radius *= max(zoom, 1)
     tones, shape = np.float32(image), image.shape[:2]
-    if family == "scans" and dice.chance(0.35):
+    if family == "scans" and dice.chance(0.55):
         ink = 1 - np.quantile(tones, 0.02) / np.median(tones)
-        tones = tones * aged_paper(dice, shape, dice.around(0.7, 1.5), 0.85 * ink)
+        if dice.chance(0.6):  # Where the writing ends, the back of the leaf is the strongest thing around.
+            is_blank = dice.slant(shape, 1) > dice.between(-0.35, 0.15) * min(shape)
+            tones, masks = _rubbed_out(dice, tones, is_blank), [mask & ~is_blank for mask in masks]
+        tones = tones * aged_paper(dice, shape, dice.around(0.7, 1.5), 0.9 * ink)
     if dice.chance(0.5):
         tones = 255 * (tones.clip(0) / 255) ** dice.around(0.65, 1.5)
     if dice.chance(0.22 if family == "scans" else 0.1):
         tones *= spoiling.shadow(dice, shape).reshape(shape + (1,) * (tones.ndim - 2))
     strong = np.quantile(cv2.morphologyEx(tones, cv2.MORPH_GRADIENT, np.ones((3, 3))), 0.96)
-    scale, rank, harm = 1.0, 0, dice.one_of("noise", "blur", "impulses", "jpeg", "dim", *["none"] * 9)
+    scale, rank, harm = 1.0, 0, dice.one_of("blur", "impulses", "jpeg", *["noise", "dim"] * 2, *["none"] * 10)
     if harm == "noise":
         noise = dice.around(3, 30)
         tones, scale = tones + noise * dice.grain(tones.shape), min(1 + 4 * max(noise / strong - 0.1, 0), 2.5)
@@ -69,4 +71,10 @@ def labelled_scene(family: str, sample: Sample, *seed: int) -> Scene:
         image, rank = spoiling.with_impulses(dice, image, 0, 255)
     given = dice.around(0.6, 2.5) if dice.chance(0.1) else None
     scene = Scene(family, image, Truth.of(list(masks)).outlines, radius, None, scale, rank, False, given)
-    return spoiling.with_intruder(dice, scene) if dice.chance(0.3) else scene
+    return spoiling.with_intruder(dice, scene) if dice.chance(0.4) else scene
+
+
+def _rubbed_out(dice: Dice, tones: Plane, where: Mask) -> Plane:
+    paper = blurred(cv2.medianBlur(np.uint8(tones), 41), 4)
+    grain = np.median(np.abs(tones - blurred(tones, 1.5))) * dice.grain(tones.shape, 0.7)
+    return tones + blurred(where, 1.5) * (paper + 1.5 * grain - tones)

@@ -47,6 +47,14 @@ class Dice:
     def one_of(self, *things: Any) -> Any:
         return things[self.random.integers(len(things))]
 
+    def piece(self, shape: tuple[int, ...], *sides: int) -> tuple[slice, ...]:
+        """Anywhere in an image. One side makes a square."""
+        starts = (
+            int(self.between(0, 1) * max(length - side, 0))
+            for length, side in zip(shape[:2], sides * 2, strict=False)
+        )
+        return tuple(slice(start, start + side) for start, side in zip(starts, sides * 2, strict=False))
+
     def grain(self, shape: tuple[int, ...], sigma: float = 0) -> Plane:
         """Noise with a deviation of 1, blurred by `sigma`."""
         step = max(int(sigma / 3), 1)

@@ -86,7 +86,7 @@ def as_jpeg(image: NDArray[np.uint8], quality: int) -> NDArray[np.uint8]:
 
 def with_intruder(dice: Dice, scene: Scene) -> Scene:
     """With a frame, a stamp, a scale bar, a fill value or hot pixels. None of them may change the rest."""
-    image, kind = scene.image.copy(), dice.one_of("frame", "frame", "stamp", "bar", "fill", "hot")
+    image, kind = scene.image.copy(), dice.one_of(*["frame", "stamp", "bar"] * 2, "fill", "hot")
     height, width = image.shape[:2]
     low, high = (0, 255) if image.dtype == np.uint8 else (image.min(), image.max())
     if image.dtype != np.uint8:

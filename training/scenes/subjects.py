@@ -114,7 +114,7 @@ def cell(dice: Dice, shape: Shape) -> Subject:
     fine, radius = _canvas(shape), min(shape) * dice.between(0.08, 0.3)
     _add_figure(dice, fine, 1, radius)
     body = _painted(dice, fine, dice.one_of([0, 1], [1, 0]), 2 * radius)
-    mottle = dice.between(0.02, 0.075) * dice.grain(shape, dice.around(3.5, 12))
+    mottle = dice.between(0.02, 0.085) * dice.grain(shape, dice.around(3, 12))
     mottle += dice.around(0.003, 0.02) * dice.grain(shape, 2)
     return body._replace(tones=(blurred(body.tones, dice.between(1, 3.5)) + mottle + 0.15) / 1.3)
 
@@ -153,15 +153,19 @@ def dead_leaves(dice: Dice, shape: Shape) -> Subject:
 
 
 def particles(dice: Dice, shape: Shape) -> Subject:
-    fine, radius = _canvas(shape), dice.around(2.1, 8)
+    fine, radius = (
+        _canvas(shape),
+        dice.one_of(2.01, dice.around(2, 3.5), dice.around(2.1, 8), dice.around(2.1, 8)),
+    )
     pitch = radius * 3 + dice.around(3, 70)
     places = np.stack(
         np.meshgrid(*(np.arange(min(pitch, side) / 2, side, pitch) for side in shape[::-1])), -1
     ).reshape(-1, 2)
     places = places + dice.random.uniform(-1, 1, places.shape) * (pitch - 3 * radius) / 2 * dice.chance(0.7)
+    spread = dice.one_of(1, 1.2)
     for place in places:
         at = np.rint(place).astype(int) * _FINE + _FINE // 2
-        cv2.circle(fine, at.tolist(), int(radius * _FINE * dice.between(1, 1.2)), dice.whole(1, 3), -1)
+        cv2.circle(fine, at.tolist(), int(radius * _FINE * dice.between(1, spread)), dice.whole(1, 3), -1)
     tones = np.array([0, 1, *(dice.one_of(1, dice.between(0.4, 1)) for _ in range(2))])
     return _painted(dice, fine, dice.one_of(tones, 1 - tones), 2 * radius)
 
@@ -202,11 +206,11 @@ def wedge(dice: Dice, shape: Shape) -> Subject:
 def few_steps(dice: Dice, shape: Shape) -> Subject:
     """One straight step, or regions that meet in a T or at a point."""
     regions = (dice.slant(shape, 0.6) > dice.between(-0.2, 0.2) * min(shape)).astype(int)
-    if dice.chance(0.6):
+    if dice.chance(0.7):
         second = dice.slant(shape, 0.8) > dice.between(-0.2, 0.2) * min(shape)
         regions += 2 * second * dice.one_of(regions, 1)
     regions = np.unique(regions, return_inverse=True)[1].reshape(shape)
-    tones = dice.random.permutation(np.cumsum([0, *(dice.around(1, 8) for _ in range(regions.max()))]))
+    tones = dice.random.permutation(np.cumsum([0, *(dice.around(1, 12) for _ in range(regions.max()))]))
     if dice.chance(0.25):
         return Subject(np.float32(np.argsort(tones)[regions]), regions, in_levels=True)
     return Subject(np.float32(tones / (tones.max() or 1))[regions], regions)
@@ -296,7 +300,7 @@ def stained_page(dice: Dice, shape: Shape) -> Subject:
     """Writing that fades, with stains and with the back of the leaf showing through."""
     zoom = dice.around(0.5, 1.5)
     front = written(dice, shape, zoom)
-    if dice.chance(0.3):
+    if dice.chance(0.5):
         front = front * (dice.slant(shape, 1) > dice.between(-0.3, 0.3) * min(shape))
     depth = np.clip(1 - dice.between(0, 0.25) * (1 + dice.grain(shape, dice.around(4, 40))), 0.3, 1)
     ground = aged_paper(dice, shape, zoom, float(np.median(depth)))

@@ -11,8 +11,8 @@ from bpr_edge.detection.stages.bridges import LONG_BRIDGES, NO_BRIDGES
 from bpr_edge.detection.stages.planes import padded_planes, raw_planes
 from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.kernels.bands import cut, share
-from bpr_edge.kernels.compiling import kernel
-from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, run_layers
+from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, blended, run_layers
 
 from .context.cell_statistics import Cells, cell_margin, empty_cells, measure_cells
 from .context.grid import CELL, cell_count, cell_start
@@ -21,9 +21,9 @@ from .context.surroundings import WIDEST_LAYER, Context, cell_contexts
 
 # A band's planes then stay in the processor's second-level cache.
 BAND_PIXELS = 2**18
-USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 1.0, 5.0
-# A smaller scale is not worth leaving the usual one, which is several times faster.
-_WORTH_COARSER = 1.45
+FINEST_AUTOMATIC_SCALE, USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 0.8, 1.0, 5.0
+# A scale between these is not worth leaving the usual one, which is about twice as fast.
+_WORTH_FINER, _WORTH_COARSER = 0.82, 1.45
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 _CONTEXT_CELLS = 2**15
 
@@ -91,14 +91,35 @@ def measure(image: SourceImage, denoising: Denoising, threads: int) -> Calibrati
 @kernel
 def choose(statistics: Floats, network: Floats) -> tuple[float, int, int]:
     """The scale, the rank at which to remove impulse noise, and how far to bridge gaps."""
-    memory = batch_memory(WIDEST_LAYER)
+    outputs = _read_statistics(statistics, network)
+    scale, rank = 2.0 ** outputs[0], outputs[1]
+    if scale > _WORTH_COARSER:
+        scale = round(10 * min(scale, COARSEST_AUTOMATIC_SCALE)) / 10
+    else:
+        scale = FINEST_AUTOMATIC_SCALE if scale < _WORTH_FINER else USUAL_SCALE
+    reach = round(min(max(outputs[2], NO_BRIDGES), LONG_BRIDGES))
+    return scale, round(min(max(rank, 2.0), 4.0)) if rank > 1 else 0, reach
+
+
+@kernel
+def specialise(statistics: Floats, router: Floats, context: Floats, metric: Floats) -> tuple[Floats, Floats]:
+    """The context network and the metric for one image. Blended once, experts cost nothing a pixel."""
+    shares = _read_statistics(statistics, router)
+    for expert in range(len(shares)):
+        shares[expert] = math.tanh(shares[expert])
+    return blended(context, shares), blended(metric, shares)
+
+
+@step
+def _read_statistics(statistics: Floats, network: Floats) -> Floats:
+    """The three outputs of a network that sees a whole image."""
+    memory, outputs = batch_memory(WIDEST_LAYER), np.empty(3, np.float32)
     for at in range(RATIOS * BATCH):
         memory[at] = statistics[at // BATCH]
     out = run_layers(memory, network, int(np.intp(0)))
-    scale, rank = 2.0 ** memory[out], memory[out + BATCH]
-    scale = round(10 * min(scale, COARSEST_AUTOMATIC_SCALE)) / 10 if scale > _WORTH_COARSER else USUAL_SCALE
-    reach = round(min(max(memory[out + 2 * BATCH], NO_BRIDGES), LONG_BRIDGES))
-    return scale, round(min(max(rank, 2.0), 4.0)) if rank > 1 else 0, reach
+    for index in range(len(outputs)):
+        outputs[index] = memory[out + index * BATCH]
+    return outputs
 
 
 def _worth_waking(image: SourceImage, threads: int) -> int:

@@ -10,20 +10,19 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.response import EdgeResponse
-from bpr_edge.detection.stages.hysteresis import THRESHOLD, draw_ridges
-from bpr_edge.detection.stages.planes import padded_planes, raw_planes
+from bpr_edge.detection.stages.planes import padded_planes, raw_planes, stride_for
 from bpr_edge.detection.stages.smoothing import WHOLE_TAPS, blur
 from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.kernels.bands import share
 from bpr_edge.kernels.bitmap import Bitmap, empty_bitmap
 from bpr_edge.kernels.layers import Floats
-from bpr_edge.kernels.simd import SIMD_WIDTH
+from bpr_edge.kernels.simd import MOST_LANES
 from bpr_edge.recognition.cover import Cover
 from bpr_edge.recognition.patterns import FLAT, busiest_shape, shape_and_contrast
 
-from .calibration import BAND_PIXELS, USUAL_SCALE, Calibration
+from .calibration import BAND_PIXELS, USUAL_SCALE, Calibration, specialise
 from .chains.chain_cover import judge
-from .chains.drawing import draw_pixels, paint_ridges, ridge_values
+from .chains.drawing import draw_chains, draw_parts, paint_chains, ridge_values
 from .chains.linking import LENGTH, Chains, link
 from .chains.ridges import measure_ridges
 from .chains.seams import Parts, join_parts, open_parts
@@ -69,10 +68,16 @@ class WindowResponse(EdgeResponse):
         self.cover, self.spheres, self.weights = cover, spheres, weights
         self._pixels, self.bridge_reach = calibration.image, calibration.bridge_reach
         self.denoising, self.statistics = calibration.denoising, calibration.statistics
-        self.context = calibration.context(weights.context, threads)
+        self.network, self.metric = specialise(
+            self.statistics, weights.router, weights.context, weights.metric
+        )
+        self.context = calibration.context(self.network, threads)
         self.scale, _, self.impulse_rank = self.denoising
         self.band_rows = max(BAND_PIXELS // image.width, _LEAST_BAND_ROWS, 16 * self.denoising.radius)
         self.eagerness, self.strictness = leaning(sensitivity)
+        # Of a band's smoothed planes.
+        self.margin = profile_margin(self.denoising.spacing)
+        self.stride = stride_for(image.width + 2 * (self.margin + self.denoising.reach))
         # A chain across a very narrow image cannot be long.
         self.stretch = max(CELL / min(image.height, image.width), 1) / max(self.scale, USUAL_SCALE)
 
@@ -80,18 +85,22 @@ class WindowResponse(EdgeResponse):
         band, (table, wheel, _) = self._band(rows), self.spheres
         planes = self._planes(rows, may_be_whole=wheel is not None and self.cover.rule == "cosine")
         cover = table if wheel is None else wheel
-        row_starts, columns, places = scan(planes, band, cover, self.context, self.strictness)
+        row_starts, spots, places = scan(planes, band, cover, self.context, self.strictness)
         keys, records = measure_ridges(planes, band.spacing, places, cover, self.statistics)
         if self.cover.rule != "cosine":
-            keys[: len(places) - SIMD_WIDTH] *= self._classify(planes, places[:-SIMD_WIDTH]) > 0
-        return Chains(
-            row_starts, columns, keys, *link(row_starts, columns, keys, records, band, self.context)
-        )
+            keys[: len(places) - MOST_LANES] *= self._classify(planes, places[:-MOST_LANES]) > 0
+        labels, sums = link(row_starts, spots, keys, records, band, self.stride, self.context)
+        return Chains(row_starts, spots, keys, labels, sums)
+
+    def pixels_of(self, spots: NDArray[np.uint32], top: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows and columns of some spots in the band that starts at `top`."""
+        rows, columns = np.divmod(spots.astype(np.intp), self.stride)
+        return rows + (top - self.margin), columns - self.margin
 
     def odds(self, sums: NDArray[np.int32], described: Floats | None = None) -> Floats:
         """The chain cover's log odds that each chain is an edge."""
         weights, polarity = self.weights, float(self.statistics[POLARITY])
-        return judge(sums, self.stretch, polarity, weights.limits, weights.metric, *weights.voters, described)
+        return judge(sums, self.stretch, polarity, weights.limits, self.metric, *weights.voters, described)
 
     def linked(self, ridges: Ridges | None = None) -> Bitmap:
         if ridges is not None:
@@ -99,10 +108,10 @@ class WindowResponse(EdgeResponse):
         bitmap = empty_bitmap(self.image.height, self.image.width)
 
         def draw(rows: Rows, chains: Chains, values: Floats) -> None:
-            draw_ridges(chains.row_starts, chains.columns, chains.labels, values, THRESHOLD, rows[0], bitmap)
+            draw_chains(chains.spots, chains.labels, values, self._band(rows), self.stride, bitmap)
 
-        for parts, values in self._judge_bands(draw):
-            draw_pixels(parts.pixels, values, bitmap)
+        for rows, parts, values in self._judge_bands(draw):
+            draw_parts(parts.pixels, values, self._band(rows), self.stride, bitmap)
         return bitmap
 
     def ridges(self) -> Ridges:
@@ -119,7 +128,7 @@ class WindowResponse(EdgeResponse):
                 )
                 for open_chains, settled in self._settled[index : index + 1]:
                     values[open_chains] = settled
-                paint_ridges(chains.row_starts, chains.columns, chains.labels, values, ridges)
+                self._paint(chains, values, ridges)
                 found.append(ridges[max(top - rows[0], 0) : bottom - rows[0]])
         return np.concatenate(found)
 
@@ -146,23 +155,17 @@ class WindowResponse(EdgeResponse):
 
     def chain_labels(self) -> NDArray[np.int32]:
         """A number for each chain, wanted or not, and 0 elsewhere."""
-        chains, labels = (
-            self.chains((0, self.image.height)),
-            np.zeros((self.image.height, self.image.width), np.int32),
-        )
-        paint_ridges(
-            chains.row_starts,
-            chains.columns,
-            chains.labels,
-            np.arange(len(chains.sums), dtype=np.int32),
-            labels,
-        )
+        chains = self.chains((0, self.image.height))
+        labels = np.zeros((self.image.height, self.image.width), np.int32)
+        self._paint(chains, np.arange(len(chains.sums), dtype=np.int32), labels)
         return labels
 
     def explain_chain(self, row: int, column: int) -> str:
         chains = self.chains((0, self.image.height))
-        in_row = slice(*chains.row_starts[row : row + 2])
-        if not (chain := int(chains.labels[in_row][chains.columns[in_row] == column].sum())):
+        is_there = (
+            chains.spots[: len(chains.labels)] == (row + self.margin) * self.stride + column + self.margin
+        )
+        if not (chain := int(chains.labels[is_there].sum())):
             return ""
         odds = float(self.odds(chains.sums[chain : chain + 1])[0])
         subject = f"Its chain has {chains.sums[chain, LENGTH]:,} pixels"
@@ -176,13 +179,16 @@ class WindowResponse(EdgeResponse):
         ridges: NDArray[Any] = np.zeros((self.image.height, self.image.width), dtype)
 
         def paint(rows: Rows, chains: Chains, values: Floats) -> None:
-            paint_ridges(chains.row_starts, chains.columns, chains.labels, values, ridges[slice(*rows)])
+            self._paint(chains, values, ridges[slice(*rows)])
 
-        for parts, values in self._judge_bands(paint):
-            ridges[parts.pixels[:, 0], parts.pixels[:, 1]] = values[parts.pixels[:, 2]]
+        for rows, parts, values in self._judge_bands(paint):
+            ridges[self.pixels_of(parts.pixels[:, 0], rows[0])] = values[parts.pixels[:, 1]]
         return ridges
 
-    def _judge_bands(self, draw: Callable[[Rows, Chains, Floats], None]) -> list[tuple[Parts, Floats]]:
+    def _paint(self, chains: Chains, values: NDArray[Any], rows: NDArray[Any]) -> None:
+        paint_chains(chains.row_starts, chains.spots, chains.labels, values, self.margin, self.stride, rows)
+
+    def _judge_bands(self, draw: Callable[[Rows, Chains, Floats], None]) -> list[tuple[Rows, Parts, Floats]]:
         """Draw each band's own chains. Returns the parts that the bands left open, with their values."""
         bands = self.bands()
 
@@ -190,7 +196,7 @@ class WindowResponse(EdgeResponse):
             chains, parts = self.chains(rows), None
             values = self._values(chains)
             if len(bands) > 1:
-                parts = Parts(*open_parts(*chains, self._band(rows)))
+                parts = Parts(*open_parts(chains.row_starts, chains.spots, chains.labels, chains.sums))
                 values[parts.chains] = 0
             draw(rows, chains, values)
             return parts
@@ -200,16 +206,15 @@ class WindowResponse(EdgeResponse):
             return []
         wholes, sums = join_parts(left_open)
         values = ridge_values(self.odds(sums), self.eagerness)
-        return [(parts, values[whole]) for parts, whole in zip(left_open, wholes, strict=True)]
+        values[[whole[0] for whole in wholes]] = 0
+        return [*zip(bands, left_open, (values[whole] for whole in wholes), strict=True)]
 
     @cached_property
     def _settled(self) -> list[tuple[NDArray[np.uint32], Floats]]:
-        return [(parts.chains, values) for parts, values in self._judge_bands(lambda *_: None)]
+        return [(parts.chains, values) for _, parts, values in self._judge_bands(lambda *_: None)]
 
     def _values(self, chains: Chains) -> Floats:
-        values = ridge_values(self.odds(chains.sums), self.eagerness)
-        values[0] = 0
-        return values
+        return ridge_values(self.odds(chains.sums), self.eagerness)
 
     def _band(self, rows: Rows) -> Band:
         return Band(self.image.height, self.image.width, *rows, self.denoising.spacing)

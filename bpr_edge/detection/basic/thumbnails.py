@@ -4,16 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.detection.stages.gap_closing import bridge_and_slim
-from bpr_edge.detection.stages.hysteresis import THRESHOLD, draw_ridges
 from bpr_edge.detection.stages.planes import split_planes, stride_for
 from bpr_edge.detection.stages.smoothing import WHOLE_TAPS, blur
 from bpr_edge.kernels.bitmap import empty_bitmap, to_array
 from bpr_edge.kernels.compiling import kernel, step
 from bpr_edge.kernels.layers import Floats
 
-from .calibration import USUAL_SCALE, choose
+from .calibration import USUAL_SCALE, choose, specialise
 from .chains.chain_cover import judge
-from .chains.drawing import ridge_values
+from .chains.drawing import draw_chains, ridge_values
 from .chains.linking import link
 from .chains.ridges import measure_ridges
 from .context.cell_statistics import cell_margin, empty_cells, measure_cells
@@ -34,6 +33,7 @@ def detect_thumbnail(
     bridges: NDArray[np.uint64],
     wheel: Floats,
     choices: Floats,
+    router: Floats,
     network: Floats,
     limits: Floats,
     metric: Floats,
@@ -48,16 +48,18 @@ def detect_thumbnail(
     scale, impulse_rank, reach = choose(statistics, choices)
     if scale != USUAL_SCALE or impulse_rank:
         return np.empty((0, 0), np.bool_)
-    context = cell_contexts(cells, weights, statistics, network, rows, cell_count(width), zero, rows, None)
+    network_here, metric_here = specialise(statistics, router, network, metric)
+    context = cell_contexts(
+        cells, weights, statistics, network_here, rows, cell_count(width), zero, rows, None
+    )
     band = Band(height, width, zero, height, one)
     planes = blur(_planes(pixels, channels, profile_margin(one) + len(WHOLE_TAPS) - 1), WHOLE_TAPS)
-    row_starts, columns, places = scan(planes, band, wheel, context, strictness)
+    row_starts, spots, places = scan(planes, band, wheel, context, strictness)
     keys, records = measure_ridges(planes, one, places, wheel, statistics)
-    labels, sums = link(row_starts, columns, keys, records, band, context)
-    odds = judge(sums, 1.0, float(statistics[POLARITY]), limits, metric, spheres, votes, None)
-    values, bitmap = ridge_values(odds, eagerness), empty_bitmap(height, width)
-    values[0] = 0
-    draw_ridges(row_starts, columns, labels, values, int(np.intp(THRESHOLD)), zero, bitmap)
+    labels, sums = link(row_starts, spots, keys, records, band, planes.shape[2], context)
+    odds = judge(sums, 1.0, float(statistics[POLARITY]), limits, metric_here, spheres, votes, None)
+    bitmap = empty_bitmap(height, width)
+    draw_chains(spots, labels, ridge_values(odds, eagerness), band, planes.shape[2], bitmap)
     bridge_and_slim(bitmap, width, bridges, reach)
     return to_array(bitmap, width)
 

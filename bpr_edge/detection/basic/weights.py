@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.kernels.layers import Floats, pack_layers
+from bpr_edge.kernels.layers import Floats, pack_experts, pack_layers
 from bpr_edge.recognition.cover import Cover
 from bpr_edge.recognition.model import load_model
 from bpr_edge.recognition.model_file import LARGEST_NUMBER, ModelError
@@ -17,7 +17,7 @@ from .chains.chain_cover import MEASURES, PROFILE
 from .context.image_statistics import RATIOS
 from .context.surroundings import INPUTS, LEARNED, WIDEST_LAYER
 
-LAYERS = 3
+LAYERS, EXPERTS = 3, 4
 # The log odds of a chain that no sphere holds.
 REJECTED_ODDS = -8.0
 # Every sphere is tested for every chain, so this bounds the time that a model file can ask for.
@@ -26,9 +26,10 @@ MOST_SPHERES = 256
 
 class Weights(NamedTuple):
     choices: Floats  # Layers from an image's statistics to its scale, impulse rank and reach of bridges.
-    context: Floats  # Layers from a cell's surroundings to its gate and its context.
+    router: Floats  # Layers from the same to each expert's share in the context and the metric.
+    context: Floats  # Experts' layers from a cell's surroundings to its gate and its context.
     limits: Floats  # The lowest, highest and usual value of each measure of a chain.
-    metric: Floats  # A layer from those measures to what the chain cover sees.
+    metric: Floats  # Experts' layers from those measures to what the chain cover sees.
     voters: Voters
 
     @classmethod
@@ -47,16 +48,16 @@ class Weights(NamedTuple):
                 raise ModelError(f"model: the front end's {name!r} is missing, or of the wrong type or size")
             return found
 
-        def layers(name: str, inputs: int, outputs: int) -> Floats:
+        def layers(name: str, inputs: int, outputs: int, *experts: int) -> list[Floats]:
             found = []
             for index in range(LAYERS):
-                found.append(array(f"{name}.{index}", inputs + 1, outputs * (index == LAYERS - 1)))
-                inputs = found[-1].shape[1]
-            return pack_layers(found)
+                found.append(array(f"{name}.{index}", *experts, inputs + 1, outputs * (index == LAYERS - 1)))
+                inputs = found[-1].shape[-1]
+            return found
 
-        metric, radii = array("metric", len(MEASURES) + 1, 0), array("chains.radii", 0)
+        metric, radii = array("metric", EXPERTS, len(MEASURES) + 1, 0), array("chains.radii", 0)
         centres, votes = (
-            array("chains.centres", len(radii), metric.shape[1]),
+            array("chains.centres", len(radii), metric.shape[-1]),
             array("chains.votes", len(radii)),
         )
         try:
@@ -64,10 +65,11 @@ class Weights(NamedTuple):
         except ValueError as error:
             raise ModelError(f"model: {error}") from None
         return cls(
-            layers("choices", RATIOS, 3),
-            layers("context", INPUTS, 1 + LEARNED),
+            pack_layers(layers("choices", RATIOS, 3)),
+            pack_layers(layers("router", RATIOS, EXPERTS - 1)),
+            pack_experts(layers("context", INPUTS, 1 + LEARNED, EXPERTS)),
             array("limits", 3, len(MEASURES)).copy(),
-            pack_layers([metric]),
+            pack_experts([metric]),
             Voters.of(cover, votes, REJECTED_ODDS),
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import borrowing_step
-from bpr_edge.kernels.simd import Simd, absolute, larger, multiply_add, share_of, spread, where
+from bpr_edge.kernels.simd import Simd, absolute, larger, multiply_add, share_of, smaller, spread, where
 from bpr_edge.recognition.cover import Cover
 
 # A window is taken apart into the differences (odd) and sums (even) of its four pairs of opposite pixels.
@@ -30,13 +30,14 @@ class Wheel(NamedTuple):
     upright_side: np.float32
     slanting_corner: np.float32
     slanting_side: np.float32
+    shortfall: np.float32  # The share by which a slanting projection is less than two upright ones.
+    upright_cosine: np.float32  # Squared: how near a window must be to lie in the sphere.
+    slanting_cosine: np.float32
 
 
 class Spheres(NamedTuple):
     table: NDArray[np.float32]  # A row for each sphere.
-    wheel: (
-        NDArray[np.float32] | None
-    )  # The same cover again as a `Wheel` and its two squared cosines, or None.
+    wheel: NDArray[np.float32] | None  # The same cover again, if it makes a `Wheel`.
     are_steps: bool
 
 
@@ -76,9 +77,11 @@ def _as_wheel(table: NDArray[np.float64]) -> NDArray[np.float32] | None:
     cosines = [table[table[:, WAY] % 2 == slanting, _SQUARED_COSINE] for slanting in (0, 1)]
     if max(map(np.ptp, cosines)) > _NEGLIGIBLE:
         return None
-    return np.array(
-        [*HEIGHT_SHARE * np.array([corner, side, tip / 2, flank]), cosines[0][0], cosines[1][0]], np.float32
-    )
+    weights = HEIGHT_SHARE * np.array([corner, side, tip / 2, flank])
+    shortfall = 1 - (tip + flank) / (2 * corner + side)
+    if not (weights.max() < 0.5 and weights[:2] @ [2, 1] < 1 and 0.25 < shortfall < 0.5):
+        return None  # It would not fit in 16 bits.
+    return np.array([*weights, shortfall, cosines[0][0], cosines[1][0]], np.float32)
 
 
 def _direction(centre: NDArray[np.float64]) -> float:
@@ -122,26 +125,24 @@ def project(nine: tuple, table: NDArray[np.float32]) -> tuple[Simd, Simd, Simd]:
 def project_on_wheel(nine: tuple, wheel: Wheel) -> tuple[Simd, Simd, Simd]:
     """`project` for a wheel, in either lane type."""
     # Only differences along rows and columns: those of smoothed bytes fit in 16 bits, and a diagonal may not.
-    dx, across = _along(nine[2] - nine[0], nine[5] - nine[3], nine[8] - nine[6], wheel)
-    dy, down = _along(nine[6] - nine[0], nine[7] - nine[1], nine[8] - nine[2], wheel)
-    return larger(larger(absolute(dx), absolute(dy)), absolute(across) + absolute(down)), dx, dy
+    dx = _along(nine[2] - nine[0], nine[5] - nine[3], nine[8] - nine[6], wheel)
+    dy = _along(nine[6] - nine[0], nine[7] - nine[1], nine[8] - nine[2], wheel)
+    # The slanting projection is taken from the two upright ones, which is exact on a plain slope.
+    high, low = larger(absolute(dx), absolute(dy)), smaller(absolute(dx), absolute(dy))
+    return high + larger(low - share_of(low, wheel.shortfall) - share_of(high, wheel.shortfall), 0), dx, dy
 
 
 @borrowing_step
-def _along(first: Simd, middle: Simd, last: Simd, wheel: Wheel) -> tuple[Simd, Simd]:
-    """From three rises along one axis: the upright projection, and this axis's part in the slanting ones."""
-    return (
-        (share_of(first, wheel.upright_corner) + share_of(last, wheel.upright_corner))
-        + share_of(middle, wheel.upright_side),
-        (share_of(first, wheel.slanting_corner) + share_of(last, wheel.slanting_corner))
-        + share_of(middle, wheel.slanting_side),
-    )
+def _along(first: Simd, middle: Simd, last: Simd, wheel: Wheel) -> Simd:
+    """The upright projection, from three rises along one axis."""
+    corners = share_of(first, wheel.upright_corner) + share_of(last, wheel.upright_corner)
+    return corners + share_of(middle, wheel.upright_side)
 
 
 @borrowing_step
 def read_wheel(fields: NDArray[np.float32]) -> Wheel:
     """Read just before a loop, they stay in registers. Passed into the kernel, they would be spilled."""
-    return Wheel(fields[0], fields[1], fields[2], fields[3])
+    return Wheel(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6])
 
 
 @borrowing_step
@@ -169,8 +170,8 @@ def match_wheel(window: Window, fields: NDArray[np.float32]) -> tuple[Simd, Simd
     down = multiply_add(rising, wheel.slanting_corner, north * -wheel.slanting_side)
     upright, slanting = larger(absolute(dx), absolute(dy)), absolute(across) + absolute(down)
     energy = window.energy * HEIGHT_SHARE**2
-    upright = where(upright * upright >= energy * fields[4], upright, 0)
-    is_slanting = (slanting * slanting >= energy * fields[5]) & (slanting > upright)
+    upright = where(upright * upright >= energy * wheel.upright_cosine, upright, 0)
+    is_slanting = (slanting * slanting >= energy * wheel.slanting_cosine) & (slanting > upright)
     upright_way = where(absolute(dx) > absolute(dy), where(dx > 0, 0, 4), where(dy > 0, 2, 6))
     slanting_way = where(down > 0, where(across > 0, 1, 3), where(across > 0, 7, 5))
     return where(is_slanting, slanting, upright) * (1 / HEIGHT_SHARE), where(

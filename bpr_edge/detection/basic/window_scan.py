@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.stages.components import list_pixels
+from bpr_edge.detection.stages.components import UNROLLED, list_bits
 from bpr_edge.detection.stages.nms import is_maximum
 from bpr_edge.detection.stages.smoothing import WHOLE_GAIN
 from bpr_edge.kernels.compiling import borrowing_step, kernel, shared_step
-from bpr_edge.kernels.powers import exp2
 from bpr_edge.kernels.shuffles import RECORD
 from bpr_edge.kernels.simd import (
+    MOST_LANES,
     SIMD_WIDTH,
     WORD,
-    count_bits,
     is_whole,
     lane_bits,
     lanes_of,
@@ -30,7 +29,7 @@ from bpr_edge.kernels.simd import (
 from bpr_edge.recognition.patterns import FLAT
 
 from .context.grid import CELL, GUTTER, cell_at, cell_count
-from .context.surroundings import FRACTIONS, GATE, Context
+from .context.surroundings import FRACTIONS, GATE, MOST_OCTAVES, Context
 from .window_cover import HEIGHT_SHARE, LABEL, as_window, match, project, project_on_wheel, read_wheel
 
 # In spacings: the furthest that a ridge's profile is sampled across its edge.
@@ -38,10 +37,16 @@ PROFILE_REACH = 6
 # The rows of working memory. Each of the first four is a ring of `_RING` rows.
 _RING = 4
 _HEIGHTS, _DX, _DY, _PLANE, _GATES = range(0, 5 * _RING, _RING)
+# By a gate's logarithm, in fractions of an octave.
+_LEAST_POWER = -MOST_OCTAVES * FRACTIONS
+_POWERS = np.exp2(np.arange(_LEAST_POWER, 1 - _LEAST_POWER) / FRACTIONS).astype(np.float32)
 
 
 class Band(NamedTuple):
-    """Where a band lies. Its smoothed planes have a margin of `profile_margin` all round."""
+    """Where a band lies. Its smoothed planes have a margin of `profile_margin` all round.
+
+    A pixel's *spot* is its place in the first of those planes, counted row after row.
+    """
 
     height: int  # Of the image.
     width: int
@@ -52,7 +57,7 @@ class Band(NamedTuple):
 
 @shared_step
 def profile_margin(spacing: int) -> int:
-    return PROFILE_REACH * spacing
+    return PROFILE_REACH * spacing + 1  # The rows above and below a band are scanned too.
 
 
 @borrowing_step
@@ -69,48 +74,41 @@ def scan(
     context: Context,
     strictness: float,
 ) -> tuple[NDArray[np.intp], NDArray[np.uint32], NDArray[np.uint32]]:
-    """The ridges in reading order: where each row starts, their columns, and their places in the planes.
+    """The ridges in reading order: where each row starts, their spots, and their places in all planes.
 
-    The cover is a `Spheres.wheel`, or else its table.
+    The first and the last row lie outside the band. The cover is a `Spheres.wheel`, or else its table.
     """
     count, plane_rows, stride = planes.shape
     flat, margin, rows = planes.reshape(-1), profile_margin(band.spacing), band.bottom - band.top
-    line = stride + WORD
-    memory = np.zeros((_GATES + 2) * line, planes.dtype)
-    bits = np.zeros((rows + 1, (band.width + WORD - 1) // WORD + 2), np.uint64)
-    busiest = np.empty((rows, band.width if count > 1 else 0), np.uint8)
-    gate_row, ridges = -1, 0
-    for row in range(-1, rows + 1):
-        at = (row + margin) * stride + margin
+    line, plane_size = stride + WORD, plane_rows * stride
+    memory, row_starts = np.zeros((_GATES + 2) * line, planes.dtype), np.zeros(rows + 3, np.intp)
+    spots = np.empty((rows + 2) * band.width + UNROLLED + MOST_LANES, np.uint32)
+    places = np.empty(len(spots), np.uint32) if count > 1 else spots
+    gate_row, listed = -1, int(np.intp(0))
+    for row in range(-3, rows + 1):
+        start = (row + margin) * stride + margin
         _project_row(
-            flat,
-            at,
-            band,
-            cover,
-            stride,
-            plane_rows * stride,
-            memory,
-            (row & (_RING - 1)) * line,
-            line,
+            flat, start + stride, band, cover, stride, plane_size, memory, _ring(row + 1, line), line
         )
-        if row < 1:
+        if row < -1:
             continue
-        if cell_at(band.top + row - 1, band.height) != gate_row:
-            gate_row = cell_at(band.top + row - 1, band.height)
-            gain = strictness * HEIGHT_SHARE / float(level_of(planes))
-            _spread_gates(context, gate_row, band.width, gain, memory, _GATES * line + CELL)
-        ridges += _suppress_row(memory, row - 1, line, band.width, bits[row])
-        winners, kept = memory[(_PLANE + ((row - 1) & (_RING - 1))) * line + 1 :], busiest[row - 1]
-        for x in range(len(kept)):
-            kept[x] = winners[x]
-    row_starts, columns = list_pixels(bits, ridges)
-    # Spare places, since they are read a whole vector at a time.
-    places = np.full(ridges + SIMD_WIDTH, margin * stride + margin, np.uint32)
-    for row in range(rows):
-        for ridge in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
-            plane = busiest[row, columns[ridge]] if count > 1 else 0
-            places[ridge] = (plane * plane_rows + row + margin) * stride + margin + columns[ridge]
-    return row_starts, columns, places
+        if 0 <= band.top + row < band.height:
+            if cell_at(band.top + row, band.height) != gate_row:
+                gate_row = cell_at(band.top + row, band.height)
+                gain = strictness * HEIGHT_SHARE / float(level_of(planes))
+                _spread_gates(context, gate_row, band.width, gain, memory, _GATES * line + CELL)
+            listed = _suppress_row(memory, row, line, band.width, start, spots, listed)
+        row_starts[row + 2], winners = listed, _PLANE * line + _ring(row, line) + 1 - start
+        for ridge in range(np.uintp(row_starts[row + 1]), np.uintp(listed if count > 1 else 0)):
+            places[ridge] = spots[ridge] + np.intp(memory[np.uintp(winners + spots[ridge])]) * plane_size
+    for spare in range(listed, listed + MOST_LANES):  # They are read a whole vector at a time.
+        spots[spare] = places[spare] = margin * stride + margin
+    return row_starts, spots[: listed + MOST_LANES], places[: listed + MOST_LANES]
+
+
+@borrowing_step
+def _ring(row: int, line: int) -> int:
+    return (row & (_RING - 1)) * line
 
 
 @borrowing_step
@@ -168,21 +166,21 @@ def _spread_gates(
     columns = cell_count(width)
     first = cell_row * (columns + GUTTER)
     for column in range(columns):
-        gate = np.float32(gain) * exp2(context[(first + column) * RECORD + GATE] * np.float32(1 / FRACTIONS))
+        gate = (
+            np.float32(gain)
+            * _POWERS[np.uintp(context[np.uintp((first + column) * RECORD + GATE)] - _LEAST_POWER)]
+        )
         start = out + width // 2 + (column - columns // 2) * CELL + ((column < columns // 2) & width)
         for x in range(start, start + CELL, lanes_of(memory)):
             store(memory, x, spread_like(memory, min(gate, np.float32(2**15 - 1))))
 
 
 @borrowing_step
-def _suppress_row(memory: NDArray[Any], row: int, line: int, width: int, bits: NDArray[np.uint64]) -> int:
-    """Set the bits of a row's ridges, and count them."""
-    above, own, below = (
-        ((row - 1) & (_RING - 1)) * line + 1,
-        (row & (_RING - 1)) * line + 1,
-        ((row + 1) & (_RING - 1)) * line + 1,
-    )
-    count = 0
+def _suppress_row(
+    memory: NDArray[Any], row: int, line: int, width: int, start: int, spots: NDArray[np.uint32], listed: int
+) -> int:
+    """Add the ridges of a row, whose first spot is `start`, to the list. Returns its new length."""
+    above, own, below = _ring(row - 1, line) + 1, _ring(row, line) + 1, _ring(row + 1, line) + 1
     for first in range(0, width, WORD):
         word = np.uint64(0)
         for bit in range(0, WORD, lanes_of(memory)):
@@ -197,9 +195,8 @@ def _suppress_row(memory: NDArray[Any], row: int, line: int, width: int, bits: N
                 is_maximum(memory, above + x, own + x, below + x, _DX * line, _DY * line)
             ) << np.uint64(bit)
         word &= maxima & ~np.uint64(0) >> np.uint64(max(first + WORD - width, 0))
-        bits[np.uintp(first // WORD + 1)] = word
-        count += count_bits(word)
-    return count
+        listed = list_bits(word, start + first, spots, listed)
+    return listed
 
 
 @kernel

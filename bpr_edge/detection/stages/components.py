@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.bitmap import ONE, Bitmap, beside
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import borrowing_step, kernel, step
 from bpr_edge.kernels.shuffles import bytes_from
 from bpr_edge.kernels.simd import WORD, count_bits, lowest_bit, pick
 
-_UNROLLED = 8
+UNROLLED = 8
 _HALF = np.uint64(32)
 
 
@@ -43,7 +43,7 @@ def components_of(ridges: NDArray[np.uint8], lowest: int, ceiling: int, cost: in
     for value in range(256):
         votes[value] = min(max(value, floor), ceiling) - cost
     bits, pixel_count, label_count, join_count = _pack(ridges, lowest)
-    row_starts, columns = list_pixels(bits, pixel_count)
+    row_starts, columns = _list_pixels(bits, pixel_count)
     labels = np.empty(pixel_count, np.uint32)
     sums = np.zeros(label_count + 1, np.int64)
     joins = np.empty(join_count + 1, np.uint64)
@@ -72,26 +72,32 @@ def _pack(ridges: NDArray[np.uint8], lowest: int) -> tuple[Bitmap, int, int, int
 
 
 @step
-def list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+def _list_pixels(bits: Bitmap, count: int) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
     """Where each row starts in the list, and the columns. The bits have a spare row above and word beside."""
     row_starts = np.zeros(len(bits), np.intp)
-    columns = np.empty(count + _UNROLLED, np.uint32)
-    listed = 0
+    columns = np.empty(count + UNROLLED, np.uint32)
     for row in range(1, len(bits)):
+        listed = row_starts[row - 1]
         for word in range(1, bits.shape[1] - 1):
-            left, at = bits[row, word], listed
-            listed += count_bits(left)
-            # Several at a time, even past the last: a loop that ends at each word's own count is
-            # mispredicted.
-            while True:
-                for offset in range(_UNROLLED):
-                    columns[np.uintp(at + offset)] = (word - 1) * WORD + lowest_bit(left)
-                    left &= left - ONE
-                at += _UNROLLED
-                if not left:
-                    break
+            listed = list_bits(bits[row, word], (word - 1) * WORD, columns, listed)
         row_starts[row] = listed
     return row_starts, columns
+
+
+@borrowing_step
+def list_bits(word: np.uint64, first: int, places: NDArray[np.uint32], at: int) -> int:
+    """List the set bits from `at` on, the lowest bit being place `first`. Returns where the list then ends.
+
+    It writes several at a time, even past the last: a loop that ends at each word's count is mispredicted.
+    """
+    end = at + count_bits(word)
+    while True:
+        for offset in range(UNROLLED):
+            places[np.uintp(at + offset)] = first + lowest_bit(word)
+            word &= word - ONE
+        at += UNROLLED
+        if not word:
+            return end
 
 
 @step
@@ -132,7 +138,7 @@ def _label(
 
 
 @step
-def pair(first: int | np.uint64, second: int | np.uint64) -> np.uint64:
+def pair(first: int | np.integer, second: int | np.integer) -> np.uint64:
     """Two labels in one word."""
     return np.uint64(first) << _HALF | np.uint64(second)
 

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bpr_edge.kernels.compiling import borrowing_step
-from bpr_edge.kernels.simd import Mask, absolute, is_whole, larger, load, share_of, smaller, where
+from bpr_edge.kernels.simd import Mask, Simd, absolute, is_whole, larger, load, share_of, smaller, where
 
 # Float heights this near each other are equal. It is far above rounding, and far below real differences.
 _TIE = 1e-4
@@ -31,10 +31,15 @@ def is_maximum(memory: NDArray[Any], above: int, at: int, below: int, dx: int, d
 def _beats(memory: NDArray[Any], before: int, at: int, after: int, slopes: int) -> Mask:
     """A sharp step lies exactly between two pixels. The darker wins the tie, however the image is turned."""
     own, slope = load(memory, at), load(memory, at + slopes)
-    winning, losing = own + own * _TIE, own - own * _TIE - int(is_whole(memory))
     # A neighbour that slopes the other way is on another edge, as in fine stripes.
     is_darker_before = smaller(slope, load(memory, before + slopes)) > 0
     is_darker_after = larger(slope, load(memory, after + slopes)) < 0
-    return (where(is_darker_before, losing, winning) >= load(memory, before)) & (
-        where(is_darker_after, losing, winning) >= load(memory, after)
-    )
+    return (own >= _rival(memory, before, is_darker_before)) & (own >= _rival(memory, after, is_darker_after))
+
+
+@borrowing_step
+def _rival(memory: NDArray[Any], at: int, wins_ties: Mask) -> Simd:
+    height = load(memory, at)
+    if is_whole(memory):
+        return height + where(wins_ties, 1, 0)
+    return height * where(wins_ties, 1 + _TIE, 1 - _TIE)

@@ -15,6 +15,8 @@ from bpr_edge.kernels.simd import (
     Simd,
     clipped,
     is_whole,
+    lanes_of,
+    load_like,
     multiply_add,
     nearest_whole,
     store,
@@ -47,9 +49,7 @@ def padded_planes(
     image: SourceImage, denoising: Denoising, top: int, bottom: int, margin: int, taps: Planes | None = None
 ) -> Planes:
     """`smoothed_planes` with a margin all round, and then spare columns. `taps` replace the Gaussian's."""
-    planes = raw_planes(
-        image, top, bottom, margin + denoising.radius + bool(denoising.impulse_rank), np.float32
-    )
+    planes = raw_planes(image, top, bottom, margin + denoising.reach, np.float32)
     if denoising.impulse_rank:
         planes = remove_impulses(planes, denoising.impulse_rank)
     if not denoising.sigma:
@@ -89,24 +89,26 @@ def split_planes(
     """Fill the planes from row `top` on. The pixels are (rows, width * channels), from `first_row` on."""
     count, rows, stride = planes.shape
     width, flat = pixels.shape[1] // count, planes.reshape(-1)
-    narrow = np.zeros(3 * SIMD_WIDTH, pixels.dtype)
+    source, pitch = pixels.reshape(-1), pixels.shape[1]
+    if width < MOST_LANES:  # A vector would reach past the last row.
+        longer = np.zeros(len(source) + count * MOST_LANES, pixels.dtype)
+        for index in range(len(source)):
+            longer[index] = source[index]
+        source = longer
+    if is_whole(flat):
+        offset = np.float32(MIDDLE_GREY)
+    lanes = lanes_of(flat) if count == 1 else SIMD_WIDTH
     for row in range(rows):
-        source, at = pixels[_mirrored(top + row, height) - first_row], row * stride + margin
+        start, at = (_mirrored(top + row, height) - first_row) * pitch, row * stride + margin
         if count == 1:
-            brightness = flat[at:]
-            for x in range(width):
-                if is_whole(flat):
-                    brightness[x] = np.int16(source[x]) - np.int16(MIDDLE_GREY)
-                else:
-                    brightness[x] = (np.float32(source[x]) - offset) * gain
-        elif width < SIMD_WIDTH:
-            for index in range(len(source)):
-                narrow[index] = source[index]
-            _store_colours(flat, at, rows * stride, load_pixels(narrow, 0), offset, gain)
+            for x in range(0, width, lanes):
+                x = min(x, max(width - lanes, 0))
+                brightness = load_like(source, start + x, flat) - offset
+                store(flat, at + x, brightness if is_whole(flat) else brightness * gain)
         else:
-            for x in range(0, width, SIMD_WIDTH):
-                start = min(x, width - SIMD_WIDTH)
-                _store_colours(flat, at + start, rows * stride, load_pixels(source, 3 * start), offset, gain)
+            for x in range(0, width, lanes):
+                x = min(x, max(width - lanes, 0))
+                _store_colours(flat, at + x, rows * stride, load_pixels(source, start + 3 * x), offset, gain)
         for plane in range(count):
             _mirror_margins(flat, at + plane * rows * stride, width, margin)
 
@@ -121,7 +123,7 @@ def _store_colours(
     tint = multiply_add(red, RED_SHARE, blue * BLUE_SHARE)
     red, blue = (red - tint) * _RED_DIFFERENCE, (blue - tint) * _BLUE_DIFFERENCE
     if is_whole(flat):
-        offset, tint = np.float32(MIDDLE_GREY), nearest_whole(tint)
+        tint = nearest_whole(tint)
         red, blue = clipped(nearest_whole(red), -127, 127), clipped(nearest_whole(blue), -127, 127)
     store(flat, at, multiply_add(green - offset, gain, tint))
     store(flat, at + plane, red)

@@ -29,6 +29,10 @@ class Denoising(NamedTuple):
     def radius(self) -> int:
         return 2 * max(math.ceil(1.5 * self.sigma - 0.55), 1) if self.sigma else 0
 
+    @property
+    def reach(self) -> int:
+        return self.radius + bool(self.impulse_rank)
+
 
 @lru_cache(maxsize=32)
 def gaussian_taps(denoising: Denoising) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from bpr_edge.kernels.shuffles import RECORD, gather
 from bpr_edge.kernels.simd import SIMD_WIDTH, absolute, clipped, load, multiply_add, root, store
 from bpr_edge.recognition.vote import vote_batch
 
-from .linking import LENGTH, SUMS
+from .linking import LENGTH, SUMS, TOUCHES
 from .ridges import BULGE, COSINE, FAR_RISE, IMPURITY, LEVEL, NEAR_RISE, SINE, TONE
 
 MEASURES = (
@@ -25,6 +25,8 @@ MEASURES = (
     "thinness",
     "bulge",
     "tone",
+    "loose ends",
+    "crowding",
     *(f"context {number}" for number in range(LEARNED)),
 )
 PROFILE = slice(MEASURES.index("impurity"), MEASURES.index("tone") + 1)
@@ -80,6 +82,8 @@ def _describe(
         gather(sums, places, part, SINE) * each * 0.25,
     )
     bulge = gather(sums, places, part, BULGE) * each
+    # A thin line touches two ridges with every pixel, but for its loose ends.
+    spare_touches = multiply_add(length, -2, gather(sums, places, part, TOUCHES))
     return (
         rough_log2(length * stretch),
         (gather(sums, places, part, LEVEL) - gather(sums, places, part, RECORD + GATE)) * each,
@@ -91,7 +95,8 @@ def _describe(
         absolute(bulge),
         bulge * polarity,
         gather(sums, places, part, TONE) * each * polarity,
-        gather(sums, places, part, RECORD + 2) * each,
+        clipped(0 - spare_touches, -2, 2),
+        spare_touches * (each * FRACTIONS),
         gather(sums, places, part, RECORD + 3) * each,
         gather(sums, places, part, RECORD + 4) * each,
         gather(sums, places, part, RECORD + 5) * each,

@@ -1,85 +1,76 @@
 """Chains that touch a seam between two bands wait until all bands are in, and are then judged whole."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpr_edge.detection.basic.window_scan import Band
 from bpr_edge.detection.stages.components import number_groups, pair
 from bpr_edge.kernels.compiling import kernel
 
-from .linking import LENGTH, SUMS, if_linked
+from .linking import LENGTH, SUMS
 
 
 class Parts(NamedTuple):
-    """The parts of chains that one band leaves open."""
+    """The parts of chains that one band leaves open. Part 0 is chain 0."""
 
     chains: NDArray[np.uint32]  # Their numbers in the band.
     sums: NDArray[np.int32]
-    pixels: NDArray[np.int32]  # (row, column, part)
-    seam: NDArray[np.int32]  # (row, column, part, key) in the band's first and last rows.
+    above: NDArray[np.uint32]  # The part of each ridge in the row above the band,
+    last: NDArray[np.uint32]  # and in its last row. The next band has the same ridges above it.
+    pixels: NDArray[np.uint32]  # (spot, part)
 
 
 @kernel
 def open_parts(
     row_starts: NDArray[np.intp],
-    columns: NDArray[np.uint32],
-    keys: NDArray[np.uint16],
+    spots: NDArray[np.uint32],
     labels: NDArray[np.uint32],
     sums: NDArray[np.int32],
-    band: Band,
 ) -> tuple:
     """The fields of `Parts`, from those of `Chains`."""
-    rows, parts = len(row_starts) - 1, np.full(len(sums), -1, np.int32)
-    seam = np.empty((row_starts[1] + row_starts[rows] - row_starts[rows - 1], 4), np.int32)
-    chains, part_sums = np.empty(len(seam), np.uint32), np.empty((len(seam), SUMS), np.int32)
-    count = part_count = pixel_count = 0
-    for row in range(0, rows, max(rows - 1, 1)):
-        has_band_beside = (row == 0 and band.top > 0) or (row == rows - 1 and band.bottom < band.height)
-        for ridge in range(row_starts[row], row_starts[row + has_band_beside]):
-            chain = labels[ridge]
-            if chain and parts[chain] < 0:
-                parts[chain], chains[part_count] = part_count, chain
-                for index in range(SUMS):
-                    part_sums[part_count, index] = sums[chain, index]
-                part_count, pixel_count = part_count + 1, pixel_count + sums[chain, LENGTH]
-            seam[count, 0], seam[count, 1] = band.top + row, columns[ridge]
-            seam[count, 2], seam[count, 3] = parts[chain], keys[ridge]
-            count += chain != 0
-    pixels, listed = np.empty((pixel_count + 1, 3), np.int32), np.uint64(0)
-    for row in range(rows if pixel_count else 0):
-        for ridge in range(np.uintp(row_starts[row]), np.uintp(row_starts[row + 1])):
-            part = parts[labels[ridge]]
-            pixels[listed, 0], pixels[listed, 1], pixels[listed, 2] = band.top + row, columns[ridge], part
-            listed += np.uint64(part >= 0)
-    return chains[:part_count], part_sums[:part_count], pixels[:pixel_count], seam[:count]
+    above, last = labels[: row_starts[1]].copy(), labels[row_starts[-3] : row_starts[-2]].copy()
+    parts, chains = np.zeros(len(sums), np.uint32), np.zeros(len(above) + len(last) + 1, np.uint32)
+    count, pixel_count = 1, 0
+    for seam in above, last:
+        for ridge, chain in enumerate(seam):
+            if chain and not parts[chain]:
+                parts[chain], chains[count] = count, chain
+                count, pixel_count = count + 1, pixel_count + sums[chain, LENGTH]
+            seam[ridge] = parts[chain]
+    part_sums = np.empty((count, SUMS), np.int32)
+    for part in range(count):
+        for index in range(SUMS):
+            part_sums[part, index] = sums[chains[part], index]
+    pixels, listed = np.empty((pixel_count + 1, 2), np.uint32), np.uint64(0)
+    flat = pixels.reshape(-1).view(np.uint64)
+    for ridge in range(np.uintp(row_starts[1]), np.uintp(row_starts[-2])):
+        own = parts[labels[ridge]]
+        flat[listed] = pair(own, spots[ridge])
+        listed += np.uint64(own != 0)
+    return chains[:count], part_sums, above, last, pixels[:pixel_count]
 
 
 def join_parts(bands: list[Parts]) -> tuple[list[NDArray[np.uint32]], NDArray[np.int32]]:
     """For the bands from the top down: the whole chain of each part, and the sums of those."""
-    counts = np.cumsum([0, *(len(parts.chains) for parts in bands)])
-    for parts, first in zip(bands, counts, strict=False):
-        parts.seam[:, 2] += first
+    firsts = [0, *accumulate(len(parts.chains) for parts in bands)]
     wholes, sums = _join(
-        np.concatenate([parts.seam for parts in bands]), np.concatenate([parts.sums for parts in bands])
+        np.concatenate([parts.last + first for parts, first in zip(bands[:-1], firsts, strict=False)]),
+        np.concatenate([parts.above + first for parts, first in zip(bands[1:], firsts[1:], strict=False)]),
+        np.concatenate([parts.sums for parts in bands]),
     )
-    return np.split(wholes, counts[1:-1]), sums
+    return [wholes[first:stop] for first, stop in pairwise(firsts)], sums
 
 
 @kernel
-def _join(seam: NDArray[np.int32], sums: NDArray[np.int32]) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
-    joins, count, above = np.empty(3 * len(seam), np.uint64), 0, 0
-    for ridge in range(len(seam)):
-        row, column = seam[ridge, 0], seam[ridge, 1]
-        while (seam[above, 0], seam[above, 1]) < (row - 1, column - 1):
-            above += 1
-        for other in range(above, min(above + 3, ridge)):
-            touches = seam[other, 0] == row - 1 and seam[other, 1] <= column + 1
-            if touches and if_linked(np.uint64(seam[ridge, 3]), pair(1, seam[other, 3])):
-                joins[count] = pair(seam[ridge, 2], seam[other, 2])
-                count += 1
-    wholes, count = number_groups(joins[:count], len(sums))
+def _join(
+    upper: NDArray[np.uint32], lower: NDArray[np.uint32], sums: NDArray[np.int32]
+) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
+    joins = np.empty(len(upper), np.uint64)
+    for ridge in range(len(joins)):
+        joins[ridge] = pair(upper[ridge], lower[ridge])
+    wholes, count = number_groups(joins, len(sums))
     wide = np.zeros((count, SUMS), np.int64)
     for part in range(len(sums)):
         for index in range(SUMS):

@@ -16,7 +16,6 @@ from bpr_edge.kernels.simd import (
     larger,
     largest,
     load,
-    multiply_add,
     smaller,
     spread_like,
     total,
@@ -120,29 +119,30 @@ def _slopes(flat: NDArray[Any], corner: int, stride: int, apart: int) -> tuple:
     count = slopes = peak = wide_slopes = twists = impulses = sloping = spread_like(flat, 0)
     down = apart * stride
     for strip in range(corner, corner + CELL, lanes_of(flat)):
+        # Two loops, since the values of both would not fit in the registers.
         for row in range(CELL):
             at = strip + row * stride
-            above, middle, below = (
-                _row(flat, at - down, apart),
-                _row(flat, at, apart),
-                _row(flat, at + down, apart),
-            )
-            north, own, south = above[0], middle[0], below[0]
-            slope = absolute(middle[1]) + absolute(south - north)
-            wide_slope = absolute(load(flat, at + 2 * apart) - load(flat, at - 2 * apart)) + absolute(
-                load(flat, at + 2 * down) - load(flat, at - 2 * down)
-            )
-            twist = absolute(multiply_add(middle[2], -2, above[2] + below[2]))
-            high = larger(larger(larger(above[3], north), larger(below[3], south)), middle[3])
-            low = smaller(smaller(smaller(above[4], north), smaller(below[4], south)), middle[4])
-            impulse = larger(larger(own - high, low - own), 0)
-            known = (twist == twist) & (wide_slope == wide_slope)
+            slope, wide_slope = _slope(flat, at, apart, down), _slope(flat, at, 2 * apart, 2 * down)
+            known = (slope == slope) & (wide_slope == wide_slope)
             slope = where(known, slope, 0)
             count, slopes, peak = where(known, count + 1, count), slopes + slope, larger(slope, peak)
-            wide_slopes, twists = wide_slopes + where(known, wide_slope, 0), twists + where(known, twist, 0)
-            impulses, sloping = (
-                impulses + where(known, impulse, 0),
-                where(slope > _NO_SLOPE, sloping + 1, sloping),
+            wide_slopes = wide_slopes + where(known, wide_slope, 0)
+            sloping = sloping + where(slope > _NO_SLOPE, 1, 0)
+        middle, below = _row(flat, strip - down, apart), _row(flat, strip, apart)
+        for row in range(CELL):
+            at = strip + row * stride
+            if apart > 1:
+                middle, below = _row(flat, at - down, apart), _row(flat, at, apart)
+            above, middle, below = middle, below, _row(flat, at + down, apart)
+            twist = absolute((above[1] - middle[1]) - (middle[1] - below[1]))
+            high, low = (
+                larger(larger(above[4], middle[2]), below[4]),
+                smaller(smaller(above[5], middle[3]), below[5]),
+            )
+            impulse = larger(larger(middle[0] - high, low - middle[0]), 0)
+            twists, impulses = (
+                twists + where(twist == twist, twist, 0),
+                impulses + where(twist == twist, impulse, 0),
             )
     pixels = total(count)
     each = np.float32(1) / max(pixels, np.float32(1))
@@ -158,7 +158,14 @@ def _slopes(flat: NDArray[Any], corner: int, stride: int, apart: int) -> tuple:
 
 
 @borrowing_step
-def _row(flat: NDArray[Any], at: int, apart: int) -> tuple[Simd, Simd, Simd, Simd, Simd]:
-    """One row of a window: its middle, its first and second difference, and its brighter and darker end."""
+def _slope(flat: NDArray[Any], at: int, across: int, down: int) -> Simd:
+    dx, dy = load(flat, at + across) - load(flat, at - across), load(flat, at + down) - load(flat, at - down)
+    return absolute(dx) + absolute(dy)
+
+
+@borrowing_step
+def _row(flat: NDArray[Any], at: int, apart: int) -> tuple:
+    """A window's row: its middle, its second difference, its brighter and darker end, and its extremes."""
     west, own, east = load(flat, at - apart), load(flat, at), load(flat, at + apart)
-    return own, east - west, multiply_add(own, -2, west + east), larger(west, east), smaller(west, east)
+    high, low = larger(west, east), smaller(west, east)
+    return own, (west - own) - (own - east), high, low, larger(high, own), smaller(low, own)

@@ -31,12 +31,13 @@ from .cell_statistics import DATA, FLAT, IMPULSE, LEAN, PEAK, RANGE, SLOPE, TONE
 from .grid import GUTTER
 from .image_statistics import CAP, CONTRAST, GROUND, LEVEL, OCTAVES, POLARITY, RATIOS, TINY
 
-# A record for each cell: 1, the logarithm of the gate, and the learned numbers. All but the first are in
-# whole fractions, so that they can be summed along a chain in any order.
+# A record for each cell: 0, 1, the logarithm of the gate, and the learned numbers. From the gate on they are
+# in whole fractions, so that they can be summed along a chain in any order.
 Context = NDArray[np.int16]
 FRACTIONS = 32
-GATE = 1
-LEARNED = RECORD - 2
+MOST_OCTAVES = 30  # Of a gate or a contrast, to either side of one level.
+GATE = 2
+LEARNED = RECORD - 3
 
 LOCAL_INPUTS = 28
 INPUTS = LOCAL_INPUTS + RATIOS
@@ -90,11 +91,12 @@ def cell_contexts(
         for part in range(0, BATCH, SIMD_WIDTH):
             at = out + part
             gate = in_fractions(
-                larger(clipped(load(memory, at), -OCTAVES, OCTAVES) + load(bases, part), _ROUNDING), 30
+                larger(clipped(load(memory, at), -OCTAVES, OCTAVES) + load(bases, part), _ROUNDING),
+                MOST_OCTAVES,
             )
             a, b, c = _learned(memory, at, 1), _learned(memory, at, 2), _learned(memory, at, 3)
-            d, e, f = _learned(memory, at, 4), _learned(memory, at, 5), _learned(memory, at, 6)
-            store_records(records, done + part, (spread(1), gate, a, b, c, d, e, f))
+            d, e = _learned(memory, at, 4), _learned(memory, at, 5)
+            store_records(records, done + part, (spread(0), spread(1), gate, a, b, c, d, e))
     return records[: count * RECORD]
 
 
