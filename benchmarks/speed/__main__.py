@@ -16,7 +16,6 @@ def _rows_of(jobs: Callable[[], Iterator[Job]]) -> Rows:
 
 GROUPS: dict[str, tuple[str, Rows]] = {
     "detect": ("`detect` with `basic`", _rows_of(detection.basic_jobs)),
-    "avx2": ("The same without AVX-512", avx2.rows),
     "models": ("`detect` with other models", _rows_of(detection.model_jobs)),
     "paths": ("Soft maps and paths", _rows_of(geometry.path_jobs)),
     "regions": ("Regions", _rows_of(geometry.region_jobs)),
@@ -34,6 +33,7 @@ GROUPS: dict[str, tuple[str, Rows]] = {
 @click.argument("names", nargs=-1, type=click.Choice(list(GROUPS)))
 @click.option("--write", is_flag=True, help="Put each group into docs/performance.md as it is finished.")
 def main(names: tuple[str, ...], write: bool) -> None:
+    avx2.hold()
     click.echo(page.HEAD, nl=False)
     for title, rows in map(GROUPS.__getitem__, names or GROUPS):
         click.echo(page.title_line(title), nl=False)

@@ -1,15 +1,11 @@
-"""`detect` with both sides held to AVX2, in a new process: libraries choose their code as they load."""
+"""Holding both sides to AVX2, which is what most laptops have. Libraries choose their code as they load."""
 
-import json
 import os
-import subprocess
 import sys
 
 import cv2
 import numba
 import numpy as np
-
-from benchmarks.speed.detection import common_jobs
 
 ENVIRONMENT = {
     "NUMBA_CPU_NAME": "haswell",
@@ -20,8 +16,12 @@ ENVIRONMENT = {
 }
 
 
-def rows() -> list[list[str]]:
-    return json.loads(subprocess.check_output([sys.executable, "-m", __name__], env=os.environ | ENVIRONMENT))
+def hold() -> None:
+    """Start the command again with these settings, unless it has them. Its children inherit them."""
+    if not ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
+    if users := _users_of_avx512():
+        sys.exit(f"AVX-512 is still on in {', '.join(users)}; correct ENVIRONMENT in {__file__}")
 
 
 def _users_of_avx512() -> list[str]:
@@ -39,9 +39,3 @@ def _users_of_avx512() -> list[str]:
         "NumPy": any("AVX512" in name or "V4" in name for name in numpy),
     }
     return [library for library, used in uses.items() if used]
-
-
-if __name__ == "__main__":
-    if users := _users_of_avx512():
-        sys.exit(f"AVX-512 is still on in {', '.join(users)}; correct ENVIRONMENT in {__file__}")
-    print(json.dumps([row for job in common_jobs() for row in job.rows()]))

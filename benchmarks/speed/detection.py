@@ -31,16 +31,17 @@ def scans(every: int = 1) -> list[np.ndarray]:
     return [sample.image for sample in load("scans", every=every)]
 
 
-def common_jobs() -> Iterator[Job]:
+def basic_jobs() -> Iterator[Job]:
     yield Job("Photographs, 0.15 MP", small_photographs(), ours(), CANNY)
     yield Job("Photographs, 2 MP", [photograph(TWO_MP)], ours(), CANNY)
     yield Job("Photographs, 12 MP", [photograph(TWELVE_MP)], ours(), CANNY)
     yield Job("Scans, 0.3 to 1.3 MP", scans(), ours(), CANNY)
     yield Job("Colour, 2 MP", [photograph(TWO_MP, colour=True)], ours(), CANNY)
-
-
-def basic_jobs() -> Iterator[Job]:
-    yield from common_jobs()
+    enlarged = [
+        cv2.resize(image, None, fx=2.5, fy=2.5, interpolation=cv2.INTER_CUBIC)
+        for image in small_photographs(12)
+    ]
+    yield Job("Smooth photographs, 1 MP", enlarged, ours(), CANNY)
     yield Job("Colour, 0.15 MP", small_photographs(30, colour=True), ours(), CANNY)
     thumbnails = [image[99:163, 99:163].copy() for image in small_photographs()]
     yield Job("Photographs, 64×64", thumbnails, ours(), CANNY)
