@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import bpr_edge
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -20,6 +22,13 @@ def test_readme_example_outlines_the_sample(monkeypatch):
     found = run_examples("README.md")
     assert found["edges"].any() and ((found["soft"] >= 0.5) == found["edges"]).all()
     assert len(found["paths"]) > 50 and found["regions"].max() > 20
+
+
+def test_reference_runs_and_names_everything_public(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert run_examples("docs/api.md")["edges"].any()
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in bpr_edge.__all__ if f"`{name}" not in page] == []
 
 
 def test_method_example_trains_the_upright_steps():
