@@ -46,18 +46,21 @@ def dotted(sample: Sample, wall: np.ndarray, model: str) -> bpr_edge.Detector:
         return bpr_edge.Detector(model).teach(sample.image, *masks)
 
 
-def stroked(sample: Sample, model: str, seed: int = 0) -> bpr_edge.Detector:
-    """Taught with a few shaky keep strokes along one slice's membranes."""
+def strokes_along(sample: Sample, seed: int) -> np.ndarray:
+    """A few shaky strokes along a slice's membranes."""
     random, drawing = np.random.default_rng(seed), np.where(near(sample.truth.masks()[0], 1), 0, 255)
     paths = [
         path.points[:130:10, ::-1] for path in bpr_edge.Detector("lines").trace(drawing) if path.length > 60
     ]
     chosen = [paths[index] for index in random.choice(len(paths), STROKES, replace=False)]
-    keep = np.any(
+    return np.any(
         [brushed(drawing.shape, path + random.normal(0, 1.5, path.shape)) for path in chosen], axis=0
     )
+
+
+def stroked(sample: Sample, model: str, seed: int) -> bpr_edge.Detector:
     with warnings.catch_warnings(action="ignore"):
-        return bpr_edge.Detector(model).teach(sample.image, keep)
+        return bpr_edge.Detector(model).teach(sample.image, strokes_along(sample, seed))
 
 
 def regions_a_cell(

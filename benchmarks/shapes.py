@@ -107,20 +107,26 @@ def drawings():
         yield f"{name}, black and white", np.uint8(grey > 127) * np.uint8(255), truth
 
 
+def as_pgm(grey: np.ndarray) -> bytes:
+    Image.fromarray(grey).save(file := io.BytesIO(), "PPM")
+    return file.getvalue()
+
+
+def ours(file: bytes) -> bytes:
+    with open_image(file) as image:
+        return render(image, DETECTOR, OutputOptions(format="shapes", extension="svg")).data
+
+
+def theirs(file: bytes) -> bytes:
+    return subprocess.run(["potrace", "--svg"], input=file, capture_output=True, check=True).stdout
+
+
 def potrace() -> None:
-    def ours(file: bytes) -> bytes:
-        with open_image(file) as image:
-            return render(image, DETECTOR, OutputOptions(format="shapes", extension="svg")).data
-
-    def theirs(file: bytes) -> bytes:
-        return subprocess.run(["potrace", "--svg"], input=file, capture_output=True, check=True).stdout
-
     print("From PGM to SVG: segments, bytes, mean and worst distance from the truth, and time")
     start = best_times([partial(subprocess.run, ["potrace", "--version"], capture_output=True)])[0]
     print(f"potrace's times include {1000 * start:.1f} ms for its process")
     for name, grey, truth in drawings():
-        Image.fromarray(grey).save(file := io.BytesIO(), "PPM")
-        jobs = [partial(method, file.getvalue()) for method in (ours, theirs)]
+        jobs = [partial(method, as_pgm(grey)) for method in (ours, theirs)]
         pages = (lambda z: z, lambda z, height=grey.shape[0]: z.conj() / 10 + 1j * height)
         for job, to_page, seconds in zip(jobs, pages, best_times(jobs), strict=True):
             outlines = svg_outlines(svg := job(), to_page)

@@ -8,9 +8,9 @@ import numpy as np
 from skimage.measure import find_contours, regionprops_table
 from skimage.segmentation import felzenszwalb
 
+from benchmarks import shapes
 from benchmarks.images import TWELVE_MP, TWO_MP, photograph
 from benchmarks.peers import HAS_EDGE_DRAWING, blur_and_canny, run_edge_drawing, slope
-from benchmarks.shapes import by_opencv, by_skimage, drawings
 from benchmarks.speed.detection import ours, small_photographs
 from benchmarks.speed.job import Job, plain
 from bpr_edge import Detector, region_table
@@ -26,13 +26,15 @@ def path_jobs() -> Iterator[Job]:
     yield Job("`trace`, 0.15 MP", small_photographs(10), ours("trace"), whole_pixels | contours, turns=2)
     yield Job("`trace`, 2 MP", [grey], ours("trace"), whole_pixels | contours, turns=2)
     yield Job("`trace`, 12 MP", [photograph(TWELVE_MP)], ours("trace"), whole_pixels)
-    parts = {"Otsu, `findContours`": plain(by_opencv), "Otsu, `find_contours`": plain(by_skimage)}
-    yield Job(
-        "`shapes`, 2 MP",
-        [next(grey for name, grey, _ in drawings() if name == "plate")],
-        ours("shapes"),
-        parts,
-    )
+    parts = {
+        "Otsu, `findContours`": plain(shapes.by_opencv),
+        "Otsu, `find_contours`": plain(shapes.by_skimage),
+    }
+    drawn = {name: grey for name, grey, _ in shapes.drawings()}
+    yield Job("`shapes`, 2 MP", [drawn["plate"]], ours("shapes"), parts)
+    for name in "horse", "text", "plate":
+        file, peer = shapes.as_pgm(drawn[name]), {"potrace, as a process": plain(shapes.theirs)}
+        yield Job(f"Shapes to SVG, {name}", [file], plain(shapes.ours), peer, threads=(1,))
 
 
 def region_jobs() -> Iterator[Job]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from skimage.feature import multiscale_basic_features as describe
 
+from benchmarks import membranes
 from benchmarks.datasets import Sample, load
 from benchmarks.images import TWO_MP, repeated
 from benchmarks.speed.detection import ours
@@ -26,7 +27,9 @@ def lesson_jobs() -> Iterator[Job]:
     marked = marked_page(Sample("", page, Truth.of([truth])), MARKS_OF_EACH_KIND)
     forest = grow_forest(describe(page), marked)
 
-    def lesson(model: str | Model, keep: np.ndarray = marked.keep, drop: np.ndarray = marked.drop) -> Rival:
+    def lesson(
+        model: str | Model, keep: np.ndarray = marked.keep, drop: np.ndarray | None = marked.drop
+    ) -> Rival:
         return lambda threads: partial(ours("teach", model)(threads), keep=keep, drop=drop)
 
     def growing(threads: int):
@@ -45,3 +48,8 @@ def lesson_jobs() -> Iterator[Job]:
     left = np.indices(page.shape)[1] < page.shape[1] // 2
     broad, peers = lesson("basic", left, ~left), {"Forest, 1,000 marks": growing}
     yield job("`teach` `basic`, every pixel marked", ours=broad, peers=peers, threads=(1,))
+    slices, _ = membranes.slices()
+    keep = np.zeros(page.shape, bool)
+    keep[:512, :512] = membranes.strokes_along(slices[0], 0)
+    dense = {"inputs": [repeated(slices[0].image, TWO_MP)], "ours": lesson("lines", keep, None)}
+    yield job("`teach` `lines`, strokes on membranes", peers=peers, **dense)

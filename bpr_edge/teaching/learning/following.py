@@ -16,7 +16,7 @@ _REACH, _LEAST_UNDER, _LEAST = 2.5, 0.3, 1.5
 _SHORTEST = 40  # In pixels.
 # An edge is in line with another that lies this near, in pixels, and this near to its course; and the
 # others that it takes, which must be straight themselves.
-_FURTHEST, _ASIDE, _WITNESSES, _STRAIGHT = 250, 1.2, 3, 0.4
+_FURTHEST, _ASIDE, _WITNESSES, _STRAIGHT = 250, 1.2, 3, 0.55
 
 
 def followed_line(exercise: Exercise, stroke: Marks) -> Indices:
