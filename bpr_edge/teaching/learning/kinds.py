@@ -23,8 +23,9 @@ Flags = NDArray[np.bool_]
 # Distances are between `standardised` measures. This is added to each variance, so that no accident of one
 # stroke decides.
 _DOUBT, _ROUNDS = 8.0, 6
-# A kind's mean lies this far from the rest's, and half of its members lie at most this far from the marks.
-_GAP, _FAR = 6.5, 5.5
+# A kind's mean lies this far from the rest's, or less if it is sure; and half of its members lie at most this
+# far from the marks.
+_GAPS, _FAR = (6.5, 5.0), 5.5
 # For each edge half way between it and the rest it has so many clear members, times that median distance.
 _VALLEY, _TWIN_VALLEY = 0.75, 5
 _TWIN = 2.0  # Edges this near to each other are nearly the same.
@@ -88,7 +89,7 @@ def find_kind(
         kind = Kind(plane[0] * weights, plane[1], marked)
         kind, sides = kind._replace(marked=marked[kind.sides(marked) > 0]), kind.sides(pool)
         members = pool[sides > 0]
-        if not (len(kind.marked) and len(members)) or 2 / np.linalg.norm(plane[0]) < _GAP:
+        if not (len(kind.marked) and len(members)) or 2 / np.linalg.norm(plane[0]) < _GAPS[is_sure]:
             continue
         apart, furthest = np.quantile(distances_to(members * weights, kind.marked * weights), (0.5, 0.9))
         valley = np.sum(sides > 0.5) / (np.sum(np.abs(sides) < 0.4) + 3) / max(apart, _TWIN)
