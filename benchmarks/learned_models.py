@@ -1,23 +1,22 @@
 """Scores and memory of `photo` and `scan`: ``python -m benchmarks.learned_models --help``."""
 
 import resource
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
+from itertools import groupby
 
 import click
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from skimage.feature import canny
 
-from benchmarks.datasets import DATA, SCAN_RADIUS, Sample, load, score, score_soft
+from benchmarks.datasets import DATA, Sample, load, pixels, score, score_soft
 from benchmarks.regions import covering
 from bpr_edge import Detector
-from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.detection.unet.response import candidates
-from bpr_edge.evaluation.truth import Truth
+from bpr_edge.evaluation.measures.berkeley import best_point, count, count_soft, f_measure
+from bpr_edge.kernels.bitmap import to_array
 
 PHONE_SIZE = (4000, 3000)
 
@@ -28,50 +27,69 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("model")
-def scores(model: str) -> None:
-    """F at the default sensitivity and at the best one, on each set that MODEL was not trained on."""
+@click.argument("model", default="photo")
+def outlines(model: str) -> None:
+    """F at the default sensitivity and at the best one, and the covering of `segment`."""
+    detector, colour = Detector(model), load("bsds", colour=True)
+    for name, samples in {"bsds colour": colour, "bsds grey": load("bsds"), "uded": load("uded")}.items():
+        default, best = score(detector.detect, samples), score_soft(detector.strength, samples)
+        print(f"{name}: F {default:.3f}, ODS {best:.3f}", flush=True)
+    print(f"covering: {covering(detector.segment, colour):.3f}")
+
+
+@main.command()
+@click.argument("model", default="scan")
+@click.option("--only", default="", help="The start of a collection's name.")
+@click.option("--zoom", default=1, help="Enlarge the pages so many times, and score the masks alone.")
+def ink(model: str, only: str, zoom: int) -> None:
+    """For each collection of scans, the mean F of the masks and the F of the outlines."""
     detector = Detector(model)
-    sets = {"bsds colour": load("bsds", colour=True), "bsds grey": load("bsds"), "uded": load("uded")}
-    if detector.model.front_end.kind != "scan":
-        sets["scans"] = load("scans")
-    for name, samples in sets.items():
-        _report(name, detector, samples)
-    if detector.model.front_end.kind == "photo":
-        print(f"covering: {covering(detector.segment, sets['bsds colour']):.3f}")
+    enlarged = partial(cv2.resize, dsize=None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    for name, samples in groupby(_scans(only), lambda sample: sample.name.partition("_")[0]):
+        masks, counts = [], np.zeros(4)
+        for sample in samples:
+            truth = enlarged(pixels(next(DATA.glob(f"scans*/ink/{sample.name}.png")), "L")) < 128
+            response = detector.response(enlarged(sample.image))
+            masks.append(mask_f(to_array(response.ink_bitmap(), truth.shape[1]), truth))
+            counts += count(response.edges(), sample.truth) if zoom == 1 else 0
+        outlines = f", outlines {f_measure(counts):.3f}" if zoom == 1 else ""
+        print(f"{name}: masks {np.mean(masks):.3f}, the worst {min(masks):.3f}{outlines}", flush=True)
 
 
 @main.command()
-@click.argument("trained_on_2009", type=click.Path(exists=True, path_type=Path))
-@click.argument("trained_on_2010", type=click.Path(exists=True, path_type=Path))
-def years(trained_on_2009: Path, trained_on_2010: Path) -> None:
-    """Score two `scan` models, each on the other year's pages, at three resolutions."""
-    for model, year in ((trained_on_2009, "2010"), (trained_on_2010, "2009")):
-        samples = [sample for sample in load("scans") if sample.name.startswith(f"DIBCO{year}")]
-        _report(year, Detector(model), samples)
-        for zoom, radius in ((0.5, SCAN_RADIUS), (2, SCAN_RADIUS), (2, 2 * SCAN_RADIUS)):
-            zoomed = [_zoomed(sample, zoom, radius) for sample in samples]
-            print(f"{year} × {zoom}, within {radius:g} px: F {score(Detector(model).detect, zoomed):.3f}")
+@click.argument("model", type=click.Choice(["photo", "scan"]))
+def ablation(model: str) -> None:
+    """ODS with each step after the U-Net added in turn, on images that it was not trained on."""
+    detector, samples = (
+        Detector(model, scale=1),
+        load("bsds", colour=True) if model == "photo" else _scans("Nabuco"),
+    )
+    responses = [detector.response(sample.image) for sample in samples]
+    cover, relief = responses[0].cover, responses[0].relief
 
+    def judged(judge: Callable[[NDArray], NDArray]) -> list[NDArray]:
+        maps = []
+        for response in responses:
+            descriptors = response.description.rows(0, response.image.height)
+            found = candidates(descriptors, relief)
+            maps.append(np.zeros(found.shape, np.float32))
+            maps[-1][found] = 1 + judge(np.ascontiguousarray(descriptors[:, found]))
+        return maps
 
-@main.command()
-def readout() -> None:
-    """The score of `photo` with the U-Net's first number in the cover's place, and with the cover."""
-    detector, samples = Detector("photo"), load("bsds", colour=True)
-
-    def plain(image: NDArray) -> NDArray:
-        response = detector.response(image)
-        descriptors = response.description.rows(0, len(image))
-        found = candidates(descriptors, response.relief)
-        response.clear_frame(found, 0)
-        return found / (1 + np.exp(8 - descriptors[0] / 16))
-
-    def covered(image: NDArray) -> NDArray:
-        ridges = detector.response(image).ridges().astype(float)
-        return ridges / (ridges + THRESHOLD)
-
-    for name, strength in (("read-out", plain), ("cover", covered), ("cover and linking", detector.strength)):
-        print(f"{name}: ODS {score_soft(strength, samples):.3f}")
+    read_out = (
+        (lambda parts: parts[0] / 255) if model == "photo" else lambda parts: np.hypot(*parts[1:3] - 128.0)
+    )
+    edges = sum(response.edges().sum() for response in responses)
+    for name, maps in (
+        ("the U-Net's own number", judged(read_out)),
+        ("the cover's axis, without spheres", judged(lambda parts: cover.space.points(parts)[:, 0])),
+        ("the cover", judged(cover.strengths)),
+        ("the cover and hysteresis", [response.strength() for response in responses]),
+    ):
+        ranked = -np.sort(-np.concatenate([soft[soft > 0] for soft in maps]))
+        cuts = np.unique(ranked.take((edges * np.linspace(0.85, 1.25, 9)).astype(int), mode="clip"))
+        counts = sum(count_soft(soft, sample.truth, cuts) for soft, sample in zip(maps, samples, strict=True))
+        print(f"{name}: ODS {best_point(counts, cuts).f:.3f}", flush=True)
 
 
 @main.command()
@@ -83,24 +101,12 @@ def memory(model: str) -> None:
     print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
-def _report(name: str, detector: Detector, samples: Sequence[Sample]) -> None:
-    print(
-        f"{name}: F {score(detector.detect, samples):.3f}, ODS {score_soft(detector.strength, samples):.3f}"
-    )
+def mask_f(found: NDArray[np.bool_], truth: NDArray[np.bool_]) -> float:
+    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
 
 
-def _zoomed(sample: Sample, zoom: float, radius: float) -> Sample:
-    """The page at another resolution. Its truth is the border of its resized ink."""
-    resize = partial(
-        cv2.resize,
-        dsize=None,
-        fx=zoom,
-        fy=zoom,
-        interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC,
-    )
-    with Image.open(DATA / "scans" / "ink" / f"{sample.name}.png") as file:
-        ink = resize(np.asarray(file.convert("L"))) < 128
-    return Sample(sample.name, resize(sample.image), Truth.of([canny(ink * 1.0)], radius=radius))
+def _scans(start: str) -> Sequence[Sample]:
+    return [sample for sample in (*load("scans"), *load("scans-more")) if sample.name.startswith(start)]
 
 
 if __name__ == "__main__":

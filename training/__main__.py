@@ -19,9 +19,9 @@ from training.photographs import crops, labelled, recoloured
 from training.unet import TorchUNet
 from training.unlabelled import unlabelled
 
-# Chosen for F at the default sensitivity: on the BSDS500 validation split, and on scans of the other year.
+# Chosen for F at the default sensitivity: on the BSDS500 validation split, and on the training scans.
 PHOTO_CUT = Cut(threshold=0.37, quorum=0.2)
-SCAN_CUT = Cut(threshold=0.45, quorum=40.0)
+SCAN_CUT = Cut(threshold=0.5, quorum=30.0)
 CALIBRATION_CROPS = 32
 
 output_option = click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
@@ -79,7 +79,8 @@ def train_photo_cover(output: Path) -> None:
 @batch_option
 @click.option("--synthetic-steps", default=12_000, help="Steps on synthetic pages alone, which come first.")
 @click.option("--steps", default=32_000, help="Steps on synthetic and real pages.")
-def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int) -> None:
+@click.option("--last-step", default=29_000, help="Where a stage ends early. The shipped model's did.")
+def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int, last_step: int) -> None:
     """Ink and its borders. The model of synthetic pages alone is written too, as OUTPUT-synthetic.npz.
 
     A stage whose U-Net lies finished beside the model is not run again.
@@ -93,9 +94,8 @@ def train_scan(output: Path, batch: int, synthetic_steps: int, steps: int) -> No
         if not finished.exists():
             torch.manual_seed(seed + bool(collections))
             batches = scan.batches(pages, batch, side=176)
-            unet = fit(
-                unet, scan.loss, batches, count, rate=rate, decay=0.05, checkpoint=path.with_suffix(".pt")
-            )
+            train = partial(fit, rate=rate, decay=0.05, checkpoint=path.with_suffix(".pt"), last=last_step)
+            unet = train(unet, scan.loss, batches, count)
             torch.save(unet.state_dict(), finished)
         unet.load_state_dict(torch.load(finished))
         torch.manual_seed(seed)

@@ -59,7 +59,7 @@ def describe(
 ) -> tuple[NDArray[np.uint8], NDArray]:
     """A sample of the descriptors that the detector would put to the cover, and the truth at each."""
     front_end = {"photo": PhotoFrontEnd, "scan": ScanFrontEnd}[kind]
-    unet = UNet(front_end.layout, weights)
+    unet = UNet(front_end.layout, weights, front_end.margin)
     descriptors, shares = [], []
     for pixels, truth in examples:
         exposure = Exposure(SourceImage(pixels), 1, paper=kind == "scan")

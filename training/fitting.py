@@ -37,8 +37,12 @@ def fit(
     rate: float,
     decay: float,
     checkpoint: Path,
+    last: int | None = None,
 ) -> Net:
-    """Train with Muon on the kernels and Adam on the rest, and return the running average of the weights."""
+    """Train with Muon on the kernels and Adam on the rest, and return the running average of the weights.
+
+    The rate falls over `steps`. Given `last`, the result is the checkpoint of that step.
+    """
     net = net.to(DEVICE, memory_format=torch.channels_last).train()
     average = copy.deepcopy(net).eval()
     kernels = [unit[0].weight for unit in net.hidden.values()]
@@ -58,6 +62,8 @@ def fit(
                 averaged.lerp_(latest, 1 / (1 + AVERAGED * done))
         if done % CHECKPOINT_STEPS == 0:
             torch.save(average.state_dict(), checkpoint)
+        if done == last:
+            break
     return average
 
 

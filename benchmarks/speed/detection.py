@@ -61,6 +61,11 @@ def model_jobs() -> Iterator[Job]:
     yield Job("`photo`, colour, 12 MP", [large], ours(model="photo"), grey_canny)
     yield Job("`scan`, scans", scans(2), ours(model="scan"), CANNY)
     yield Job("`scan`, 12 MP", [repeated(scans()[0], TWELVE_MP)], ours(model="scan"), CANNY)
+    sauvola = {"Sauvola": plain(lambda grey: grey < threshold_sauvola(grey, 25))}
+    yield Job("`scan`'s ink, scans", scans(2), ours("ink", "scan"), sauvola)
+    fine = cv2.resize(repeated(scans()[0], (2339, 1653)), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    yield Job("`scan`'s ink, A4 at 600 DPI", [fine], ours("ink", "scan"), sauvola, turns=2)
+    yield Job("`photo`'s soft edges, 0.15 MP", small, ours("soft_edges", "photo"), grey_canny)
     skeletons = {
         "`sato`, `skeletonize`": plain(_ridge_lines),
         "Sauvola, `skeletonize`": plain(_sauvola_lines),

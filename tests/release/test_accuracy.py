@@ -15,8 +15,8 @@ from bpr_edge import Detector
         ("basic", "uded", 0.794),
         ("lines", "ink", 0.912),
         ("scan", "scans", 0.975),
-        ("scan", "scans-more", 0.934),
-        ("photo", "bsds", 0.771),
+        ("scan", "scans-more", 0.945),
+        ("photo", "bsds", 0.777),
     ],
 )
 def test_f_holds(data, model, dataset, floor):

@@ -11,6 +11,8 @@ from bpr_edge.detection.stages.planes import BLUE_SHARE, RED_SHARE
 from bpr_edge.kernels.bands import BAND_PIXELS, cut
 from bpr_edge.kernels.compiling import kernel
 
+from .stroke_width import reduction_for
+
 _SAMPLE_PIXELS = 2**14
 # This share of the values is cut off at each end, so that a hot pixel does not set the range.
 _CLIPPED_SHARE = 0.001
@@ -30,15 +32,18 @@ class Exposure:
     """Serves rows of an image that is `reduction` times smaller on each side.
 
     With ``paper=True`` the rows are grey and show dark marks on a bright ground, even for a negative.
+    A page's reduction may be None, and then follows the width of its strokes.
     """
 
-    def __init__(self, image: SourceImage, reduction: int, paper: bool) -> None:
+    def __init__(self, image: SourceImage, reduction: int | None, paper: bool) -> None:
+        self.channels, self._narrowest = (1, _NARROWEST_PAGE) if paper else (3, _NARROWEST_PHOTOGRAPH)
+        sample, lines, darkest, brightest = _survey(image, grey=paper)
+        self.is_blank = not darkest < brightest
+        self.is_negative = paper and _has_bright_marks(lines)
+        if reduction is None:
+            reduction = reduction_for(-lines if self.is_negative else lines, image.height * image.width)
         self.image, self.reduction = image, reduction
         self.height, self.width = -(-image.height // reduction), -(-image.width // reduction)
-        self.channels, self._narrowest = (1, _NARROWEST_PAGE) if paper else (3, _NARROWEST_PHOTOGRAPH)
-        sample, runs, darkest, brightest = _survey(image, grey=paper)
-        self.is_blank = not darkest < brightest
-        self.is_negative = paper and _has_bright_marks(runs)
         self._black, self._white, self._usual = (0.0, 1.0, 0.0)
         if not self.is_blank:
             values = np.sort(sample)
@@ -96,12 +101,11 @@ class Exposure:
 
 
 def _survey(image: SourceImage, grey: bool) -> tuple[NDArray[np.float32], NDArray[np.float32], float, float]:
-    """A grid of values; for a page, runs of values along its rows; and the extremes of all."""
+    """A grid of values; for a page, the grid's whole rows; and the extremes of all."""
     height, width = image.height, image.width
     pitch = math.isqrt(height * width // _SAMPLE_PIXELS) | 1
     columns = np.arange((width - 1) % pitch // 2, width, pitch)
-    along = (columns[:: _SAMPLE_PIXELS // _POLARITY_PIXELS, None] + _GROUND_OFFSETS) % width
-    samples, runs, darkest, brightest = [], [], np.inf, -np.inf
+    samples, lines, darkest, brightest = [], [], np.inf, -np.inf
     for top, bottom in cut(height, max(BAND_PIXELS // width, 1)):
         rows = image.rows(top, bottom)
         darkest = np.fmin(darkest, float(np.fmin.reduce(rows, axis=None)))
@@ -111,17 +115,19 @@ def _survey(image: SourceImage, grey: bool) -> tuple[NDArray[np.float32], NDArra
             chosen = _grey(_frozen(np.ascontiguousarray(chosen)))
         chosen = chosen.reshape(-1, width, 1 if grey else image.channels)
         samples.append(chosen.take(columns, axis=1).ravel())
-        runs.append(chosen.take(along if grey else along[:0], axis=1).reshape(-1, len(_GROUND_OFFSETS)))
-    sample = np.concatenate(samples, dtype=np.float32)
-    return sample, np.concatenate(runs, dtype=np.float32), float(darkest), float(brightest)
+        lines.append(chosen[..., 0].astype(np.float32) if grey else np.empty(0, np.float32))
+    return np.concatenate(samples, dtype=np.float32), np.concatenate(lines), float(darkest), float(brightest)
 
 
-def _has_bright_marks(runs: NDArray[np.float32]) -> bool:
+def _has_bright_marks(lines: NDArray[np.float32]) -> bool:
     """Whether what stands out from the ground is mostly bright.
 
     The paper between dense letters, or of a small page on a dark bed, stands out too. So only ground that is
     even counts, where most values of a run agree.
     """
+    width = lines.shape[1]
+    columns = np.arange(0, width, max(lines.size // _POLARITY_PIXELS, 1) | 1)
+    runs = lines.take((columns[:, None] + _GROUND_OFFSETS) % width, axis=1).reshape(-1, len(_GROUND_OFFSETS))
     own, ranked = runs[:, runs.shape[1] // 2], np.sort(runs)
     low, middle, high = (ranked[:, runs.shape[1] * share // 4] for share in (1, 2, 3))
     excess = own - middle

@@ -2,6 +2,8 @@
 
 import math
 
+import cv2
+
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.response import ReadyFrontEnd
 from bpr_edge.options import DetectOptions
@@ -13,7 +15,7 @@ from .descriptor_cover import AXES, COVER_WEIGHTS, DescriptorCover
 from .enlarging import EnlargedResponse
 from .exposure import Exposure
 from .layout import PHOTO, SCAN, Layout
-from .network import UNet
+from .network import Margin, UNet
 from .relief import Relief, ink_relief, outline_relief
 from .response import Cut, UNetResponse
 
@@ -29,6 +31,7 @@ class UNetFrontEnd(ReadyFrontEnd):
     thread_appetite = 2
     layout: Layout
     relief: Relief
+    margin: Margin
     #: Whether the U-Net also sees a smaller copy of the image.
     overview = False
     #: Version 1 saw edges along the border, and so dropped all that run within this many pixels of it.
@@ -38,12 +41,12 @@ class UNetFrontEnd(ReadyFrontEnd):
         weights, settings = model.front_end.weights, model.front_end.settings
         self.is_first_version = model.front_end.version == 1
         if self.is_first_version:
-            self.overview = False
+            self.overview, self.margin = False, Margin()
         else:
             self.frame = 0
         try:
             unet_weights = {name: weights[name] for name in weights.keys() - COVER_WEIGHTS}
-            self.unet = UNet(self.layout, unet_weights, mirrors=not self.is_first_version)
+            self.unet = UNet(self.layout, unet_weights, self.margin)
             self.cover = DescriptorCover(model.cover, weights, measures=AXES + self.overview)
         except ValueError as error:
             raise ModelError(f"model: {error}") from None
@@ -57,21 +60,25 @@ class UNetFrontEnd(ReadyFrontEnd):
     def response(
         self, image: SourceImage, options: DetectOptions, threads: int
     ) -> UNetResponse | EnlargedResponse:
-        reduction = max(round(options.scale or self.automatic_scale(image)), 1)
-        description = Description(
-            self.unet, Exposure(image, reduction, paper=self.layout.channels == 1), threads, self.overview
+        scale = options.scale or self.automatic_scale(image)
+        exposure = Exposure(
+            image, None if scale is None else max(round(scale), 1), paper=self.layout.channels == 1
         )
+        description = Description(self.unet, exposure, threads, self.overview)
         small = UNetResponse(description, self.relief, self.cover, self.cut, self.frame, options.sensitivity)
-        return small if reduction == 1 else EnlargedResponse(image, small)
+        return small if exposure.reduction == 1 else EnlargedResponse(image, small)
 
-    def automatic_scale(self, image: SourceImage) -> float:
-        return 1.0
+    def automatic_scale(self, image: SourceImage) -> float | None:
+        """None leaves it to the width of the strokes."""
+        return 1 if self.is_first_version else None
 
 
 class PhotoFrontEnd(UNetFrontEnd):
     layout = PHOTO
     relief = staticmethod(outline_relief)
     overview, frame = True, 6
+    # This U-Net sees false edges along its input's border, most at the right and the bottom.
+    margin = Margin(3, 6, 2, cv2.BORDER_REFLECT)
 
     def automatic_scale(self, image: SourceImage) -> float:
         """More pixels seldom show more objects, so every photograph is seen at about the same size."""
@@ -82,3 +89,5 @@ class PhotoFrontEnd(UNetFrontEnd):
 class ScanFrontEnd(UNetFrontEnd):
     layout = SCAN
     relief = staticmethod(ink_relief)
+    # A narrow strip of the scanner's bed would pass for a stroke, so it is widened.
+    margin = Margin(12, 12)

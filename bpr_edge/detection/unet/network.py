@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,29 +22,29 @@ onnxruntime.disable_telemetry_events()
 _ERRORS_ONLY = 3
 
 
+class Margin(NamedTuple):
+    """Pixels that are added before and after each side, and then up to a multiple of so many blocks."""
+
+    start: int = 0
+    end: int = 0
+    multiple: int = 1
+    kind: int = cv2.BORDER_REPLICATE
+
+
 class UNet:
     """Checked weights, ready to describe images. Threads may share one."""
 
-    def __init__(self, layout: Layout, weights: Mapping[str, NDArray[Any]], mirrors: bool = True) -> None:
+    def __init__(self, layout: Layout, weights: Mapping[str, NDArray[Any]], margin: Margin) -> None:
         layout.check(weights)
-        self.layout, self._mirrors = layout, mirrors
+        self.layout, self._margin = layout, margin
         self._graph = build_graph(layout, weights)
         self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
 
     def describe(self, pixels: NDArray[Any], threads: int) -> NDArray[np.uint8]:
         """From (height, width, channels) to (4, height, width)."""
         height, width, channels = pixels.shape
-        block = self.layout.block
-        if (
-            self._mirrors
-        ):  # A U-Net sees false edges along its input's border, most at the right and the bottom.
-            start, (below, right) = (
-                block,
-                (2 * block + (block - side) % (2 * block) for side in (height, width)),
-            )
-        else:
-            start, below, right = 0, -height % block, -width % block
-        kind = cv2.BORDER_REFLECT if self._mirrors else cv2.BORDER_REPLICATE
+        block, (start, end, multiple, kind) = self.layout.block, self._margin
+        below, right = (end + -(start + side + end) % (multiple * block) for side in (height, width))
         pixels = cv2.copyMakeBorder(pixels, start, below, start, right, kind)
         rows, columns = len(pixels) // block, pixels.shape[1] // block
         # A block's row moves as one item, which is several times as fast as moving its bytes.

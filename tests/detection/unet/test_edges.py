@@ -59,6 +59,32 @@ def test_scan_holds_at_other_resolutions(zoom):
     assert min(agreement(Detector("scan").detect(image), outside, 2.5)) > 0.93
 
 
+@pytest.mark.parametrize(("zoom", "negative"), [(4, False), (6, True)])
+def test_scan_reduces_a_fine_scan_by_itself(zoom, negative):
+    image, outside = page()
+    image, outside = (cv2.resize(part, None, fx=zoom, fy=zoom) for part in (image, outside))
+    response = Detector("scan").response(255 - image if negative else image)
+    assert 2 <= response.scale <= zoom
+    assert min(agreement(response.edges(), outside * zoom, 1.5 * zoom)) > 0.95
+
+
+def test_a_gutter_a_bed_and_a_blot_do_not_make_scan_reduce_fine_writing():
+    image = 150 + page(480, 640)[0] // 3
+    image[:, 300:330] = image[:, :40] = image[:, -30:] = image[100:180, 100:180] = 0
+    assert Detector("scan").response(image).scale == 1
+
+
+@pytest.mark.parametrize("radius", [4, 6, 8, 12, 20])
+@pytest.mark.parametrize("alone", [False, True])
+def test_scan_keeps_a_round_spot_of_ink(radius, alone):
+    spot = ball(120, 420, radius)[1]
+    grain = np.random.default_rng(0).normal(0, 3, spot.shape)
+    image = 210 * (1 - 0.75 * ndimage.gaussian_filter(1.0 * (spot < 0), 0.7)) + grain
+    image = np.vstack([image, *([] if alone else [page()[0]])]).astype(np.uint8)
+    assert Detector("scan").ink(image)[:120][spot < 0].mean() > 0.9
+    assert min(agreement(Detector("scan").detect(image)[:120], spot, 2)) > 0.95
+
+
 def test_scan_reads_a_negative_and_coloured_ink():
     image, outside = page()
     tinted = np.dstack([image, image * 0.9, 90 + image * 0.4]).astype(np.uint8)
@@ -66,11 +92,12 @@ def test_scan_reads_a_negative_and_coloured_ink():
         assert min(agreement(Detector("scan").detect(version), outside, 2)) > 0.95
 
 
-@pytest.mark.parametrize("bed", [20, 90, 300])
-def test_scan_ignores_the_responses_bed(bed):
+@pytest.mark.parametrize("tone", [0, 12, 90, 255])
+@pytest.mark.parametrize("bed", [8, 20, 90, 300])
+def test_scan_ignores_the_scanners_bed(bed, tone):
     image, outside = page()
-    on_bed, outside = np.pad(image, bed, constant_values=12), np.pad(outside, bed, constant_values=99)
-    assert min(agreement(Detector("scan").detect(on_bed), outside, 2)) > 0.95
+    on_bed, outside = np.pad(image, bed, constant_values=tone), np.pad(outside, bed, constant_values=99)
+    assert min(agreement(Detector("scan").detect(on_bed), outside, 2)) > 0.97
 
 
 @pytest.mark.parametrize("scale", [1, 2])
