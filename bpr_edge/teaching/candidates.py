@@ -28,7 +28,8 @@ Ridges = Callable[[int, int], NDArray[np.uint8]]
 _CLEARANCE, _MOST_CLEARANCE = 2, 16
 _FIRM = THRESHOLD // 2
 _EAGER_LINES = 0.9  # The sensitivity at which missed lines are found. Any higher, and strokes run together.
-_FLANK, _MOST = 5, 0.8  # In scales: how far a line's sides lie from its middle.
+_FLANK = 5  # In scales: how far a line's sides lie from its middle.
+_LOST = 0.12  # The model's other edges may go if they are at most this share of a dense cover's.
 HELD_PIXELS = 2**25
 _LAST_BIT = np.uint64(WORD - 1)
 
@@ -74,13 +75,13 @@ class Proposer:
         self._missed = self._held(self.eager.band_ridges, self.eager.ridges)
 
     def with_dense(self, dense: Dense, may_replace: bool) -> "Proposer":
-        """The cover replaces the model's edges, if it may, when most of them only run beside its own."""
+        """The cover replaces the model's edges, if it may, when nearly all only run beside its own."""
         other, image = copy.copy(self), self.view.image
         other._take(dense)
-        if may_replace and other._dense:
-            near = grown(other._dense(0, image.height) >= THRESHOLD, _FLANK * self.view.scale)
-            is_beside = near[to_array(self.bitmap, image.width)]
-            if is_beside.sum() >= _MOST * len(is_beside):
+        if may_replace and dense.finds_lines and other._dense:
+            ours, theirs = other._dense(0, image.height) >= THRESHOLD, to_array(self.bitmap, image.width)
+            lost = np.count_nonzero(theirs & ~grown(ours, _FLANK * self.view.scale))
+            if lost <= _LOST * np.count_nonzero(ours):
                 other._take(dense._replace(replaces=True), is_new=False)
         return other
 

@@ -22,6 +22,7 @@ _FEWEST_CLICKS = 3  # That show one together.
 # weighs this much for each pixel, up to a limit that is higher if opposite marks bound it.
 _PIXEL_WEIGHT, _WEIGHT, _BOUNDED_WEIGHT = 1 / 600, 0.05, 0.25
 _LEAST_MISSED_WEIGHT = 0.2
+_DROPPED_WEIGHT = 1.6  # Scraps of ruling between letters are rare, but show more than a gap in an outline.
 _FAINT = 0.35  # Of the contrast of a stroke's strong ridges.
 # Marks look for a kind to overrule if this share of them is wrong.
 _WRONG_SHARE = 0.3
@@ -59,6 +60,7 @@ class Generalisation:
         can_change = np.where(is_edge, len(self.drop.at) or DROP in population.labels, len(self.keep.at)) > 0
         least = _LEAST_MISSED_WEIGHT / max(int(np.sum(~is_edge)), 1)
         population.weights[~is_edge] = np.maximum(population.weights[~is_edge], least)
+        population.weights[population.is_dropped_kin & is_edge] *= _DROPPED_WEIGHT
         parts = population.take(is_labelled), population.take(~is_labelled & can_change & self._is_settled)
         self.samples = Samples.joined(
             [kept, dropped, *(part.thinned(3 * _POPULATION // 2) for part in parts)]
