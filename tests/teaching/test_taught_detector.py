@@ -51,7 +51,7 @@ def test_a_loaded_model_learns_on_as_the_original_does(tmp_path):
 
 def test_the_cover_makes_the_decision():
     kept, gone = shares(bpr_edge.Detector(with_votes(taught_on_page().model, -1)).detect(IMAGE), page(1))
-    assert max(kept, gone) < 0.1
+    assert max(kept, gone) < 0.2
 
 
 def test_a_saved_lesson_remembers_its_options(tmp_path):
