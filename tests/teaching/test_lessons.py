@@ -111,7 +111,7 @@ def test_a_model_of_ones_own_patterns_can_be_taught():
 
 def test_keep_alone_adds_what_the_model_missed_and_takes_nothing_away():
     faint, strong = (disc(50, 60, 25), disc(155, 230, 30)), box(90, 110, 0, 300)
-    images = [noisy(200 - 14 * sum(faint) - 170 * strong, seed, 1) for seed in (0, 1)]
+    images = [noisy(200 - 9 * sum(faint) - 170 * strong, seed, 1) for seed in (0, 1)]
     start = bpr_edge.Detector("scan")
     taught = start.teach(images[0], keep=around(faint[0]))
     assert found(start, images[1], faint[1]) == [False]
