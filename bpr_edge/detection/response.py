@@ -91,7 +91,11 @@ class EdgeResponse(ABC):
 
     def bitmap(self, ridges: NDArray[np.uint8] | None = None) -> Bitmap:
         """`linked`, with its gaps closed."""
-        bitmap = close_gaps(self.linked(ridges), self.image.width, self.bridge_reach)
+        return self.closed(self.linked(ridges))
+
+    def closed(self, bitmap: Bitmap) -> Bitmap:
+        """Close its gaps in place."""
+        close_gaps(bitmap, self.image.width, self.bridge_reach)
         if self.image.values.has_missing:  # A bridge may have crossed some.
             for top, bottom in self.bands():
                 erase(bitmap, top, ~np.isfinite(self.image.raw_rows(top, bottom)).all(axis=2))

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from bpr_edge.detection.image import SourceImage
 from bpr_edge.detection.response import EdgeResponse
+from bpr_edge.detection.stages.hysteresis import THRESHOLD
 from bpr_edge.detection.stages.planes import padded_planes, raw_planes, stride_for
 from bpr_edge.detection.stages.smoothing import WHOLE_TAPS, blur
 from bpr_edge.detection.stages.soft_map import soft_by_ridge
 from bpr_edge.kernels.bands import share
-from bpr_edge.kernels.bitmap import Bitmap, empty_bitmap
+from bpr_edge.kernels.bitmap import Bitmap, empty_bitmap, to_array
 from bpr_edge.kernels.layers import Floats
 from bpr_edge.kernels.simd import MOST_LANES
 from bpr_edge.recognition.cover import Cover
@@ -103,19 +104,12 @@ class WindowResponse(EdgeResponse):
         return judge(sums, self.stretch, polarity, weights.limits, self.metric, *weights.voters, described)
 
     def linked(self, ridges: Ridges | None = None) -> Bitmap:
-        if ridges is not None:
-            return super().linked(ridges)
-        bitmap = empty_bitmap(self.image.height, self.image.width)
-
-        def draw(rows: Rows, chains: Chains, values: Floats) -> None:
-            draw_chains(chains.spots, chains.labels, values, self._band(rows), self.stride, bitmap)
-
-        for rows, parts, values in self._judge_bands(draw):
-            draw_parts(parts.pixels, values, self._band(rows), self.stride, bitmap)
-        return bitmap
+        return self._drawn() if ridges is None else super().linked(ridges)
 
     def ridges(self) -> Ridges:
-        return self._painted(np.uint8)
+        ridges = np.zeros((self.image.height, self.image.width), np.uint8)
+        self._drawn(ridges)
+        return ridges
 
     def band_ridges(self, top: int, bottom: int) -> Ridges:
         found = []
@@ -133,8 +127,12 @@ class WindowResponse(EdgeResponse):
         return np.concatenate(found)
 
     def strength(self) -> NDArray[np.float32]:
-        values = self._painted(np.float32)
-        return soft_by_ridge(values, self.edges(values.astype(np.uint8)), values)
+        strength = np.zeros((self.image.height, self.image.width), np.float32)
+        linked = self._drawn(strength, lambda values: soft_by_ridge(values, values >= THRESHOLD))
+        changed = np.flatnonzero(to_array(linked ^ self.closed(linked.copy()), self.image.width))
+        flat = strength.ravel()  # What gap closing added lies on the cut, and what it dropped just under.
+        flat[changed] = soft_by_ridge(np.full(len(changed), THRESHOLD, np.float32), flat[changed] < 0.5)
+        return strength
 
     def band_patterns(self, top: int, bottom: int) -> Ridges:
         planes, band = self._planes((top, bottom), may_be_whole=False), self._band((top, bottom))
@@ -175,15 +173,22 @@ class WindowResponse(EdgeResponse):
         verdict = "for" if odds >= 0 else "against"
         return f"{subject}, and the chain cover votes {math.exp(abs(odds)):,.1f} to 1 {verdict} it."
 
-    def _painted(self, dtype: type) -> NDArray[Any]:
-        ridges: NDArray[Any] = np.zeros((self.image.height, self.image.width), dtype)
+    def _drawn(
+        self, canvas: NDArray[Any] | None = None, shade: Callable[[Floats], Floats] = np.asarray
+    ) -> Bitmap:
+        """The accepted chains. A canvas gets every chain, in the shade of its value."""
+        bitmap = empty_bitmap(self.image.height, self.image.width)
 
-        def paint(rows: Rows, chains: Chains, values: Floats) -> None:
-            self._paint(chains, values, ridges[slice(*rows)])
+        def draw(rows: Rows, chains: Chains, values: Floats) -> None:
+            draw_chains(chains.spots, chains.labels, values, self._band(rows), self.stride, bitmap)
+            if canvas is not None:
+                self._paint(chains, shade(values), canvas[slice(*rows)])
 
-        for rows, parts, values in self._judge_bands(paint):
-            ridges[self.pixels_of(parts.pixels[:, 0], rows[0])] = values[parts.pixels[:, 1]]
-        return ridges
+        for rows, parts, values in self._judge_bands(draw):
+            draw_parts(parts.pixels, values, self._band(rows), self.stride, bitmap)
+            if canvas is not None:
+                canvas[self.pixels_of(parts.pixels[:, 0], rows[0])] = shade(values)[parts.pixels[:, 1]]
+        return bitmap
 
     def _paint(self, chains: Chains, values: NDArray[Any], rows: NDArray[Any]) -> None:
         paint_chains(chains.row_starts, chains.spots, chains.labels, values, self.margin, self.stride, rows)

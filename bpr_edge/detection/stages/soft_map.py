@@ -17,11 +17,9 @@ _CUT, _ONE, _JUST_SHORT = np.float32(0.5), np.float32(1), np.float32(0.999)
 _AT_CUT = np.float32(THRESHOLD)
 
 
-def soft_by_ridge(
-    ridges: NDArray[Any], edges: NDArray[np.bool_], out: NDArray[np.float32] | None = None
-) -> NDArray[np.float32]:
+def soft_by_ridge(ridges: NDArray[Any], edges: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Each ridge by its own value. One that was dropped lies just under the cut, however strong it is."""
-    strength = np.empty(edges.shape, np.float32) if out is None else out
+    strength = np.empty(edges.shape, np.float32)
     _by_ridge(np.ravel(ridges), np.ravel(edges), strength.ravel())
     return strength
 
