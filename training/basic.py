@@ -25,11 +25,12 @@ from training.chains.networks import Arrays, ContextNetwork, untrained_arrays
 from training.scenes.drawn import drawn_scene
 from training.scenes.labelled import labelled_scene, samples
 from training.scenes.scene import Dice, Scene
+from training.scenes.stock import stock_scene
 from training.windows import train_windows
 
 DESCRIPTION = "General edges in any image, with no settings. The paper's nine patterns, and chains of them."
-# For each family: how many scenes make a round of size 1, and its share of the examples and of the loss.
-FAMILIES = {"drawn": (30_000, 0.45), "scans": (1100, 0.31), "bsds": (900, 0.24)}
+# For each family: how many scenes make a round of size 1, and its weight in the examples and the loss.
+FAMILIES = {"drawn": (30_000, 0.45), "stock": (16_000, 0.12), "scans": (1100, 0.31), "bsds": (900, 0.24)}
 VISIBLE_SCENES = 140
 # Examples asked of a round of size 1. Ridges come from every third scene, with a gate so many octaves lower.
 RIDGES, CHAINS, RIDGE_GATE = 1e6, 3e6, 2.5
@@ -103,6 +104,8 @@ class Course:
     def _scene(self, family: str, number: int) -> Scene:
         if family == "drawn":
             return drawn_scene(self.seed, number)
+        if family == "stock":
+            return stock_scene(self.seed, number, ord("k"))
         known = self.samples[family]
         return labelled_scene(family, known[number % len(known)], self.seed, number, ord(family[0]))
 

@@ -113,6 +113,12 @@ class SourceImage:
         levels = _Levels(self, steps / (span or 1), 1 if level == self.values.level else 255 // steps)
         return SourceImage(levels) if all(levels.convert(*band)[1] for band in self._bands()) else self
 
+    def spread(self) -> "SourceImage":
+        """Bytes, stretched over their whole range."""
+        extremes = [(rows.min(), rows.max()) for rows in (self.raw_rows(*band) for band in self._bands())]
+        low, high = int(np.min(extremes)), int(np.max(extremes))
+        return SourceImage(_Levels(self, 1, 255 // max(high - low, 1), low))
+
     def _bands(self) -> list[tuple[int, int]]:
         return cut(self.height, max(_RANGE_BAND_PIXELS // self.width, 1))
 
@@ -141,8 +147,9 @@ class _Levels:
 
     dtype = np.dtype(np.uint8)
 
-    def __init__(self, image: SourceImage, per_step: float, spacing: int) -> None:
+    def __init__(self, image: SourceImage, per_step: float, spacing: int, low: int = 0) -> None:
         self.shape, self._image, self._per_step, self._spacing = image.source.shape, image, per_step, spacing
+        self._low = np.float32(low)
 
     def __getitem__(self, rows: slice, /) -> NDArray[np.uint8]:
         return self.convert(rows.start, rows.stop)[0]
@@ -152,7 +159,7 @@ class _Levels:
         pixels, offset, gain = self._image.kernel_rows(top, bottom)
         found = np.empty(pixels.size, np.uint8)
         return found, not _count_steps(
-            pixels.ravel(), offset, gain * np.float32(self._per_step), self._spacing, found
+            pixels.ravel(), offset + self._low, gain * np.float32(self._per_step), self._spacing, found
         )
 
 

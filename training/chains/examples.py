@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bpr_edge.detection.basic.calibration import USUAL_SCALE, Calibration, calibrate, denoising_at, measure
+from bpr_edge.detection.basic.calibration import (
+    USUAL_SCALE,
+    Calibration,
+    calibrate,
+    denoising_at,
+    is_mask,
+    measure,
+)
 from bpr_edge.detection.basic.chains.chain_cover import MEASURES
 from bpr_edge.detection.basic.chains.ridges import LEVEL_BITS, LEVEL_ZERO
 from bpr_edge.detection.basic.context.grid import GUTTER, cell_at, cell_count
@@ -70,6 +77,8 @@ def choice_examples(scene: Scene, dice: Dice) -> list[Floats]:
 
 def _choices(scene: Scene) -> list[Floats]:
     image, scale = SourceImage(scene.image).as_bytes(), np.log2(scene.scale or np.nan)
+    if image.is_bytes and is_mask(measure(image, denoising_at(USUAL_SCALE), 1).statistics):
+        image = image.spread()
     rank = np.nan if scene.impulse_rank is None else scene.impulse_rank
     # Bridges close the junctions of plain regions. They only tangle texture, and cap strokes that have faded.
     reach = LONG_BRIDGES if scene.is_drawn and scene.family not in PAGES else NO_BRIDGES

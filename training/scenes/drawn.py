@@ -189,7 +189,7 @@ def _seen(dice: Dice, family: str, subject: Subject, is_plain: bool) -> Scene:
         1 + 7 * max(noise / typical - 0.08, 0), 1 + 0.35 * (blur - 2) * (0.5 + min(40 * noise / typical, 1))
     )
     scale = min(scale, max(detail / 6, 1))
-    if family == "small_print" and detail <= 2 and max(noise, grain) < typical / 25:
+    if family == "small_print" and detail < 1.9 and max(noise, grain) < typical / 25:
         scale = 0.65  # The usual smoothing would run its letters together.
     given = min(dice.around(0.5, 6), max(detail / 5, 1)) if dice.chance(0.15) else None
     given = given and min(given, 1.3 if is_plain else given)

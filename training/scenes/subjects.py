@@ -293,7 +293,7 @@ def small_print(dice: Dice, shape: Shape, size: int = 0) -> Subject:
         )
     desk_tone = 1 + dice.one_of(-1, -1, 0.5) * dice.one_of(dice.around(0.025, 0.1), dice.around(0.025, 0.8))
     tones = (1 - ink) * (desk_tone + (1 - desk_tone) * page)
-    return Subject(tones / tones.max(), np.where(ink > 0.3, 2, page > 0.5), max(size / 5.5, 2))
+    return Subject(tones / tones.max(), np.where(ink > 0.3, 2, page > 0.5), size / 5.5)
 
 
 def stained_page(dice: Dice, shape: Shape) -> Subject:

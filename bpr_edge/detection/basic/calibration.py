@@ -11,19 +11,19 @@ from bpr_edge.detection.stages.bridges import LONG_BRIDGES, NO_BRIDGES
 from bpr_edge.detection.stages.planes import padded_planes, raw_planes
 from bpr_edge.detection.stages.smoothing import Denoising
 from bpr_edge.kernels.bands import cut, share
-from bpr_edge.kernels.compiling import kernel, step
+from bpr_edge.kernels.compiling import kernel, shared_step, step
 from bpr_edge.kernels.layers import BATCH, Floats, batch_memory, blended, run_layers
 
 from .context.cell_statistics import Cells, cell_margin, empty_cells, measure_cells
 from .context.grid import CELL, cell_count, cell_start
-from .context.image_statistics import RATIOS, image_statistics
+from .context.image_statistics import CONTRAST, LEVEL, RATIOS, image_statistics
 from .context.surroundings import WIDEST_LAYER, Context, cell_contexts
 
 # A band's planes then stay in the processor's second-level cache.
 BAND_PIXELS = 2**18
-FINEST_AUTOMATIC_SCALE, USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 0.8, 1.0, 5.0
+FINEST_AUTOMATIC_SCALE, USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 0.9, 1.0, 5.0
 # A scale between these is not worth leaving the usual one, which is about twice as fast.
-_WORTH_FINER, _WORTH_COARSER = 0.82, 1.45
+_WORTH_FINER, _WORTH_COARSER = 0.95, 1.45
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 _CONTEXT_CELLS = 2**15
 
@@ -56,6 +56,9 @@ def calibrate(image: SourceImage, scale: float | None, network: Floats, threads:
     _check_proportions(image, scale or COARSEST_AUTOMATIC_SCALE)
     threads = _worth_waking(image, threads)
     found = measure(image, denoising_at(USUAL_SCALE), threads)
+    if image.is_bytes and is_mask(found.statistics):
+        image = image.spread()
+        found = measure(image, denoising_at(USUAL_SCALE), threads)
     sigma, rank, reach = choose(found.statistics, network)
     if rank:
         found = measure(image, denoising_at(USUAL_SCALE, rank), threads)
@@ -64,6 +67,12 @@ def calibrate(image: SourceImage, scale: float | None, network: Floats, threads:
     if sigma != USUAL_SCALE:
         found = measure(image, denoising_at(sigma, rank), threads)
     return found._replace(bridge_reach=reach)
+
+
+@shared_step
+def is_mask(statistics: Floats) -> bool:
+    """Whether bytes span only a few levels. The statistics of tone are too coarse for those."""
+    return bool(statistics[LEVEL] == 0 and statistics[CONTRAST] > 0.5)
 
 
 def denoising_at(scale: float, impulse_rank: int = 0) -> Denoising:

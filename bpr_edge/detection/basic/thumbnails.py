@@ -10,7 +10,7 @@ from bpr_edge.kernels.bitmap import empty_bitmap, to_array
 from bpr_edge.kernels.compiling import kernel, step
 from bpr_edge.kernels.layers import Floats
 
-from .calibration import USUAL_SCALE, choose, specialise
+from .calibration import USUAL_SCALE, choose, is_mask, specialise
 from .chains.chain_cover import judge
 from .chains.drawing import draw_chains, ridge_values
 from .chains.linking import link
@@ -46,7 +46,7 @@ def detect_thumbnail(
     measure_cells(_planes(pixels, channels, cell_margin(width, one)), height, width, one, zero, rows, cells)
     statistics, weights = image_statistics(cells, height, width, 1.0, USUAL_SCALE)
     scale, impulse_rank, reach = choose(statistics, choices)
-    if scale != USUAL_SCALE or impulse_rank:
+    if scale != USUAL_SCALE or impulse_rank or is_mask(statistics):
         return np.empty((0, 0), np.bool_)
     network_here, metric_here = specialise(statistics, router, network, metric)
     context = cell_contexts(
