@@ -8,7 +8,7 @@ from .scene import Dice, Scene, blurred, borders
 
 def stock_scene(*seed: int) -> Scene:
     dice = Dice(*seed)
-    return dice.one_of(*[_mask] * 12, _dots, _page, _page, _page)(dice)
+    return dice.one_of(*[_mask] * 12, _dots, _page, _page, _page, *[_faint_noise] * 3)(dice)
 
 
 def _mask(dice: Dice) -> Scene:
@@ -54,6 +54,13 @@ def _page(dice: Dice) -> Scene:
     return _scene(
         "small_print", tones + noise * dice.grain(tones.shape, softness * (noise > 2.5)), page.regions, scale
     )
+
+
+def _faint_noise(dice: Dice) -> Scene:
+    """Noise of under a level leaves two or three, as a mask has."""
+    shape = (dice.whole(40, 300), dice.whole(40, 330), *dice.one_of((), (3,)))
+    tones = 128 + dice.between(0.18, 0.55) * dice.grain(shape)
+    return _scene("odd noise", tones, np.zeros(shape[:2], int), 1)._replace(scale=None, impulse_rank=None)
 
 
 def _scene(family: str, tones: np.ndarray, regions: np.ndarray, scale: float) -> Scene:
