@@ -8,7 +8,7 @@ from .scene import Dice, Scene, blurred, borders
 
 def stock_scene(*seed: int) -> Scene:
     dice = Dice(*seed)
-    return dice.one_of(*[_mask] * 12, _dots, _page, _page, _page, *[_faint_noise] * 3)(dice)
+    return dice.one_of(*[_mask] * 12, *[_colours] * 5, _dots, _page, _page, _page, *[_faint_noise] * 3)(dice)
 
 
 def _mask(dice: Dice) -> Scene:
@@ -27,6 +27,23 @@ def _mask(dice: Dice) -> Scene:
         levels, levels.argsort().argsort(), 255 * (levels - levels.min()) / (np.ptp(levels) or 1)
     )
     return _scene("mask", np.rint(levels)[regions], regions, 1)
+
+
+def _colours(dice: Dice) -> Scene:
+    """Flat colours, often of nearly one brightness."""
+    shape = dice.whole(32, 200), dice.whole(32, 200)
+    regions = dice.one_of(subjects.few_steps, subjects.few_steps, subjects.one_large_figure)(
+        dice, shape
+    ).regions
+    count = regions.max() + 1
+    hues = dice.between(0, 7) + 2 * np.pi * np.arange(count) / count
+    tints = dice.around(12, 70) * np.cos(hues[:, None] + [0, 2.1, 4.2])
+    tints -= (tints @ [0.299, 0.587, 0.114] + dice.one_of(0, 0, dice.around(1, 20)) * np.arange(count))[
+        :, None
+    ]
+    tones = (dice.between(90, 180) + tints)[regions]
+    scene = _scene("colours", tones, regions, 1)
+    return scene._replace(image=np.float32(tones)) if dice.chance(0.4) else scene
 
 
 def _dots(dice: Dice) -> Scene:
