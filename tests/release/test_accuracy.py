@@ -11,7 +11,7 @@ from bpr_edge import Detector
     [
         ("basic", "scans", 0.954),
         ("basic", "scans-more", 0.92),
-        ("basic", "bsds", 0.595),
+        ("basic", "bsds", 0.61),
         ("basic", "uded", 0.794),
         ("lines", "ink", 0.912),
         ("scan", "scans", 0.975),

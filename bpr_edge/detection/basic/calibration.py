@@ -133,7 +133,7 @@ def _read_statistics(statistics: Floats, network: Floats) -> Floats:
 
 def _worth_waking(image: SourceImage, threads: int) -> int:
     """These passes are short beside the scan."""
-    return min(threads, image.height * image.width // BAND_PIXELS + 1)
+    return min(threads, image.height * image.width // (2 * BAND_PIXELS) + 1)
 
 
 def _planes(image: SourceImage, denoising: Denoising, top: int, bottom: int, margin: int) -> NDArray[Any]:

@@ -27,8 +27,6 @@ MAX_SPHERES = {"cosine": 256, "hausdorff": 64}
 class WindowFrontEnd(ReadyFrontEnd):
     """Runs a model of 3×3 windows. One of version 1 has no chain cover, and takes `basic`'s."""
 
-    thread_appetite = 2
-
     def __init__(self, model: Model) -> None:
         centres = model.cover.centres
         if centres.shape[1] != _WINDOW_SIZE or np.abs(centres.sum(axis=1)).max() > 1e-3:
