@@ -381,6 +381,7 @@ def test_every_other_format_can_be_downloaded(page):
     pick(page, "shapes.png", IMAGE)
     for key, output in DOWNLOADS.items():
         if not output.is_common:
+            page.wait_for_timeout(200)  # In one quick burst, Chromium loses a download.
             with page.expect_download(timeout=120_000) as waiting:  # The format may have to be compiled.
                 page.select_option("#more", key)
             assert waiting.value.suggested_filename == f"shapes-{output.suffix}.{output.extension}"
