@@ -22,7 +22,7 @@ from .context.surroundings import WIDEST_LAYER, Context, cell_contexts
 # A band's planes then stay in the processor's second-level cache.
 BAND_PIXELS = 2**18
 FINEST_AUTOMATIC_SCALE, USUAL_SCALE, COARSEST_AUTOMATIC_SCALE = 0.9, 1.0, 5.0
-# A scale between these is not worth leaving the usual one, which is about twice as fast.
+# A scale between these is not worth leaving the usual one, which is faster.
 _WORTH_FINER, _WORTH_COARSER = 0.95, 1.45
 _MOST_MIRRORED = 1e8  # Pixels. It allows a side of 1.6 million, or of 240,000 at the coarsest scale.
 _CONTEXT_CELLS = 2**15
